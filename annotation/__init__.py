@@ -1,0 +1,1 @@
+"""Projects, protocols, photographs, the queue, grades, consensus, export and audit."""

@@ -1,0 +1,1 @@
+"""Every page: views, templates and static files."""

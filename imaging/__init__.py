@@ -1,0 +1,1 @@
+"""Files to pixels: decode, orient, find the retinal field, render. No Django, no torch."""

@@ -1,0 +1,1 @@
+"""Pixels to decisions: backbones and bundles. Uses torch; knows no Django."""

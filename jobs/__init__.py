@@ -1,0 +1,1 @@
+"""The job table and the one wrapper that runs a job."""

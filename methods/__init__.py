@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: strategies, heads, thresholds, statistics. No Django, no torch."""
