@@ -1,0 +1,134 @@
+"""The one path from file to pixels, for the viewer, training and screening alike."""
+
+import hashlib
+import io
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image, ImageFilter
+
+from imaging.decode import PictureFile, Source
+from imaging.field import find_outline
+from imaging.outline import Outline, bounds, spans
+
+PREPARATION = "field-1"
+"""Names what `render` does. Embeddings are cached by it, so change it whenever the pixels do."""
+
+# Outlines and fingerprints come from one scale of decoding, whatever size is being rendered.
+_WORKING_SIZE = 512
+
+_TINT = (40, 110, 255)
+_LINE = (90, 255, 160)
+
+_Box = tuple[int, int, int, int]
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What an import records of a file. The sides are those of the upright, full-size frame."""
+
+    width: int
+    height: int
+    suffix: str
+    fingerprint: str
+    outline: Outline
+
+
+def examine(source: Source) -> Facts:
+    """Read the whole picture, so that a damaged file is refused now and not before a grader."""
+    file = PictureFile(source)
+    image = file.pixels(_WORKING_SIZE)
+    reduced = image.reduce(max(1, min(image.size) // _WORKING_SIZE))
+    digest = hashlib.sha256(b"%dx%d" % file.size)
+    digest.update(reduced.tobytes())
+    return Facts(*file.size, file.suffix, digest.hexdigest(), find_outline(image))
+
+
+def render(
+    source: Source, size: int | None, *, outline: Outline | None = None, square: bool = False
+) -> Image.Image:
+    """The retinal field on black, with a longer side of `size`, or as large as the file has it.
+
+    With `square` the result is exactly `size` by `size`, padded and if need be enlarged.
+    Renditions from one outline show the same rectangle of the frame at every size.
+    """
+    file = PictureFile(source)
+    outline = outline or find_outline(file.pixels(_WORKING_SIZE))
+    box = _field_box(outline, file.size)
+    image = _view(file, box, size, enlarge=square)
+    image.paste(0, mask=_outside(outline, file.size, box, image.size))
+    return _pad_to_square(image) if square else image
+
+
+def preview_mask(source: Source, size: int | None, *, outline: Outline) -> Image.Image:
+    """The whole frame, tinted where `render` blanks it. Burned-in text shows: not for graders."""
+    file = PictureFile(source)
+    box = (0, 0, *file.size)
+    image = _view(file, box, size, enlarge=False)
+    outside = _outside(outline, file.size, box, image.size).convert("L")
+    image.paste(_TINT, mask=outside.point(lambda value: value * 2 // 5))
+    # The line lies just inside the outline, and so also runs along a frame that is kept whole.
+    kept = outside.point(lambda value: 255 - value)
+    image.paste(_LINE, mask=_border(kept))
+    return image
+
+
+def as_jpeg(image: Image.Image) -> bytes:
+    """A JPEG with no metadata, and with colour at full resolution for the smallest lesions."""
+    bare = image.convert("RGB")
+    bare.info = {}
+    buffer = io.BytesIO()
+    bare.save(buffer, "JPEG", quality=92, subsampling="4:4:4")
+    return buffer.getvalue()
+
+
+def _field_box(outline: Outline, frame: tuple[int, int]) -> _Box:
+    left, top, right, bottom = bounds(outline)
+    width, height = frame
+    return (
+        int(left * width),
+        int(top * height),
+        math.ceil(right * width),
+        math.ceil(bottom * height),
+    )
+
+
+def _view(file: PictureFile, box: _Box, size: int | None, *, enlarge: bool) -> Image.Image:
+    """A box of the full-size frame at a longer side of `size`, from the cheapest decoding."""
+    left, top, right, bottom = box
+    width, height = right - left, bottom - top
+    scale = size / max(width, height) if size else 1
+    if not enlarge:
+        scale = min(scale, 1)
+    image = file.pixels(max(_WORKING_SIZE, math.ceil(min(file.size) * scale)))
+    x, y = image.width / file.size[0], image.height / file.size[1]
+    return image.resize(
+        (max(1, round(width * scale)), max(1, round(height * scale))),
+        Image.Resampling.BICUBIC,
+        box=(left * x, top * y, min(right * x, image.width), min(bottom * y, image.height)),
+        reducing_gap=3,
+    )
+
+
+def _outside(
+    outline: Outline, frame: tuple[int, int], box: _Box, size: tuple[int, int]
+) -> Image.Image:
+    """A mask of all beyond the outline, for a box of the frame that is shown at `size`."""
+    left, top, right, bottom = box
+    xs = (left + (np.arange(size[0]) + 0.5) * (right - left) / size[0]) / frame[0]
+    ys = (top + (np.arange(size[1]) + 0.5) * (bottom - top) / size[1]) / frame[1]
+    start, end = (np.searchsorted(xs, x).astype(np.int32)[:, None] for x in spans(outline, ys))
+    columns = np.arange(size[0], dtype=np.int32)
+    return Image.fromarray((columns < start) | (columns >= end))
+
+
+def _border(mask: Image.Image) -> Image.Image:
+    return mask.filter(ImageFilter.FIND_EDGES).filter(ImageFilter.MaxFilter(3))
+
+
+def _pad_to_square(image: Image.Image) -> Image.Image:
+    side = max(image.size)
+    padded = Image.new("RGB", (side, side))
+    padded.paste(image, ((side - image.width) // 2, (side - image.height) // 2))
+    return padded
