@@ -1,0 +1,30 @@
+"""The made-up cameras."""
+
+from dataclasses import dataclass
+
+Colour = tuple[int, int, int]
+
+
+@dataclass(frozen=True)
+class Look:
+    height: float
+    """Of the frame, as a share of its width."""
+    radius: float
+    """Of the field, as a share of the frame's width. Past half the height, the field is clipped."""
+    retina: Colour
+    periphery: Colour
+    disc: Colour
+
+
+LOOKS = {
+    "warm": Look(
+        height=0.76,
+        radius=0.44,
+        retina=(218, 112, 48),
+        periphery=(128, 52, 24),
+        disc=(252, 186, 104),
+    ),
+    "cool": Look(
+        height=1, radius=0.48, retina=(180, 120, 92), periphery=(88, 68, 66), disc=(238, 186, 150)
+    ),
+}
