@@ -1,0 +1,94 @@
+"""Files to vectors, on the fastest path that the hardware has."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
+from typing import BinaryIO
+
+import numpy as np
+import torch
+
+from imaging.decode import UnreadablePicture
+from imaging.render import PREPARATION, render
+from inference.network import Network
+from inference.recipe import Recipe
+
+Source = Callable[[], BinaryIO]
+"""Opens one picture's file. It is called on a decoding thread, which also closes the file."""
+
+
+class Embedder:
+    """Embeds photographs by a recipe, with pretrained weights or those of a bundle.
+
+    Raises `inference.network.BackboneUnavailable` when the weights cannot be had.
+    """
+
+    def __init__(
+        self,
+        recipe: Recipe,
+        weights: Mapping[str, torch.Tensor] | None = None,
+        *,
+        precision: torch.dtype | None = None,
+    ) -> None:
+        if recipe.preparation != PREPARATION:
+            raise ValueError(
+                f"The recipe prepares pixels as {recipe.preparation!r}, "
+                f"but this version of Retiloop implements {PREPARATION!r}."
+            )
+        on_gpu = torch.cuda.is_available()
+        self.recipe = recipe
+        self.device = torch.device("cuda" if on_gpu else "cpu")
+        self.precision = precision or (torch.float16 if on_gpu else _cpu_precision())
+        # One picture fills a CPU and stays in its cache. A GPU needs many, decoded in parallel.
+        self._batch_size, self._decoders = (16, 8) if on_gpu else (1, 1)
+        self._network = Network(recipe, weights).accelerate(self.device, self.precision)
+
+    def embed(self, sources: Iterable[Source]) -> Iterator[np.ndarray | UnreadablePicture]:
+        """For each source in order, its (d,) float16 vector or the reason that it has none."""
+        pictures = self._decode_ahead(sources)
+        while batch := list(islice(pictures, self._batch_size)):
+            vectors = self._forward([item for item in batch if isinstance(item, np.ndarray)])
+            for item in batch:
+                yield _if_finite(next(vectors)) if isinstance(item, np.ndarray) else item
+
+    def _decode_ahead(self, sources: Iterable[Source]) -> Iterator[np.ndarray | UnreadablePicture]:
+        """Decode while the network runs, never more than two batches ahead of it."""
+        pending: deque[Future[np.ndarray | UnreadablePicture]] = deque()
+        with ThreadPoolExecutor(self._decoders, thread_name_prefix="decode") as decoders:
+            for source in sources:
+                pending.append(decoders.submit(self._decode, source))
+                if len(pending) > 2 * self._batch_size:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+
+    def _decode(self, source: Source) -> np.ndarray | UnreadablePicture:
+        try:
+            with source() as file:
+                return np.asarray(render(file, self.recipe.size, square=True))
+        except UnreadablePicture as error:
+            return error
+        except OSError as error:
+            return UnreadablePicture(f"could not be read: {error.strerror or error}")
+
+    @torch.inference_mode()
+    def _forward(self, pictures: list[np.ndarray]) -> Iterator[np.ndarray]:
+        if not pictures:
+            return iter(())
+        pixels = torch.from_numpy(np.stack(pictures)).to(self.device)
+        return iter(self._network(pixels).half().cpu().numpy())
+
+
+def _cpu_precision() -> torch.dtype:
+    """bfloat16 where the CPU has instructions for it: emulated, it is slower than float32."""
+    capabilities = torch.cpu.get_capabilities()
+    native = capabilities.get("avx512_bf16") or capabilities.get("amx_bf16")
+    return torch.bfloat16 if native else torch.float32
+
+
+def _if_finite(vector: np.ndarray) -> np.ndarray | UnreadablePicture:
+    # Half precision can overflow, and a NaN would compare as below any referral threshold.
+    if np.isfinite(vector).all():
+        return vector
+    return UnreadablePicture("gives no finite vector in this network")

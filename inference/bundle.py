@@ -1,0 +1,152 @@
+"""A model version in one file, which needs no database or network.
+
+A bundle is a safetensors file, so opening one runs no code from it. Its tensors are the network's
+(`network/...`) and each head's (`heads/TARGET/...`). Its metadata holds a JSON card, with the
+format number, recipe and thresholds, and a checksum of the card and the tensors.
+"""
+
+import hashlib
+import json
+import os
+import uuid
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import safetensors.torch
+import torch
+from safetensors import SafetensorError, safe_open
+
+from imaging.render import PREPARATION
+from inference.backbone import Embedder
+from inference.network import Network
+from inference.recipe import Recipe
+from methods.heads import Head
+
+FORMAT = 1
+CARD, CHECKSUM = "retiloop", "sha256"
+
+
+class BadBundle(Exception):
+    """The file cannot be screened with. The message says why."""
+
+
+@dataclass(frozen=True, eq=False)
+class Bundle:
+    recipe: Recipe
+    weights: dict[str, torch.Tensor]
+    heads: dict[str, Head]
+    thresholds: dict[str, float]
+    about: dict[str, Any]
+
+    @classmethod
+    def open(cls, path: str | Path) -> Self:
+        """Read and check a bundle, or raise `BadBundle`."""
+        card, tensors = _read(path)
+        try:
+            bundle = cls(
+                recipe=Recipe(**card["recipe"]),
+                weights=_under("network/", tensors),
+                heads={target: _head(target, tensors) for target in card["thresholds"]},
+                thresholds=card["thresholds"],
+                about=card["about"],
+            )
+        except (KeyError, TypeError, ValueError) as error:
+            raise BadBundle(f"{path} is damaged: its card is incomplete ({error}).") from error
+        if bundle.recipe.preparation != PREPARATION:
+            raise BadBundle(
+                f"{path} was trained on pixels prepared as {bundle.recipe.preparation!r}, but "
+                f"this version of Retiloop implements {PREPARATION!r}. Screen with the version "
+                "that made it, or run a round and export the new model."
+            )
+        return bundle
+
+    @cached_property
+    def embedder(self) -> Embedder:
+        """Built on first use and kept, so that an open bundle stays warm."""
+        return Embedder(self.recipe, self.weights)
+
+
+def write_bundle(
+    path: str | Path,
+    *,
+    recipe: Recipe,
+    heads: Mapping[str, Head],
+    thresholds: Mapping[str, float],
+    about: Mapping[str, Any],
+) -> None:
+    """Write the recipe's pretrained network, with a head and a threshold for each target.
+
+    `about` is any JSON that describes the model. A bundle outlives the erasure of a patient, so
+    it must say nothing about single photographs.
+    """
+    if heads.keys() != thresholds.keys() or not all(0 <= t <= 1 for t in thresholds.values()):
+        raise ValueError("Every head needs one threshold, between 0 and 1.")
+    card = json.dumps(
+        {
+            "format": FORMAT,
+            "recipe": asdict(recipe),
+            "thresholds": {target: float(value) for target, value in thresholds.items()},
+            "about": dict(about),
+        }
+    )
+    tensors = {f"network/{name}": value for name, value in Network(recipe).state_dict().items()}
+    for target, head in heads.items():
+        for name, array in head.to_arrays().items():
+            tensors[f"heads/{target}/{name}"] = torch.tensor(array)
+    metadata = {CARD: card, CHECKSUM: _checksum(card, tensors)}
+    _write_then_rename(Path(path), safetensors.torch.save(tensors, metadata))
+
+
+def _read(path: str | Path) -> tuple[dict[str, Any], dict[str, torch.Tensor]]:
+    try:
+        with safe_open(path, framework="pt") as file:
+            metadata = file.metadata() or {}
+            card = json.loads(metadata[CARD])
+            # Before anything else is read, since another format may arrange the rest otherwise.
+            if card["format"] != FORMAT:
+                raise BadBundle(
+                    f"{path} is in bundle format {card['format']}, and this version of Retiloop "
+                    f"reads format {FORMAT}. Upgrade Retiloop to use it."
+                )
+            # Copies, because the file is memory-mapped and may change under a warm model.
+            names = file.keys()
+            tensors = {name: file.get_tensor(name).clone() for name in names}
+    except OSError as error:
+        raise BadBundle(f"{path} could not be read: {error}") from error
+    except (SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise BadBundle(f"{path} is not a Retiloop bundle, or is damaged.") from error
+    if metadata.get(CHECKSUM) != _checksum(metadata[CARD], tensors):
+        raise BadBundle(f"{path} is damaged: its contents do not match its checksum.")
+    return card, tensors
+
+
+def _under(prefix: str, tensors: Mapping[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+    return {name.removeprefix(prefix): t for name, t in tensors.items() if name.startswith(prefix)}
+
+
+def _head(target: str, tensors: Mapping[str, torch.Tensor]) -> Head:
+    parts = _under(f"heads/{target}/", tensors)
+    return Head.from_arrays({name: tensor.numpy() for name, tensor in parts.items()})
+
+
+def _checksum(card: str, tensors: Mapping[str, torch.Tensor]) -> str:
+    digest = hashlib.sha256(card.encode())
+    for name, tensor in sorted(tensors.items()):
+        digest.update(f"{name} {tensor.dtype} {list(tensor.shape)}".encode())
+        digest.update(tensor.flatten().view(torch.uint8).numpy().data)
+    return digest.hexdigest()
+
+
+def _write_then_rename(path: Path, content: bytes) -> None:
+    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
+    try:
+        with partial.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

@@ -1,0 +1,72 @@
+"""The network of a recipe: a timm backbone cut after one stage, then pooled over space."""
+
+from collections.abc import Callable, Mapping
+from typing import Self
+
+import timm
+import torch
+from torch import Tensor, nn
+from torch.fx.experimental.optimization import fuse
+
+from inference.recipe import Recipe
+
+_POOL: dict[str, Callable[[Tensor], Tensor]] = {
+    "mean": lambda maps: maps.mean(dim=(2, 3)),
+    "max": lambda maps: maps.amax(dim=(2, 3)),
+    # Spelled out because `Tensor.std` is several times slower on channels-last maps.
+    "std": lambda maps: (maps - maps.mean((2, 3), keepdim=True)).square().mean((2, 3)).sqrt(),
+}
+
+
+class BackboneUnavailable(Exception):
+    """A backbone could not be built or downloaded. The message names it."""
+
+
+class Network(nn.Module):
+    """Pixels (batch, height, width, 3) uint8 in, vectors (batch, d) float32 out.
+
+    `weights` is another network's `state_dict`. Without it, timm fetches the pretrained ones.
+    """
+
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self, recipe: Recipe, weights: Mapping[str, Tensor] | None = None) -> None:
+        super().__init__()
+        self.poolings = recipe.poolings
+        self.precision = torch.float32
+        self.stages = _create_stages(recipe, pretrained=weights is None)
+        # As buffers, the input statistics travel with the weights.
+        statistics = timm.data.resolve_model_data_config(self.stages)
+        self.register_buffer("mean", 255 * torch.tensor(statistics["mean"]))
+        self.register_buffer("std", 255 * torch.tensor(statistics["std"]))
+        if weights is not None:
+            self.load_state_dict(weights)
+        self.eval()
+
+    def accelerate(self, device: torch.device, precision: torch.dtype) -> Self:
+        """Fold batch norm away and go channels-last. The `state_dict` is then not portable."""
+        # Folding comes before the cast, so that each weight is rounded only once.
+        if any(isinstance(module, nn.BatchNorm2d) for module in self.stages.modules()):
+            self.stages = fuse(self.stages, inplace=True)
+        self.stages.to(dtype=precision, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.precision = precision
+        return self.to(device)
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        inputs = ((pixels - self.mean) / self.std).to(self.precision)
+        (maps,) = self.stages(inputs.permute(0, 3, 1, 2))
+        maps = maps.float()
+        return torch.cat([_POOL[name](maps) for name in self.poolings], dim=1)
+
+
+def _create_stages(recipe: Recipe, *, pretrained: bool) -> nn.Module:
+    try:
+        return timm.create_model(
+            recipe.backbone, pretrained=pretrained, features_only=True, out_indices=(recipe.stage,)
+        )
+    except Exception as error:  # timm, the hub and its HTTP client share no narrower base.
+        hint = " Its first use downloads weights from Hugging Face." if pretrained else ""
+        raise BackboneUnavailable(
+            f"Could not load the backbone {recipe.backbone}.{hint} The cause: {error}"
+        ) from error

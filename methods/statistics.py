@@ -1,0 +1,120 @@
+"""Figures with their n and their 95% interval.
+
+Photographs of one patient are not independent, so `groups` names each one's patient. The
+intervals are closed-form: the same data always gives the same figures.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import optimize, special
+
+TAIL = 0.025
+Z = float(special.ndtri(1 - TAIL))
+FEW_PATIENTS = 10
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value and its 95% interval, from `n` observations."""
+
+    value: float
+    low: float
+    high: float
+    n: int
+
+
+def proportion(successes: int, n: int) -> Estimate:
+    """The share of `n` independent trials, with Clopper and Pearson's (1934) exact interval."""
+    if n < 1 or not 0 <= successes <= n:
+        raise ValueError(f"{successes} of {n} is not a proportion.")
+    return Estimate(float(successes / n), *_clopper_pearson(successes, n), int(n))
+
+
+def rate(hits: np.ndarray, groups: np.ndarray) -> Estimate | None:
+    """The share of true `hits` (n,), such as a sensitivity. None when there are no rows.
+
+    The interval is Clopper–Pearson's at the effective sample size, n over the design effect
+    (Korn and Graubard, 1998). With one photograph per patient it is exactly `proportion`'s.
+    """
+    hits = np.asarray(hits, dtype=bool)
+    if not (n := len(hits)):
+        return None
+    value = float(hits.mean())
+    effective = n / _design_effect(hits, _codes(groups))
+    return Estimate(value, *_clopper_pearson(value * effective, effective), n)
+
+
+def auroc(labels: np.ndarray, scores: np.ndarray, groups: np.ndarray) -> Estimate | None:
+    """The area under the ROC curve of `scores` (n,). None when `labels` (n,) lack a class.
+
+    The interval is DeLong's for clustered data (Obuchowski, 1997), on the logit scale. That
+    variance is estimated from the errors seen, so with none, or with few patients in a class,
+    the interval is widened to Newcombe's (2006), which needs only the numbers of patients.
+    """
+    labels, scores, patients = np.asarray(labels, bool), np.asarray(scores), _codes(groups)
+    if labels.all() or not labels.any():
+        return None
+    beaten = _share_below(scores[labels], scores[~labels])
+    beating = 1 - _share_below(scores[~labels], scores[labels])
+    value = float(beaten.mean())
+
+    influence = np.zeros(patients.max() + 1)
+    counts = []
+    for placements, owners in (beaten, patients[labels]), (beating, patients[~labels]):
+        counts.append(count := len(np.unique(owners)))
+        correction = np.sqrt(count / max(count - 1, 1))
+        np.add.at(influence, owners, correction * (placements - value) / len(placements))
+    error = float(np.linalg.norm(influence))
+
+    bounds = [value]
+    if has_spread := error > 1e-12:
+        margin = Z * error / (value * (1 - value))
+        bounds.extend(special.expit(special.logit(value) + np.array([-margin, margin])))
+    if not has_spread or min(counts) < FEW_PATIENTS:
+        bounds.extend([_newcombe_low(value, *counts), 1 - _newcombe_low(1 - value, *counts)])
+    return Estimate(value, float(min(bounds)), float(max(bounds)), len(labels))
+
+
+def _codes(groups: np.ndarray) -> np.ndarray:
+    return np.unique(groups, return_inverse=True)[1]
+
+
+def _clopper_pearson(successes: float, n: float) -> tuple[float, float]:
+    failures = n - successes
+    low = special.betaincinv(successes, failures + 1, TAIL) if successes > 0 else 0
+    high = special.betaincinv(successes + 1, failures, 1 - TAIL) if failures > 0 else 1
+    return float(low), float(high)
+
+
+def _design_effect(hits: np.ndarray, patients: np.ndarray) -> float:
+    """How many photographs are worth one independent observation."""
+    sizes, totals = np.bincount(patients), np.bincount(patients, weights=hits)
+    if_identical = float(sizes @ sizes / len(hits))
+    informative = min(np.count_nonzero(totals), np.count_nonzero(sizes - totals))
+    if not informative:
+        return if_identical
+    share = hits.mean()
+    seen = np.square(totals - share * sizes).sum() / (len(hits) * share * (1 - share))
+    # A few misses cannot show whether misses come together, so the worst case gets the weight
+    # of two patients. Otherwise one miss would earn a higher lower bound than none.
+    return max(1.0, float(np.average([seen, if_identical], weights=[informative, 2])))
+
+
+def _share_below(scores: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """For each score, the share of `others` below it, with ties counting half."""
+    others = np.sort(others)
+    below = others.searchsorted(scores, "left") + others.searchsorted(scores, "right")
+    return below / (2 * len(others))
+
+
+def _newcombe_low(value: float, positives: int, negatives: int) -> float:
+    """The lowest true area that lies within Z of its own standard errors of `value`."""
+    pairs, half = positives * negatives, (positives + negatives) / 2
+
+    def excess(area: float) -> float:
+        shape = 1 + (half - 1) * ((1 - area) / (2 - area) + area / (1 + area))
+        return value - area - Z * np.sqrt(area * (1 - area) * shape / pairs)
+
+    # An area of exactly 1 has no variance, which makes it a second, trivial root.
+    return optimize.brentq(excess, 0, min(value, 1 - 1e-12)) if value > 0 else 0.0

@@ -1,0 +1,1 @@
+"""Ways to choose which photographs are graded next. `registry` lists them."""
