@@ -39,6 +39,7 @@ _TO_UPRIGHT = {
 # Reading the file again in the opposite byte order yields the low bytes.
 _LOW_BYTES = {"RGB;16B": "RGB;16L", "RGBA;16B": "RGBA;16L"}
 
+_DAMAGED = "is cut short or damaged"
 _MALFORMED = (OSError, SyntaxError, ValueError, TypeError, EOFError, IndexError, struct.error)
 
 
@@ -69,6 +70,7 @@ class PictureFile:
             self._decoded[1] = self._decode(1)
             self.size = self._decoded[1].size
         else:
+            _check_jpeg_ends(self._data, header)
             sideways = _orientation(header) >= 5
             self.size = (header.height, header.width) if sideways else header.size
 
@@ -149,12 +151,19 @@ def _check_size(width: int, height: int) -> None:
         raise UnreadablePicture(f"is {width}×{height} pixels; each side needs at least {MIN_SIDE}")
 
 
+def _check_jpeg_ends(data: bytes, header: ImageFile.ImageFile) -> None:
+    """An interrupted copy can leave a tail of zeros, which the decoder would take for pixels."""
+    start_of_scan = header.fp.tell() if header.fp else 0
+    if data.endswith(bytes(64)) and data.find(b"\xff\xd9", start_of_scan) < 0:
+        raise UnreadablePicture(_DAMAGED)
+
+
 @contextmanager
 def _refusing_damage() -> Iterator[None]:
     try:
         yield
     except _MALFORMED as error:
-        raise UnreadablePicture("is cut short or damaged") from error
+        raise UnreadablePicture(_DAMAGED) from error
 
 
 def _orientation(file: Image.Image) -> int:

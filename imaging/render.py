@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from PIL import Image, ImageFilter
+from PIL import Image, ImageFilter, ImageOps
 
 from imaging.decode import PictureFile, Source
 from imaging.field import find_outline
@@ -69,8 +69,8 @@ def preview_mask(source: Source, size: int | None, *, outline: Outline) -> Image
     outside = _outside(outline, file.size, box, image.size).convert("L")
     image.paste(_TINT, mask=outside.point(lambda value: value * 2 // 5))
     # The line lies just inside the outline, and so also runs along a frame that is kept whole.
-    kept = outside.point(lambda value: 255 - value)
-    image.paste(_LINE, mask=_border(kept))
+    edge = ImageOps.expand(ImageOps.invert(outside), 1).filter(ImageFilter.FIND_EDGES)
+    image.paste(_LINE, mask=ImageOps.crop(edge, 1))
     return image
 
 
@@ -121,10 +121,6 @@ def _outside(
     start, end = (np.searchsorted(xs, x).astype(np.int32)[:, None] for x in spans(outline, ys))
     columns = np.arange(size[0], dtype=np.int32)
     return Image.fromarray((columns < start) | (columns >= end))
-
-
-def _border(mask: Image.Image) -> Image.Image:
-    return mask.filter(ImageFilter.FIND_EDGES).filter(ImageFilter.MaxFilter(3))
 
 
 def _pad_to_square(image: Image.Image) -> Image.Image:

@@ -9,6 +9,7 @@ _TOLERANCE = 1.2  # pixels
 _SECTORS = 36
 _MIN_SECTORS = 9
 _MAX_STRETCH = 1.8
+_ALLOWANCE = 1.04
 
 
 @dataclass(frozen=True)
@@ -19,13 +20,16 @@ class Rim:
     """For each sector around the centre, whether a sharp edge there lies on the ellipse."""
 
     def points(self) -> np.ndarray:
+        """Points on the ellipse, or just outside it where it is only extrapolated."""
         angles = np.linspace(0, 2 * np.pi, 256, endpoint=False)
-        return self.centre + self.radii * np.stack([np.cos(angles), np.sin(angles)], axis=1)
+        offsets = self.radii * np.stack([np.cos(angles), np.sin(angles)], axis=1)
+        offsets[~self.is_seen_towards(self.centre + offsets, within=3)] *= _ALLOWANCE
+        return self.centre + offsets
 
-    def is_seen_towards(self, points: np.ndarray) -> np.ndarray:
-        """Whether the rim shows in each point's direction, give or take a sector."""
-        nearby = self.seen | np.roll(self.seen, 1) | np.roll(self.seen, -1)
-        return nearby[_sector(points - self.centre)]
+    def is_seen_towards(self, points: np.ndarray, *, within: int) -> np.ndarray:
+        """Whether the rim shows within so many sectors of each point's direction."""
+        sectors = _sector(points - self.centre)[:, None] + np.arange(-within, within + 1)
+        return self.seen[sectors % _SECTORS].any(axis=1)
 
 
 def fit_rim(edge: np.ndarray, min_radius: float) -> Rim | None:
@@ -35,6 +39,7 @@ def fit_rim(edge: np.ndarray, min_radius: float) -> Rim | None:
     """
     if len(edge) < 2 * _MIN_SECTORS:
         return None
+    edge = edge.astype(float)
     trials = np.random.default_rng(0).integers(len(edge), size=(_TRIALS, 5))
     centres, radii = _ellipses(edge[trials])
     plausible = _is_plausible(radii, min_radius)
@@ -52,14 +57,18 @@ def fit_rim(edge: np.ndarray, min_radius: float) -> Rim | None:
 
 
 def _ellipses(groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Centres and radii by least squares on x² + ay² + bx + cy + d = 0, for (k, n, 2) points."""
+    """Centres and radii by least squares on ax² + by² + cx + dy + e = 0, for (k, n, 2) points.
+
+    Fixing a + b = 1 favours neither axis, which matters when only one side of the rim shows.
+    """
     x, y = groups[..., 0], groups[..., 1]
-    terms = np.stack([y * y, x, y, np.ones_like(x)], axis=-1)
-    a, b, c, d = (np.linalg.pinv(terms) @ -(x * x)[..., None])[..., 0].T
+    terms = np.stack([x * x - y * y, x, y, np.ones_like(x)], axis=-1)
+    a, c, d, e = (np.linalg.pinv(terms) @ -(y * y)[..., None])[..., 0].T
+    weights = np.stack([a, 1 - a], axis=1)
     with np.errstate(all="ignore"):  # Points on no ellipse give NaN, which is not plausible.
-        centres = np.stack([-b / 2, -c / (2 * a)], axis=1)
-        square = centres[:, 0] ** 2 + a * centres[:, 1] ** 2 - d
-        return centres, np.sqrt(np.stack([square, square / a], axis=1))
+        centres = -np.stack([c, d], axis=1) / (2 * weights)
+        level = (weights * centres**2).sum(axis=1) - e
+        return centres, np.sqrt(level[:, None] / weights)
 
 
 def _is_plausible(radii: np.ndarray, min_radius: float) -> np.ndarray:

@@ -11,7 +11,7 @@ from imaging.drawing.lesions import Lesions, grow_new_vessels
 from imaging.drawing.looks import LOOKS
 from imaging.drawing.vessels import draw_vessels, grow_vessels
 
-_ABSORPTION = (0.36, 1.1, 0.85)  # By blood, of red, green and blue.
+_ABSORPTION = (0.36, 1.0, 0.95)  # By blood, of red, green and blue.
 _GRAIN = 9
 
 
@@ -65,12 +65,12 @@ def _through_cataract(
 ) -> Image.Image:
     """Blur and haze, with a small pupil's shadow on one side."""
     small = canvas.scaled(96 / canvas.size[0])
-    blurred = image.resize(small.size, Image.Resampling.BOX).filter(ImageFilter.GaussianBlur(2))
+    blurred = image.resize(small.size, Image.Resampling.BOX).filter(ImageFilter.GaussianBlur(1.3))
     haze = Image.new("RGB", small.size, (170, 140, 116))
-    hazy = np.asarray(Image.blend(blurred, haze, random.uniform(0.35, 0.6)))
+    hazy = np.asarray(Image.blend(blurred, haze, random.uniform(0.3, 0.5)))
     shadow = 0.6 * np.exp(2j * np.pi * random.uniform())
-    light = 1 - 0.75 * glow(np.abs(small.places() - shadow), 0.75)
-    light *= random.uniform(0.5, 0.95) * (1 + 0.04 * clouds(random, 6, small.size))
+    light = 1 - 0.65 * glow(np.abs(small.places() - shadow), 0.75)
+    light *= random.uniform(0.6, 1) * (1 + 0.04 * clouds(random, 6, small.size))
     return as_image(hazy * light[..., None]).resize(canvas.size, Image.Resampling.BICUBIC)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image
 
 from imaging.drawing.anatomy import Anatomy
-from imaging.drawing.canvas import Canvas, as_image, within
+from imaging.drawing.canvas import Canvas, as_image, clouds, within
 from imaging.drawing.looks import Colour
 from imaging.drawing.vessels import Vessel, sprout
 
@@ -13,7 +13,7 @@ _MICROANEURYSMS = ((0, 0), (5, 9), (12, 20), (24, 36), (24, 36))
 _HAEMORRHAGES = ((0, 0), (0, 0), (7, 13), (84, 100), (48, 72))
 _COTTON_WOOL = ((0, 0), (0, 0), (2, 4), (4, 7), (3, 6))
 
-_BLOOD = (108, 20, 14)
+_BLOOD = (122, 24, 16)
 _COTTON = (244, 226, 196)
 _LIPID = (255, 230, 124)
 
@@ -29,14 +29,16 @@ class Lesions:
     def add_retinopathy(self, grade: int) -> None:
         uniform = self._random.uniform
         for place in self._scatter(_COTTON_WOOL[grade], 0.3, 0.62):
-            self._spot(place, uniform(0.026, 0.04), _COTTON, opacity=0.7, softness=0.7, stretch=1.4)
+            self._spot(
+                place, uniform(0.026, 0.04), _COTTON, opacity=0.62, softness=0.8, stretch=1.4
+            )
         for place in self._scatter(_HAEMORRHAGES[grade], 0.16, 0.85):
             is_flame = uniform() < 0.25
             radius = uniform(0.011, 0.018 if is_flame else 0.026)
             stretch = 2.6 if is_flame else 1.15
             self._spot(place, radius, _BLOOD, opacity=uniform(0.55, 0.85), stretch=stretch)
         for place in self._scatter(_MICROANEURYSMS[grade], 0.12, 0.55):
-            self._spot(place, uniform(0.007, 0.01), _BLOOD, opacity=0.9, raggedness=0)
+            self._spot(place, uniform(0.006, 0.01), _BLOOD, opacity=0.9, raggedness=0)
         if grade == 4:
             self._add_preretinal_haemorrhage()
 
@@ -46,9 +48,9 @@ class Lesions:
         centre = self._anatomy.fovea + 0.06 * np.exp(2j * np.pi * random.uniform())
         for angle in random.uniform(0, 2 * np.pi, 9):
             cluster = centre + random.uniform(0.09, 0.17) * np.exp(1j * angle)
-            for offset in 0.019 * random.standard_normal(10).view(complex):
-                radius = random.uniform(0.004, 0.013)
-                self._spot(cluster + offset, radius, _LIPID, opacity=0.88, softness=0.3)
+            for offset in 0.022 * random.standard_normal(12).view(complex):
+                radius = random.uniform(0.06, 0.115) ** 2
+                self._spot(cluster + offset, radius, _LIPID, opacity=0.8, stretch=1.3)
 
     def _add_preretinal_haemorrhage(self) -> None:
         """Blood in front of the retina settles into a boat: level above and round below."""
@@ -58,8 +60,8 @@ class Lesions:
         box = self._canvas.box_around(place, 1.2 * radius)
         offset = (self._canvas.places(box) - place) / radius
         hull = np.abs(offset) + 0.025 * np.sin(5 * np.angle(offset) + uniform(0, 6))
-        fill = 0.14 + 0.8 * within(-offset.imag, -0.05, 0.04)
-        self._image.paste((104, 14, 12), box, as_image(255 * within(hull, 1, 0.07) * fill))
+        fill = 0.14 + 0.7 * within(-offset.imag, -0.05, 0.06)
+        self._image.paste((104, 14, 12), box, as_image(255 * within(hull, 1, 0.1) * fill))
 
     def _scatter(self, counts: tuple[int, int], near: float, far: float) -> list[complex]:
         """Places around the fovea and off the disc, dealt to the four quadrants in turn."""
@@ -77,18 +79,16 @@ class Lesions:
         colour: Colour,
         *,
         opacity: float,
-        softness: float = 0.45,
+        softness: float = 0.55,
         stretch: float = 1,
-        raggedness: float = 0.11,
+        raggedness: float = 0.2,
     ) -> None:
         """A blot, stretched along the nerve fibres that run to the disc."""
         box = self._canvas.box_around(place, 2 * radius * stretch)
         fibre = np.exp(-1j * np.angle(place - self._anatomy.disc))
         offset = (self._canvas.places(box) - place) * fibre / radius
-        angle = np.angle(offset)
-        first, second = self._random.uniform(0, 2 * np.pi, 2)
-        lobes = np.sin(3 * angle + first) + 0.7 * np.sin(5 * angle + second)
-        distance = np.hypot(offset.real / stretch, offset.imag) * (1 + raggedness * lobes)
+        lumps = clouds(self._random, 7, (box[2] - box[0], box[3] - box[1]))
+        distance = np.hypot(offset.real / stretch, offset.imag) + raggedness * lumps
         # A spot smaller than a pixel must still leave its trace.
         softness = max(softness, 0.7 / (radius * self._canvas.radius))
         self._image.paste(colour, box, as_image(255 * opacity * within(distance, 1, softness)))

@@ -20,11 +20,11 @@ LOOKS = {
     "warm": Look(
         height=0.76,
         radius=0.44,
-        retina=(218, 112, 48),
+        retina=(214, 114, 54),
         periphery=(128, 52, 24),
         disc=(252, 186, 104),
     ),
     "cool": Look(
-        height=1, radius=0.48, retina=(180, 120, 92), periphery=(88, 68, 66), disc=(238, 186, 150)
+        height=1, radius=0.48, retina=(190, 126, 98), periphery=(88, 68, 66), disc=(238, 186, 150)
     ),
 }

@@ -10,14 +10,14 @@ from imaging.drawing.anatomy import Anatomy
 from imaging.drawing.canvas import Canvas
 
 _STEP = 0.014
-_VEIN, _ARTERY = 235, 165  # How much blood each shows, of 255.
+_VEIN, _ARTERY = 225, 150  # How much blood each shows, of 255.
 _AVASCULAR = 0.1  # The radius around the fovea that no vessel enters.
 
 # Bézier control points of the upper trunks, from the disc's centre, and each trunk's width.
 _TRUNKS = (
-    ((0.02 - 0.42j, -0.62 - 0.78j, -1.55 - 0.3j), 0.027),
-    ((0.06 - 0.25j, 0.12 - 0.45j, 0.3 - 0.95j), 0.018),
-    ((0.14 - 0.08j, 0.3 - 0.12j, 0.62 - 0.34j), 0.012),
+    ((0.02 - 0.42j, -0.62 - 0.78j, -1.5 - 0.28j), 0.025),
+    ((0.06 - 0.22j, 0.2 - 0.4j, 0.22 - 0.95j), 0.015),
+    ((0.14 - 0.08j, 0.3 - 0.12j, 0.62 - 0.3j), 0.009),
 )
 
 
@@ -86,7 +86,7 @@ def _trunks(anatomy: Anatomy, random: np.random.Generator) -> Iterator[Vessel]:
                 drift = 0.007 * _meander(len(t), random) + 0.014 * np.sin(t * random.uniform(8, 20))
                 path += 1j * ahead / np.abs(ahead) * drift * np.minimum(1, 6 * t)
                 root = anatomy.disc + 0.02 + (0.018 if blood == _ARTERY else 0)
-                widths = width * calibre * (1 - 0.72 * t) * np.minimum(1, 0.6 + 8 * t)
+                widths = width * calibre * (1 - 0.5 * t - 0.42 * t**3) * np.minimum(1, 0.6 + 8 * t)
                 yield Vessel(root + path, widths, blood)
     for heading in (-2.6, 2.6):  # Two small ones run straight from the disc towards the macula.
         path = sprout(anatomy.disc, heading, 0.45, random, bend=0.3 * heading)
@@ -95,15 +95,17 @@ def _trunks(anatomy: Anatomy, random: np.random.Generator) -> Iterator[Vessel]:
 
 def _branches(parent: Vessel, anatomy: Anatomy, random: np.random.Generator) -> Iterator[Vessel]:
     turn = random.choice((-1, 1))
-    for index in range(random.integers(6, 14), len(parent.path) - 4, random.integers(11, 16)):
-        start, width = parent.path[index], parent.widths[index] * random.uniform(0.42, 0.72)
-        if width < 0.0016 or abs(start) > 1:
+    leaves_disc = abs(parent.path[0] - anatomy.disc) < anatomy.disc_radius
+    first = random.integers(5, 12) + 9 * leaves_disc
+    for index in range(first, len(parent.path) - 4, random.integers(10, 15)):
+        start, width = parent.path[index], parent.widths[index] * random.uniform(0.46, 0.74)
+        if width < 0.0014 or abs(start) > 1:
             return
         turn = -turn
         heading = np.angle(parent.path[index + 1] - start) + turn * random.uniform(0.55, 1.1)
         to_fovea = np.angle((anatomy.fovea - start) / np.exp(1j * heading))
         bend = to_fovea if abs(to_fovea) < 1.1 else -turn * random.uniform(0, 0.6)
-        length = (0.08 + 38 * width) * random.uniform(0.8, 1.3)
+        length = (0.13 + 38 * width) * random.uniform(0.8, 1.3)
         path = sprout(start, heading, length, random, bend=bend)
         path = path[np.logical_and.accumulate(np.abs(path - anatomy.fovea) > _AVASCULAR)]
         if len(path) > 2:
