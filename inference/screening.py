@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from io import FileIO
 from itertools import tee
 from pathlib import Path
 from typing import Literal
@@ -21,6 +22,7 @@ class Result:
     probability: float | None = None
     recommendation: Literal["refer", "routine"] | None = None
     error: str | None = None
+    """Completes a sentence that begins with the file's name."""
 
 
 def screen(bundle: Bundle, paths: Iterable[str | Path]) -> Iterator[Result]:
@@ -30,7 +32,7 @@ def screen(bundle: Bundle, paths: Iterable[str | Path]) -> Iterator[Result]:
     head, threshold = bundle.heads[TARGET], bundle.thresholds[TARGET]
 
     to_report, to_open = tee(map(Path, paths))
-    vectors = bundle.embedder.embed(partial(path.open, "rb") for path in to_open)
+    vectors = bundle.embedder.embed(partial(FileIO, path) for path in to_open)
     for path, vector in zip(to_report, vectors, strict=True):
         if isinstance(vector, UnreadablePicture):
             yield Result(path, error=str(vector))

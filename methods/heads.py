@@ -39,7 +39,11 @@ class Head:
 class Fit:
     head: Head
     out_of_fold: np.ndarray
-    """(n,) Each photograph's probability from a ridge that did not see its patient."""
+    """(n,) Each photograph's probability from a ridge that did not see its patient.
+
+    Leaving a patient out tilts the prevalence against their label, so with few labels these
+    rank worse than the head does. That errs safely for a threshold, but is no evaluation.
+    """
     penalty: float
 
 

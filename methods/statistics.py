@@ -98,7 +98,7 @@ def _design_effect(hits: np.ndarray, patients: np.ndarray) -> float:
     seen = np.square(totals - share * sizes).sum() / (len(hits) * share * (1 - share))
     # A few misses cannot show whether misses come together, so the worst case gets the weight
     # of two patients. Otherwise one miss would earn a higher lower bound than none.
-    return max(1.0, float(np.average([seen, if_identical], weights=[informative, 2])))
+    return max(1.0, float((informative * seen + 2 * if_identical) / (informative + 2)))
 
 
 def _share_below(scores: np.ndarray, others: np.ndarray) -> np.ndarray:
