@@ -1,0 +1,34 @@
+"""Seeing a job to its end from the command line, whether or not workers are running."""
+
+import subprocess
+import sys
+import time
+
+from tqdm import tqdm
+
+from jobs.dispatch import sweep
+from jobs.models import UNFINISHED, Job
+
+POLL_SECONDS = 0.2
+
+
+def finish(job: Job, label: str) -> Job:
+    """Offer to run the job in a fresh process, and show the progress of whoever claims it.
+
+    A process for each job keeps torch and FAISS apart, as the workers' queues do.
+    """
+    command = [sys.executable, "-m", "retiloop", "run_job", str(job.pk)]
+    child = None
+    with tqdm(desc=label, disable=None, leave=False) as bar:
+        while job.status in UNFINISHED:
+            sweep()
+            idle = child is None or child.poll() is not None
+            if idle and Job.objects.ready().filter(pk=job.pk).exists():
+                child = subprocess.Popen(command)
+            bar.total = job.total
+            bar.update(job.done - bar.n)
+            time.sleep(POLL_SECONDS)
+            job.refresh_from_db()
+    if child:
+        child.wait()
+    return job

@@ -1,0 +1,33 @@
+"""Tasks by name, so that `jobs` can start work in apps that it cannot import."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from django.utils.module_loading import autodiscover_modules
+
+from jobs.models import Queue
+
+Work = Callable[..., None]
+
+
+class Task(NamedTuple):
+    work: Work
+    queue: Queue
+
+
+_tasks: dict[str, Task] = {}
+
+
+def task(name: str, *, queue: Queue) -> Callable[[Work], Work]:
+    """Register `work(attempt, **arguments)`, from an app's `tasks.py`. It may run twice."""
+
+    def register(work: Work) -> Work:
+        _tasks[name] = Task(work, queue)
+        return work
+
+    return register
+
+
+def find_task(name: str) -> Task:
+    autodiscover_modules("tasks")
+    return _tasks[name]
