@@ -1,0 +1,47 @@
+"""The gates through which objects reach a view. Hidden and missing look alike: both are 404."""
+
+from uuid import UUID
+
+from django.core.exceptions import PermissionDenied
+from django.db.models import Exists, OuterRef, QuerySet
+from django.http import Http404
+from django.shortcuts import get_object_or_404
+
+from annotation.models import Assignment, Membership, Photograph, Project, User
+
+
+def visible_projects(user: User) -> QuerySet[Project]:
+    if user.is_superuser:
+        return Project.objects.all()
+    return Project.objects.filter(pk__in=user.memberships.current().values("project"))
+
+
+def access_membership(user: User, slug: str) -> Membership:
+    """The person's standing in a project. An admin manages every project, member or not."""
+    member = user.memberships.current().filter(project__slug=slug).select_related("project").first()
+    if not user.is_superuser:
+        if member is None:
+            raise Http404("There is no such project.")
+        return member
+    member = member or Membership(user=user, project=get_object_or_404(Project, slug=slug))
+    member.manager = True
+    return member
+
+
+def access_managed_project(user: User, slug: str) -> Project:
+    member = access_membership(user, slug)
+    if not member.manager:
+        raise PermissionDenied("Only the project's managers can do this.")
+    return member.project
+
+
+def access_photograph(user: User, slug: str, photograph_id: int) -> Photograph:
+    """For managers. Whatever then shows its grades or scores must go through `blinding`."""
+    return get_object_or_404(access_managed_project(user, slug).photographs, pk=photograph_id)
+
+
+def access_assignment(user: User, assignment_id: UUID) -> Assignment:
+    """A reader's only way to a photograph."""
+    still_a_member = Exists(user.memberships.current().filter(project=OuterRef("project")))
+    own = user.assignments.select_related("request__photograph", "request__protocol_version")
+    return get_object_or_404(own.filter(still_a_member), pk=assignment_id)

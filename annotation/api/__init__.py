@@ -1,0 +1,1 @@
+"""The annotation half of /api/v1/."""

@@ -1,0 +1,47 @@
+"""What every API view shares: who is asking, and how a refusal is told."""
+
+from collections.abc import Iterable
+from typing import Any, cast
+
+from rest_framework import status, views
+from rest_framework.negotiation import DefaultContentNegotiation
+from rest_framework.renderers import BaseRenderer
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.serializers import Serializer
+
+from annotation.errors import Conflict, Refusal
+from annotation.models import User
+
+
+class OneFormatPerAddress(DefaultContentNegotiation):
+    """The address decides the format, so `Accept: text/csv` or `image/*` is never refused."""
+
+    def select_renderer(
+        self, request: Request, renderers: Iterable[BaseRenderer], format_suffix: str | None = None
+    ) -> tuple[BaseRenderer, str]:
+        renderer = next(iter(renderers))
+        return renderer, renderer.media_type
+
+
+class View(views.APIView):
+    content_negotiation_class = OneFormatPerAddress
+
+    @property
+    def user(self) -> User:
+        """Never anonymous: every view requires authentication."""
+        return cast(User, self.request.user)
+
+
+def validated(shape: type[Serializer[Any]], request: Request) -> dict[str, Any]:
+    serializer = shape(data=request.data)
+    serializer.is_valid(raise_exception=True)
+    return dict(serializer.validated_data)
+
+
+def handle_exception(error: Exception, context: dict[str, Any]) -> Response | None:
+    if isinstance(error, Refusal):
+        conflict = isinstance(error, Conflict)
+        code = status.HTTP_409_CONFLICT if conflict else status.HTTP_400_BAD_REQUEST
+        return Response({"detail": str(error)}, code)
+    return views.exception_handler(error, context)

@@ -1,0 +1,28 @@
+from django.urls import include, path, re_path
+
+from annotation.api import consensus, queue
+
+project = [
+    path("queue/next/", queue.NextView.as_view(), name="next"),
+    path("queue/recent/", queue.RecentView.as_view(), name="recent"),
+    path("protocols/<int:number>/", queue.ProtocolView.as_view(), name="protocol"),
+    path("consensus/", consensus.ConsensusPageView.as_view(), name="consensus"),
+    re_path(
+        r"^consensus\.(?P<suffix>csv|jsonl)$",
+        consensus.ConsensusFileView.as_view(),
+        name="consensus-file",
+    ),
+]
+
+assignment = [
+    path("picture/", queue.PictureView.as_view(), name="assignment-picture"),
+    path("picture/<int:number>/", queue.CompanionView.as_view(), name="assignment-companion"),
+    path("grade/", queue.GradeView.as_view(), name="grade"),
+    path("amend/", queue.AmendView.as_view(), name="amend"),
+    path("skip/", queue.SkipView.as_view(), name="skip"),
+]
+
+urlpatterns = [
+    path("projects/<slug:slug>/", include(project)),
+    path("assignments/<uuid:id>/", include(assignment)),
+]

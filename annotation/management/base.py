@@ -1,0 +1,33 @@
+"""What the commands share: finding things by name, and telling a refusal plainly."""
+
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError
+
+from annotation.errors import Refusal
+from annotation.models import Project, User
+
+
+class RetiloopCommand(BaseCommand):
+    requires_system_checks = []
+    suppressed_base_arguments = {
+        *("--version", "--verbosity", "--settings", "--pythonpath", "--no-color", "--force-color")
+    }
+
+    def execute(self, *args: Any, **options: Any) -> Any:
+        try:
+            return super().execute(*args, **options)
+        except Refusal as refusal:
+            raise CommandError(refusal) from refusal
+
+
+def find_project(slug: str) -> Project:
+    if project := Project.objects.filter(slug=slug).first():
+        return project
+    raise Refusal(f"There is no project “{slug}”. Make it with add_project.")
+
+
+def find_user(name: str) -> User:
+    if user := User.objects.filter(username=User.normalize_username(name)).first():
+        return user
+    raise Refusal(f"There is no user “{name}”. Add them with add_user.")

@@ -1,0 +1,23 @@
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from annotation.management.base import RetiloopCommand, find_project, find_user
+from annotation.models import Role
+from annotation.people import set_roles
+
+
+class Command(RetiloopCommand):
+    help = "Give a person a role in a project, beside any that they hold."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("project")
+        parser.add_argument("name")
+        parser.add_argument("--role", choices=Role.values, action="append", required=True)
+
+    def handle(self, *, name: str, role: list[str], **options: Any) -> None:
+        project, user = find_project(options["project"]), find_user(name)
+        member = project.memberships.filter(user=user).first()
+        roles = {*map(Role, role), *(member.roles if member else [])}
+        member = set_roles(actor=None, project=project, user=user, roles=roles)
+        self.stdout.write(f"{name}'s roles in {project.slug}: {', '.join(member.roles)}.")

@@ -1,0 +1,34 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from annotation.management.base import RetiloopCommand
+from annotation.policies import Policy
+from annotation.projects import create_project
+from annotation.protocols import files
+
+
+class Command(RetiloopCommand):
+    help = "Make a project."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("slug", help="its name in addresses and commands")
+        parser.add_argument("--name", default="", help="its name on pages")
+        parser.add_argument(
+            "--protocol", default="icdr", help=f"{', '.join(files.BUILT_IN)}, or a protocol file"
+        )
+        parser.add_argument("--policy", choices=Policy.values, default=Policy.DOUBLE.value)
+        parser.add_argument("--validation-share", type=float, default=0.10)
+        parser.add_argument("--test-share", type=float, default=0.15)
+
+    def handle(self, *, slug: str, protocol: str, **options: Any) -> None:
+        if Path(protocol).is_file():
+            source = files.decode(Path(protocol).read_bytes())
+        else:
+            source = files.built_in_source(protocol)
+        settings = {
+            key: options[key] for key in ("name", "policy", "validation_share", "test_share")
+        }
+        project = create_project(actor=None, slug=slug, protocol_source=source, **settings)
+        self.stdout.write(f"Made the project {slug}, with the protocol {project.protocol.name}.")

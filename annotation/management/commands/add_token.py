@@ -1,0 +1,16 @@
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from annotation.management.base import RetiloopCommand, find_user
+from annotation.people import add_token
+
+
+class Command(RetiloopCommand):
+    help = "Print a new API token that acts as this person for a year."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("name")
+
+    def handle(self, *, name: str, **options: Any) -> None:
+        self.stdout.write(add_token(actor=None, user=find_user(name)))

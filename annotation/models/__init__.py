@@ -1,0 +1,33 @@
+from annotation.models.audit import AuditEntry
+from annotation.models.blinding import Download, Exposure
+from annotation.models.grades import Consensus, Grade, UrgentFinding
+from annotation.models.people import Membership, Role, User
+from annotation.models.photographs import Camera, Eye, FileName, Patient, Photograph, Split
+from annotation.models.projects import Project, ProtocolVersion, Supply
+from annotation.models.readings import Assignment, Purpose, ReaderStudy, Reading, ReadingRequest
+
+__all__ = [
+    "Assignment",
+    "AuditEntry",
+    "Camera",
+    "Consensus",
+    "Download",
+    "Exposure",
+    "Eye",
+    "FileName",
+    "Grade",
+    "Membership",
+    "Patient",
+    "Photograph",
+    "Project",
+    "ProtocolVersion",
+    "Purpose",
+    "ReaderStudy",
+    "Reading",
+    "ReadingRequest",
+    "Role",
+    "Split",
+    "Supply",
+    "UrgentFinding",
+    "User",
+]

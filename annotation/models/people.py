@@ -1,0 +1,45 @@
+from django.contrib.auth.models import AbstractUser
+from django.db import models
+
+
+class User(AbstractUser):
+    """A person. `is_superuser` marks an admin. Accounts are deactivated, never deleted."""
+
+
+class Role(models.TextChoices):
+    GRADER = "grader"
+    ADJUDICATOR = "adjudicator"
+    MANAGER = "manager"
+
+
+class MembershipQuerySet(models.QuerySet["Membership"]):
+    def current(self) -> "MembershipQuerySet":
+        return self.exclude(grader=False, adjudicator=False, manager=False)
+
+    def holding(self, role: Role) -> "MembershipQuerySet":
+        return self.filter(**{role.value: True}, user__is_active=True)
+
+
+class Membership(models.Model):
+    """A person's roles in a project.
+
+    Whoever leaves keeps a row without roles: the queue finds half-read photographs through it.
+    """
+
+    project = models.ForeignKey("Project", models.CASCADE, related_name="memberships")
+    user = models.ForeignKey(User, models.PROTECT, related_name="memberships")
+    grader = models.BooleanField(default=False)
+    adjudicator = models.BooleanField(default=False)
+    manager = models.BooleanField(default=False)
+
+    objects = MembershipQuerySet.as_manager()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "user"], name="one_membership")]
+
+    def __str__(self) -> str:
+        return f"{self.user} in {self.project}"
+
+    @property
+    def roles(self) -> list[Role]:
+        return [role for role in Role if getattr(self, role.value)]

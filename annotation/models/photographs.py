@@ -1,0 +1,149 @@
+from django.db import models
+
+from annotation.models.projects import Project
+
+
+class Split(models.TextChoices):
+    """In order of precedence, for when two patients turn out to be one."""
+
+    TRAIN = "train", "Training"
+    VALIDATION = "validation"
+    TEST = "test"
+
+
+class Eye(models.TextChoices):
+    RIGHT = "right"
+    LEFT = "left"
+
+
+class Camera(models.Model):
+    """A kind of imaging device. Each has its own models."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="cameras")
+    slug = models.SlugField(allow_unicode=True)
+    name = models.CharField(max_length=50)
+
+    class Meta:
+        ordering = ["slug"]
+        constraints = [
+            models.UniqueConstraint(fields=["project", "slug"], name="one_camera_per_slug")
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Patient(models.Model):
+    """The unit of the split. A photograph without a patient id gets a patient of its own."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="patients")
+    identifier = models.CharField(max_length=100, blank=True)
+    group = models.BigIntegerField(
+        db_index=True, help_text="Shared by patients that a common picture shows to be one."
+    )
+    split = models.CharField(max_length=20, choices=Split)
+    moved_at = models.DateTimeField(null=True, help_text="When the split last changed.")
+
+    class Meta:
+        indexes = [models.Index(fields=["project", "identifier"], name="patient_by_identifier")]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["project", "identifier"],
+                condition=~models.Q(identifier=""),
+                name="one_patient_per_identifier",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"Patient {self.pk}"
+
+
+class PhotographQuerySet(models.QuerySet["Photograph"]):
+    def training(self) -> "PhotographQuerySet":
+        return self.filter(patient__split=Split.TRAIN)
+
+    def held_out(self) -> "PhotographQuerySet":
+        return self.exclude(patient__split=Split.TRAIN)
+
+    def in_pool(self) -> "PhotographQuerySet":
+        return self.filter(state=Photograph.State.POOL)
+
+    def labelled(self) -> "PhotographQuerySet":
+        return self.filter(state=Photograph.State.FINAL)
+
+
+class Photograph(models.Model):
+    """One picture: the unit of grading."""
+
+    class State(models.TextChoices):
+        POOL = "pool", "Not queued"
+        QUEUED = "queued", "In the queue"
+        FINAL = "final"
+        EXCLUDED = "excluded"
+        SET_ASIDE = "set_aside", "Field not graded"
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="photographs")
+    camera = models.ForeignKey(Camera, models.PROTECT, related_name="photographs")
+    patient = models.ForeignKey(Patient, models.PROTECT, related_name="photographs")
+    visit = models.CharField(max_length=100, blank=True)
+    eye = models.CharField(max_length=5, choices=Eye, blank=True)
+    field = models.CharField(max_length=50, blank=True)
+    attributes = models.JSONField(default=dict, blank=True)
+
+    name = models.CharField(max_length=500, help_text="The first file name that it came under.")
+    original = models.FileField(max_length=200)
+    sha256 = models.CharField(max_length=64, help_text="Of the file.")
+    fingerprint = models.CharField(max_length=64, help_text="Of the pixels.")
+    width = models.PositiveIntegerField()
+    height = models.PositiveIntegerField()
+    outline = models.JSONField(help_text="The retinal field, as `imaging.field` describes it.")
+
+    state = models.CharField(max_length=20, choices=State, default=State.POOL)
+    consensus = models.OneToOneField("Consensus", models.SET_NULL, null=True, related_name="+")
+    draw = models.BigIntegerField(help_text="Its visit's place in a fixed random order.")
+    drawn = models.BooleanField(default=False, help_text="Whether that order has reached it.")
+    gold = models.BooleanField(default=False)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    objects = PhotographQuerySet.as_manager()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["project", "state", "draw"], name="project_draw"),
+            models.Index(fields=["camera", "state", "draw"], name="camera_draw"),
+            models.Index(fields=["project"], condition=models.Q(gold=True), name="gold"),
+        ]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["project", "fingerprint"], name="one_copy_of_a_picture"
+            ),
+            models.CheckConstraint(
+                condition=models.Q(state__in=["final", "excluded"], consensus__isnull=False)
+                | models.Q(state__in=["pool", "queued", "set_aside"], consensus__isnull=True),
+                name="consensus_matches_state",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"Photograph {self.pk}"
+
+    def same_visit(self) -> PhotographQuerySet:
+        """The visit's other fields, and the fellow eye."""
+        others = Photograph.objects.filter(patient=self.patient_id, visit=self.visit)
+        return others.exclude(pk=self.pk).order_by("-eye", "field", "pk")
+
+
+class FileName(models.Model):
+    """A name that a picture was imported under. A sheet may call it by any of them."""
+
+    photograph = models.ForeignKey(Photograph, models.CASCADE, related_name="file_names")
+    camera = models.ForeignKey(Camera, models.CASCADE, related_name="file_names")
+    name = models.CharField(max_length=500)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["photograph", "camera", "name"], name="one_file_name")
+        ]
+
+    def __str__(self) -> str:
+        return f"File name {self.pk}"

@@ -1,0 +1,93 @@
+import hashlib
+import secrets
+from functools import cached_property
+
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+
+from annotation.policies import Policy
+from annotation.protocols import files
+from annotation.protocols.definition import Protocol
+
+LOTS = 2**63
+
+
+def new_seed() -> int:
+    return secrets.randbits(31)
+
+
+def share(default: float, most: float = 1) -> "models.FloatField[float, float]":
+    return models.FloatField(
+        default=default, validators=[MinValueValidator(0), MaxValueValidator(most)]
+    )
+
+
+class Supply(models.TextChoices):
+    """What graders are given to read."""
+
+    CONTINUE = "continue", "The round's batch, then its reserve, then random photographs"
+    BATCH = "batch", "The round's batch, and nothing more"
+    EVERYTHING = "everything", "Every photograph, in random order; rounds only train"
+
+
+class Project(models.Model):
+    """One study. Nothing crosses projects."""
+
+    slug = models.SlugField(unique=True)
+    name = models.CharField(max_length=100)
+    seed = models.PositiveIntegerField(default=new_seed)
+    validation_share = share(0.10)
+    test_share = share(0.15)
+    policy = models.CharField(max_length=20, choices=Policy, default=Policy.DOUBLE)
+    held_out_policy = models.CharField(max_length=20, choices=Policy, blank=True)
+    second_read_share = share(0.10)
+    spare_adjudicator = models.BooleanField(default=False)
+    supply = models.CharField(max_length=20, choices=Supply, default=Supply.CONTINUE)
+    graded_fields = models.JSONField(default=list, blank=True)
+    gold_rate = share(0, most=0.5)
+    repeat_rate = share(0, most=0.5)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @cached_property
+    def protocol_version(self) -> "ProtocolVersion":
+        return self.protocol_versions.latest()
+
+    @property
+    def protocol(self) -> Protocol:
+        return self.protocol_version.protocol
+
+    def lot(self, *subject: object) -> int:
+        """A random number below LOTS that is always the same for this project and subject."""
+        digest = hashlib.sha256("\0".join(map(str, (self.seed, *subject))).encode()).digest()
+        return int.from_bytes(digest) % LOTS
+
+    def chance(self, *subject: object) -> float:
+        return self.lot(*subject) / LOTS
+
+
+class ProtocolVersion(models.Model):
+    """A protocol file as it was published. It never changes: grades refer to it."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="protocol_versions")
+    number = models.PositiveIntegerField()
+    source = models.TextField()
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        get_latest_by = "number"
+        constraints = [
+            models.UniqueConstraint(fields=["project", "number"], name="one_protocol_per_number")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.protocol.name}, version {self.number}"
+
+    @property
+    def protocol(self) -> Protocol:
+        return files.load(self.source)

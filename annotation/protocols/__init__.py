@@ -1,0 +1,1 @@
+"""Protocols: the questions, their answers, and the targets derived from them."""

@@ -1,0 +1,69 @@
+"""What can be wrong with a protocol whose every part is well formed."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from annotation.errors import Refusal
+from annotation.protocols.definition import ANSWER_KEYS, REFERABLE, Condition, Protocol, Question
+
+Place = tuple[str | int, ...]
+
+RESERVED_NAMES = {
+    *("photograph", "file", "camera", "patient", "visit", "eye", "field", "split"),
+    *("resolution", "covers", "protocol_version", "resolved_at"),
+}
+"""The other columns of a sheet or an export."""
+
+
+class Fault(NamedTuple):
+    place: Place
+    problem: str
+
+
+def faults(protocol: Protocol) -> Iterator[Fault]:
+    yield from _name_faults(protocol)
+    questions = protocol.questions
+    for index, question in enumerate(questions):
+        yield from _option_faults(question, ("questions", index, "options"))
+        yield from _condition_faults(question.when, questions[:index], ("questions", index, "when"))
+    for index, target in enumerate(protocol.targets):
+        for part in ("yes_if", "unknown_if", "no_if"):
+            yield from _condition_faults(getattr(target, part), questions, ("targets", index, part))
+    yield from _condition_faults(protocol.urgent_if, questions, ("urgent_if",))
+    try:
+        protocol.clean(protocol.normal, partial=not protocol.normal)
+    except Refusal as error:
+        yield Fault(("normal",), str(error).removesuffix("."))
+
+
+def _name_faults(protocol: Protocol) -> Iterator[Fault]:
+    taken = set(RESERVED_NAMES)
+    for part in ("questions", "targets"):
+        for index, item in enumerate(getattr(protocol, part)):
+            if item.name in taken:
+                yield Fault((part, index, "name"), f"the name “{item.name}” is taken")
+            taken.add(item.name)
+    if REFERABLE not in {target.name for target in protocol.targets}:
+        yield Fault(("targets",), f"one target must be named “{REFERABLE}”: rounds learn it")
+
+
+def _option_faults(question: Question, place: Place) -> Iterator[Fault]:
+    for index, option in enumerate(question.options):
+        earlier = question.options[:index]
+        if option.value.lower() in {each.value.lower() for each in earlier}:
+            yield Fault((*place, index, "value"), f"the value “{option.value}” is taken")
+        if option.key not in set(ANSWER_KEYS) - {each.key for each in earlier}:
+            yield Fault((*place, index, "key"), f"choose an unused key from {ANSWER_KEYS}")
+
+
+def _condition_faults(
+    condition: Condition, questions: Sequence[Question], place: Place
+) -> Iterator[Fault]:
+    values = {question.name: question.values for question in questions}
+    for name, listed in condition.items():
+        if name not in values:
+            yield Fault((*place, name), f"no earlier question is named “{name}”")
+        elif not listed:
+            yield Fault((*place, name), "list at least one answer")
+        elif unknown := sorted(set(listed) - set(values[name])):
+            yield Fault((*place, name), f"“{name}” has no answer “{unknown[0]}”")

@@ -1,0 +1,142 @@
+"""Giving each person their next photograph."""
+
+from collections.abc import Sequence
+from uuid import UUID
+
+from django.conf import settings
+from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
+from django.utils import timezone
+
+from annotation.blinding import seen_by
+from annotation.models import (
+    Assignment,
+    Exposure,
+    Membership,
+    Project,
+    Purpose,
+    Reading,
+    Supply,
+    User,
+)
+from annotation.policies import Stage
+from annotation.queue.checks import mix_in_check
+from annotation.queue.passes import HALF_READ, locked, release, settle
+from annotation.queue.requests import next_visits, request_readings
+
+
+def next_assignment(
+    member: Membership,
+    *,
+    stage: Stage | None = None,
+    after: UUID | None = None,
+    same_visit: bool = False,
+) -> Assignment | None:
+    """The assignment that this person holds, or else a new one.
+
+    With `after`, the id of the one on their screen, it is the one ahead. So nobody holds more
+    than two of a stage.
+    """
+    stages = [Stage.GRADING, Stage.ADJUDICATION] if member.adjudicator else [Stage.GRADING]
+    stages = [each for each in stages if stage in (None, each)]
+    with locked(member.project_id) as project:
+        held = [each for each in _renew_leases(project, member.user) if each.stage in stages]
+        if waiting := [each for each in held if each.pk != after]:
+            return waiting[0]
+        reading = _next_reading(project, member, stages)
+        if reading is None:
+            return None
+        if reading.rank >= HALF_READ:  # Nothing goes before an urgent photograph.
+            if same_visit and held:
+                reading = _rest_of_visit(project, member, held[0]) or reading
+            if reading.stage == Stage.GRADING and member.grader:
+                reading = mix_in_check(project, member.user) or reading
+        return lease(project, reading, member.user)
+
+
+def lease(project: Project, reading: Reading, user: User) -> Assignment:
+    request, now = reading.request, timezone.now()
+    if request.protocol_version_id is None:
+        request.protocol_version = project.protocol_version
+        request.save(update_fields=["protocol_version"])
+    # Taking a lapsed assignment up again keeps its id, so a page that is still open stays good.
+    assignment = request.assignments.filter(user=user, stage=reading.stage).first() or Assignment(
+        project=project, request=request, user=user, stage=reading.stage
+    )
+    assignment.state = Assignment.State.HELD
+    assignment.claimed_at, assignment.ends_at = now, now + settings.LEASE
+    assignment.save()
+    reading.state, reading.reader, reading.assignment = Reading.State.HELD, user, assignment
+    reading.save(update_fields=["state", "reader", "assignment"])
+    if reading.stage == Stage.ADJUDICATION:
+        Exposure.objects.get_or_create(user=user, photograph=request.photograph)
+    settle(project, request)
+    return assignment
+
+
+def readable_by(project: Project, user: User) -> QuerySet[Reading]:
+    """Readings of passes that are new to this person, and that they could grade blind."""
+    had = user.assignments.filter(request=OuterRef("request"))
+    blind = ~seen_by(user, project, "request__photograph")
+    return Reading.objects.filter(
+        ~Exists(had.exclude(state=Assignment.State.LAPSED)), blind | Q(stage=Stage.ADJUDICATION)
+    ).order_by("rank", "pk")
+
+
+def _renew_leases(project: Project, user: User) -> list[Assignment]:
+    """Extend this person's leases and return them, oldest first. Release others' overdue ones."""
+    now, own = timezone.now(), []
+    held = project.assignments.filter(state=Assignment.State.HELD)
+    for assignment in held.filter(Q(user=user) | Q(ends_at__lte=now)):
+        if assignment.user_id == user.pk:
+            own.append(assignment)
+        else:
+            release(project, assignment)
+    if own:
+        held.filter(user=user).update(ends_at=now + settings.LEASE)
+    return sorted(own, key=lambda assignment: assignment.claimed_at)
+
+
+def _next_reading(project: Project, member: Membership, stages: Sequence[Stage]) -> Reading | None:
+    reading = _first_in_queue(project, member, stages)
+    may_draw = member.grader and Stage.GRADING in stages and project.supply != Supply.BATCH
+    if reading is None and may_draw:
+        unseen = project.photographs.exclude(seen_by(member.user, project))
+        if visit := next_visits(unseen, 1):
+            request_readings(project, [(pk, Purpose.RANDOM) for pk in visit])
+            reading = _first_in_queue(project, member, stages)
+    return reading
+
+
+def _first_in_queue(
+    project: Project, member: Membership, stages: Sequence[Stage]
+) -> Reading | None:
+    """The best of the heads of a few lanes, each of which is one range of the queue's index.
+
+    Half-read photographs have a lane for each grader that they follow. Someone far ahead of their
+    colleagues thus never scans the backlog that they made themselves.
+    """
+    user = member.user
+    queue = readable_by(project, user).filter(project=project, state=Reading.State.OPEN)
+
+    def head(stage: Stage, reader: User | None = None, follows: OuterRef | None = None) -> Subquery:
+        return Subquery(queue.filter(stage=stage, reader=reader, follows=follows).values("pk")[:1])
+
+    heads = Q(pk__in=[])
+    if Stage.ADJUDICATION in stages:
+        heads |= Q(pk=head(Stage.ADJUDICATION))
+    if Stage.GRADING in stages:
+        heads |= Q(pk=head(Stage.GRADING, reader=user))
+        if member.grader:
+            colleagues = project.memberships.exclude(user=user)
+            heads |= Q(pk=head(Stage.GRADING))
+            heads |= Q(pk__in=colleagues.values(pk_=head(Stage.GRADING, follows=OuterRef("user"))))
+    candidates = Reading.objects.select_related("request__photograph", "request__protocol_version")
+    return candidates.filter(heads).order_by("rank", "pk").first()
+
+
+def _rest_of_visit(project: Project, member: Membership, current: Assignment) -> Reading | None:
+    if current.stage == Stage.GRADING and not member.grader:
+        return None
+    visit = list(current.request.photograph.same_visit().values_list("pk", flat=True))
+    readings = readable_by(project, member.user).filter(request__photograph__in=visit)
+    return readings.filter(state=Reading.State.OPEN, stage=current.stage, reader=None).first()

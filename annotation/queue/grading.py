@@ -1,0 +1,144 @@
+"""What a reader can do with an assignment: grade it, skip it, or amend their grade."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+from django.conf import settings
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from annotation import audit
+from annotation.blinding import seen_by
+from annotation.errors import Conflict
+from annotation.models import Assignment, Grade, Membership, Project, Purpose, Reading, Role
+from annotation.policies import Stage
+from annotation.queue.claims import lease, readable_by
+from annotation.queue.passes import locked, release, settle
+
+Marks = Sequence[Mapping[str, Any]]
+
+
+def submit_grade(
+    *,
+    assignment: Assignment,
+    answers: Mapping[str, Any],
+    comment: str = "",
+    marks: Marks = (),
+    seconds: float | None = None,
+) -> tuple[Grade, bool]:
+    """Store a grade, and say whether it is new. Sending the same answers again changes nothing."""
+    answers = assignment.request.version.protocol.clean(answers)
+    with locked(assignment.project_id) as project:
+        assignment = _as_it_stands(assignment)
+        if assignment.state == Assignment.State.GRADED:
+            if grade := next(
+                (g for g in assignment.reading.grades.all() if g.answers == answers), None
+            ):
+                return grade, False
+            raise Conflict("You have already graded this photograph. Amend that grade instead.")
+        if assignment.state != Assignment.State.HELD:
+            assignment = _take_up_again(project, assignment)
+        reading = assignment.reading
+        reading.state = Reading.State.DONE
+        reading.save(update_fields=["state"])
+        assignment.state, assignment.ends_at = Assignment.State.GRADED, timezone.now()
+        assignment.save(update_fields=["state", "ends_at"])
+        grade = Grade.objects.create(
+            reading=reading, answers=answers, comment=comment, marks=list(marks), seconds=seconds
+        )
+        _follow_up(project, assignment, grade, "grade.submitted")
+    return grade, True
+
+
+def amend_grade(
+    *, assignment: Assignment, answers: Mapping[str, Any], comment: str = "", marks: Marks = ()
+) -> Grade:
+    """Add a new revision of one's own grade, and decide the consensus afresh."""
+    answers = assignment.request.version.protocol.clean(answers)
+    with locked(assignment.project_id) as project:
+        assignment = _as_it_stands(assignment)
+        _check_amendable(project, assignment)
+        last = assignment.reading.grades.latest()
+        if (last.answers, last.comment, last.marks) == (answers, comment, list(marks)):
+            return last
+        grade = assignment.reading.grades.create(
+            revision=last.revision + 1,
+            answers=answers,
+            comment=comment,
+            marks=list(marks),
+            seconds=last.seconds,
+        )
+        _follow_up(project, assignment, grade, "grade.amended")
+    return grade
+
+
+def skip_assignment(*, assignment: Assignment, reason: str, comment: str = "") -> None:
+    """Leave the photograph to somebody else."""
+    with locked(assignment.project_id) as project:
+        assignment = _as_it_stands(assignment)
+        if assignment.state == Assignment.State.GRADED:
+            raise Conflict("You have already graded this photograph.")
+        if assignment.state == Assignment.State.SKIPPED:
+            return
+        if assignment.state == Assignment.State.HELD:
+            release(project, assignment)
+        assignment.state, assignment.ends_at = Assignment.State.SKIPPED, timezone.now()
+        assignment.skip_reason, assignment.skip_comment = reason, comment
+        assignment.save()
+        photograph_id = assignment.request.photograph_id
+        audit.record(assignment.user, "reading.skipped", project, photograph_id=photograph_id)
+
+
+def amendable_until(assignment: Assignment) -> datetime | None:
+    graded = assignment.state == Assignment.State.GRADED
+    return assignment.ends_at + settings.AMEND_WINDOW if graded else None
+
+
+def recently_graded(member: Membership) -> QuerySet[Assignment]:
+    """This person's grades whose time for amending has not run out, newest first."""
+    return member.project.assignments.filter(
+        user=member.user,
+        state=Assignment.State.GRADED,
+        ends_at__gt=timezone.now() - settings.AMEND_WINDOW,
+    ).order_by("-ends_at")
+
+
+def _as_it_stands(assignment: Assignment) -> Assignment:
+    """What was read before the lock was taken may be out of date."""
+    related = ("user", "reading", "request__photograph", "request__protocol_version")
+    return Assignment.objects.select_related(*related).get(pk=assignment.pk)
+
+
+def _take_up_again(project: Project, assignment: Assignment) -> Assignment:
+    """A late grade is still good if its reading is still wanted, and nobody else has taken it."""
+    user, request = assignment.user, assignment.request
+    role = Role.GRADER if assignment.stage == Stage.GRADING else Role.ADJUDICATOR
+    may_read = not request.counts or project.memberships.holding(role).filter(user=user).exists()
+    readings = readable_by(project, user).filter(request=request, stage=assignment.stage)
+    reading = readings.filter(state=Reading.State.OPEN).first()
+    if reading is None or not may_read:
+        raise Conflict("This photograph is no longer yours to read, so the grade was not stored.")
+    return lease(project, reading, user)
+
+
+def _check_amendable(project: Project, assignment: Assignment) -> None:
+    until = amendable_until(assignment)
+    if until is None:
+        raise Conflict("There is no grade to amend yet.")
+    if until < timezone.now() or assignment.request.superseded:
+        raise Conflict("This grade can no longer be amended. A manager can reopen the photograph.")
+    sighted = seen_by(assignment.user, project, "request__photograph")
+    if Assignment.objects.filter(sighted, pk=assignment.pk, stage=Stage.GRADING).exists():
+        raise Conflict("You have since seen this photograph's grades, so yours must stand.")
+
+
+def _follow_up(project: Project, assignment: Assignment, grade: Grade, action: str) -> None:
+    request = assignment.request
+    photograph = request.photograph
+    if request.version.protocol.is_urgent(grade.answers) and request.purpose != Purpose.GOLD:
+        earlier = photograph.urgent_findings.all()
+        if not (earlier.filter(request=request) if request.counts else earlier).exists():
+            photograph.urgent_findings.create(project=project, request=request, grade=grade)
+    settle(project, request)
+    audit.record(assignment.user, action, project, photograph_id=photograph.pk)

@@ -1,0 +1,87 @@
+"""What a manager can do to the queue."""
+
+from collections.abc import Sequence
+
+from django.utils import timezone
+
+from annotation import audit
+from annotation.blinding import seen_by
+from annotation.errors import Refusal
+from annotation.models import (
+    Assignment,
+    Photograph,
+    Project,
+    Purpose,
+    ReadingRequest,
+    Role,
+    UrgentFinding,
+    User,
+)
+from annotation.policies import MOST_GRADERS
+from annotation.queue.passes import locked, rules_for, supersede
+from annotation.queue.requests import open_passes, request_readings, withdraw_untouched
+
+CHUNK = 500
+
+
+def queue_photographs(*, actor: User | None, project: Project, ids: Sequence[int]) -> int:
+    """Put these ahead of the rounds' picks, and count those that were not yet queued or read."""
+    queued = 0
+    for start in range(0, len(ids), CHUNK):
+        chunk = ids[start : start + CHUNK]
+        with locked(project.pk):
+            photographs = project.photographs.filter(pk__in=chunk)
+            withdraw_untouched(project, photographs, [Purpose.RESERVE, Purpose.RANDOM])
+            added = request_readings(project, [(pk, Purpose.MANAGER) for pk in chunk])
+            if added:
+                audit.record(actor, "photographs.queued", project, count=len(added))
+        queued += len(added)
+    return queued
+
+
+def reopen_photograph(*, actor: User | None, photograph: Photograph) -> None:
+    """Withdraw the consensus and start a new pass. Earlier grades stay in the history."""
+    with locked(photograph.project_id) as project:
+        request = ReadingRequest.objects.current().filter(photograph=photograph).first()
+        if request is None:
+            raise Refusal("Nobody has been asked to read this photograph yet. Queue it instead.")
+        wanted = MOST_GRADERS[rules_for(project, photograph).policy]
+        if (blind := _blind_graders(project, photograph)) < wanted:
+            raise Refusal(
+                f"Reopening needs {wanted} graders who have not seen this photograph's grades, "
+                f"and the project has {blind}. Add a grader first."
+            )
+        supersede(request)
+        open_passes(project, [(photograph.pk, Purpose.REOPENED)])
+        audit.record(actor, "photograph.reopened", project, photograph_id=photograph.pk)
+
+
+def ask_again(*, actor: User | None, photograph: Photograph) -> None:
+    """Offer the photograph once more to those who skipped it."""
+    with locked(photograph.project_id) as project:
+        skips = Assignment.objects.filter(
+            request__photograph=photograph, state=Assignment.State.SKIPPED
+        )
+        if skips.update(state=Assignment.State.LAPSED):
+            audit.record(actor, "photograph.offered_again", project, photograph_id=photograph.pk)
+
+
+def set_gold(*, actor: User | None, photograph: Photograph, gold: bool) -> None:
+    with locked(photograph.project_id) as project:
+        row = Photograph.objects.filter(pk=photograph.pk)
+        if not (row.labelled() if gold else row).update(gold=gold):
+            raise Refusal("Only a photograph with a final consensus can be gold.")
+        audit.record(actor, "photograph.gold_set", project, photograph_id=photograph.pk, gold=gold)
+
+
+def acknowledge_finding(*, actor: User, finding: UrgentFinding) -> None:
+    with locked(finding.project_id) as project:
+        waiting = UrgentFinding.objects.filter(pk=finding.pk, acknowledged_at=None)
+        if waiting.update(acknowledged_by=actor, acknowledged_at=timezone.now()):
+            audit.record(actor, "urgent.acknowledged", project, photograph_id=finding.photograph_id)
+
+
+def _blind_graders(project: Project, photograph: Photograph) -> int:
+    row = Photograph.objects.filter(pk=photograph.pk)
+    graders = project.memberships.holding(Role.GRADER).select_related("user")
+    return sum(not row.filter(seen_by(member.user, project)).exists() for member in graders)

@@ -1,0 +1,177 @@
+"""Keeping a pass's readings and consensus in step with its grades.
+
+Every change to the queue happens inside `locked`, and ends with `settle`.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
+from itertools import count
+from uuid import UUID
+
+from django.db import transaction
+from django.utils import timezone
+
+from annotation.models import (
+    Assignment,
+    Consensus,
+    Grade,
+    Photograph,
+    Project,
+    Purpose,
+    Reading,
+    ReadingRequest,
+    Split,
+)
+from annotation.policies import (
+    Need,
+    Policy,
+    Resolution,
+    Rules,
+    Stage,
+    Verdict,
+    decide,
+    decide_imported,
+)
+
+# What a reading's rank gains on its request's priority.
+HALF_READ = -100
+URGENT = -200
+
+
+@contextmanager
+def locked(project_id: int) -> Iterator[Project]:
+    """A transaction with the project's queue to itself. Yields the project as it now stands.
+
+    SQLite's transactions take turns anyway; the row lock makes PostgreSQL's do the same.
+    """
+    with transaction.atomic():
+        yield Project.objects.select_for_update(no_key=True).get(pk=project_id)
+
+
+def settle(project: Project, request: ReadingRequest) -> None:
+    """Open the readings that the policy still wants, or record its verdict."""
+    if not request.counts:
+        return
+    readings = list(request.readings.order_by("slot"))
+    grades = _standing_grades(readings)
+    outcome = _outcome(project, request, grades)
+    if isinstance(outcome, Verdict):
+        drop(_unfilled(readings))
+        _conclude(request, outcome)
+    else:
+        urgent = any(request.version.protocol.is_urgent(grade.answers) for grade in grades.values())
+        _provide(request, readings, outcome, urgent=urgent)
+        withdraw_consensus(request.photograph)
+
+
+def release(project: Project, assignment: Assignment) -> None:
+    """End a lease without a grade, and put its reading back in the queue."""
+    request = assignment.request
+    _lapse([assignment.pk])
+    reading = Reading.objects.filter(assignment=assignment)
+    if request.purpose in (Purpose.GOLD, Purpose.REPEAT):
+        reading.delete()
+    else:
+        reader = None if request.counts else assignment.user_id
+        reading.update(state=Reading.State.OPEN, assignment=None, reader=reader)
+        settle(project, request)
+
+
+def supersede(request: ReadingRequest) -> None:
+    """Close a pass to make way for a new one. Its grades stay, as history."""
+    drop(_unfilled(list(request.readings.all())))
+    request.superseded = True
+    request.save(update_fields=["superseded"])
+    withdraw_consensus(request.photograph)
+
+
+def drop(readings: Sequence[Reading]) -> None:
+    """Remove unfilled readings that are no longer wanted, and end their leases."""
+    if readings:
+        _lapse([reading.assignment_id for reading in readings if reading.assignment_id])
+        Reading.objects.filter(pk__in=[reading.pk for reading in readings]).delete()
+
+
+def withdraw_consensus(photograph: Photograph) -> None:
+    if photograph.state != Photograph.State.QUEUED:
+        photograph.state, photograph.consensus = Photograph.State.QUEUED, None
+        photograph.save(update_fields=["state", "consensus"])
+
+
+def rules_for(project: Project, photograph: Photograph) -> Rules:
+    stricter = project.held_out_policy and photograph.patient.split != Split.TRAIN
+    return Rules(
+        policy=Policy(project.held_out_policy if stricter else project.policy),
+        sampled=project.chance("second read", photograph.pk) < project.second_read_share,
+        spare_adjudicator=project.spare_adjudicator,
+    )
+
+
+def _standing_grades(readings: Sequence[Reading]) -> dict[int, Grade]:
+    """By slot."""
+    slots = {each.pk: each.slot for each in readings if each.state == Reading.State.DONE}
+    revisions = Grade.objects.filter(reading__in=slots).order_by("revision") if slots else []
+    return {slots[grade.reading_id]: grade for grade in revisions}
+
+
+def _outcome(project: Project, request: ReadingRequest, grades: dict[int, Grade]) -> Need | Verdict:
+    protocol = request.version.protocol
+    answers = {slot: grade.answers for slot, grade in grades.items()}
+    ruling = answers.pop(Reading.ADJUDICATION_SLOT, None)
+    if request.purpose == Purpose.IMPORTED:
+        covered = {name for grade in grades.values() for name in grade.covers}
+        return decide_imported(protocol, list(answers.values()), covered, ruling)
+    return decide(rules_for(project, request.photograph), protocol, list(answers.values()), ruling)
+
+
+def _provide(
+    request: ReadingRequest, readings: Sequence[Reading], need: Need, *, urgent: bool
+) -> None:
+    """Leave exactly the unfilled readings that are needed, each in its place in the queue."""
+    unfilled = _unfilled(readings)
+    held_first = sorted(unfilled, key=lambda reading: reading.state == Reading.State.OPEN)
+    kept = [reading for reading in held_first if reading.stage == need.stage][: need.count]
+    drop([reading for reading in unfilled if reading not in kept])
+
+    remaining = [reading for reading in readings if reading not in unfilled] + kept
+    begun = [reading for reading in remaining if reading.state != Reading.State.OPEN]
+    rank = request.priority + (URGENT if urgent else HALF_READ if begun else 0)
+    follows = begun[-1].reader_id if begun and need.stage == Stage.GRADING else None
+    for reading in kept:
+        if reading not in begun and (reading.rank, reading.follows_id) != (rank, follows):
+            reading.rank, reading.follows_id = rank, follows
+            reading.save(update_fields=["rank", "follows"])
+
+    taken = {reading.slot for reading in remaining}
+    first = 1 if need.stage == Stage.GRADING else Reading.ADJUDICATION_SLOT
+    free_slots = (slot for slot in count(first) if slot not in taken)
+    for _ in range(need.count - len(kept)):
+        request.readings.create(
+            project_id=request.photograph.project_id,
+            stage=need.stage,
+            slot=next(free_slots),
+            rank=rank,
+            follows_id=follows,
+        )
+
+
+def _conclude(request: ReadingRequest, verdict: Verdict) -> None:
+    photograph, fields = request.photograph, asdict(verdict)
+    standing = photograph.consensus
+    if standing and all(getattr(standing, name) == value for name, value in fields.items()):
+        return
+    excluded = verdict.resolution == Resolution.EXCLUDED
+    photograph.consensus = Consensus.objects.create(request=request, **fields)
+    photograph.state = Photograph.State.EXCLUDED if excluded else Photograph.State.FINAL
+    photograph.save(update_fields=["state", "consensus"])
+
+
+def _unfilled(readings: Sequence[Reading]) -> list[Reading]:
+    return [reading for reading in readings if reading.state != Reading.State.DONE]
+
+
+def _lapse(assignment_ids: Sequence[UUID]) -> None:
+    Assignment.objects.filter(pk__in=assignment_ids).update(
+        state=Assignment.State.LAPSED, ends_at=timezone.now()
+    )

@@ -1,0 +1,24 @@
+"""Why the queue has nothing for somebody. Only counts are told, so it keeps them blind."""
+
+from annotation.models import Membership, Photograph, Supply
+from annotation.policies import Stage
+
+
+def why_nothing(member: Membership, stage: Stage | None = None) -> str:
+    if stage == Stage.ADJUDICATION and not member.adjudicator:
+        return "You are not an adjudicator in this project."
+    if not member.grader and (stage == Stage.GRADING or not member.adjudicator):
+        return "You are not a grader in this project, and no reader study waits for you."
+    photographs = member.project.photographs
+    if queued := photographs.filter(state=Photograph.State.QUEUED).count():
+        wait = "1 photograph waits" if queued == 1 else f"{queued:,} photographs wait"
+        return f"You have read all that you may; {wait} for someone else."
+    if not photographs.exists():
+        return "This project has no photographs yet."
+    if not photographs.in_pool().exists():
+        return "Every photograph has been graded."
+    if member.project.supply == Supply.BATCH:
+        return "The queue is empty until a manager runs the next round."
+    if member.grader and stage != Stage.ADJUDICATION:
+        return "You have seen the grades or scores of every photograph that is left."
+    return "No grades differ at the moment."
