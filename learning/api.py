@@ -1,0 +1,95 @@
+"""Rounds, under /api/v1/. Replies hold counts and figures, and nothing about single photographs."""
+
+from typing import Any
+
+from django.shortcuts import get_object_or_404
+from django.urls import path
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers, status
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from annotation.access import access_managed_project
+from annotation.api.replies import View, validated
+from annotation.models import User
+from annotation.photographs import find_camera
+from jobs.models import Status
+from learning.models import ModelVersion, Round
+from learning.rounds import cancel_round, start_round
+from methods.strategies.registry import STRATEGIES
+
+
+class VersionSerializer(serializers.ModelSerializer[ModelVersion]):
+    stale = serializers.BooleanField()
+
+    class Meta:
+        model = ModelVersion
+        fields = ["number", "threshold", "evaluation", "stale"]
+
+
+class RoundSerializer(serializers.ModelSerializer[Round]):
+    camera = serializers.CharField(source="camera.slug")
+    status = serializers.ChoiceField(Status.choices)
+    step = serializers.CharField(help_text="embed, train or select")
+    done = serializers.IntegerField(source="job.done")
+    total = serializers.IntegerField(source="job.total")
+    error = serializers.CharField(source="job.error")
+    version = VersionSerializer(allow_null=True)
+
+    class Meta:
+        model = Round
+        fields = [
+            *("id", "camera", "number", "strategy", "created_at"),
+            *("status", "step", "done", "total", "error", "notes", "version"),
+        ]
+
+
+class StartSerializer(serializers.Serializer[Any]):
+    camera = serializers.CharField()
+    strategy = serializers.ChoiceField(list(STRATEGIES), default=None, allow_null=True)
+
+
+def access_round(user: User, slug: str, id: int) -> Round:
+    rounds = Round.objects.filter(camera__project=access_managed_project(user, slug))
+    return get_object_or_404(rounds.prefetch_related("jobs"), pk=id)
+
+
+class RoundsView(View):
+    @extend_schema(operation_id="projects_rounds_list", responses=RoundSerializer(many=True))
+    def get(self, request: Request, slug: str) -> Response:
+        """The project's rounds, newest first."""
+        rounds = Round.objects.filter(camera__project=access_managed_project(self.user, slug))
+        rounds = rounds.select_related("camera__project", "version").prefetch_related("jobs")
+        return Response(RoundSerializer(rounds.order_by("-pk"), many=True).data)
+
+    @extend_schema(request=StartSerializer, responses={202: RoundSerializer})
+    def post(self, request: Request, slug: str) -> Response:
+        """Start a round. 409 while the camera's last one is under way."""
+        project = access_managed_project(self.user, slug)
+        wishes = validated(StartSerializer, request)
+        camera = find_camera(project, wishes["camera"])
+        round = start_round(actor=self.user, camera=camera, strategy=wishes["strategy"])
+        reply = RoundSerializer(access_round(self.user, slug, round.pk))
+        return Response(reply.data, status.HTTP_202_ACCEPTED)
+
+
+class RoundView(View):
+    @extend_schema(responses=RoundSerializer)
+    def get(self, request: Request, slug: str, id: int) -> Response:
+        """A round's progress, and its model's figures."""
+        return Response(RoundSerializer(access_round(self.user, slug, id)).data)
+
+
+class CancelView(View):
+    @extend_schema(request=None, responses={204: None})
+    def post(self, request: Request, slug: str, id: int) -> Response:
+        """Stop a round. What it has embedded is kept."""
+        cancel_round(actor=self.user, round=access_round(self.user, slug, id))
+        return Response(status=status.HTTP_204_NO_CONTENT)
+
+
+urlpatterns = [
+    path("projects/<slug:slug>/rounds/", RoundsView.as_view(), name="rounds"),
+    path("projects/<slug:slug>/rounds/<int:id>/", RoundView.as_view(), name="round"),
+    path("projects/<slug:slug>/rounds/<int:id>/cancel/", CancelView.as_view(), name="round-cancel"),
+]

@@ -1,0 +1,62 @@
+"""A round's first step: embed what is new."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from annotation.models import Photograph
+from annotation.pictures import open_original
+from imaging.decode import UnreadablePicture
+from inference.backbone import Embedder
+from inference.recipe import Recipe
+from jobs.runner import Attempt
+from learning.models import Round
+from learning.store import Store
+
+POOL_PER_ROUND = 2000
+"""A round adds at most this much of the pool, at random, so that a huge one holds nothing up."""
+SHARD_ROWS = 250
+PROGRESS_EVERY = 10
+
+
+def embed_for_round(attempt: Attempt, round: Round) -> None:
+    store = Store(round.camera, Recipe(**round.recipe))
+    new = round.camera.photographs.filter(~store.embedded).order_by("draw")
+    needed = new.labelled() | new.training().filter(state=Photograph.State.QUEUED)
+    pool = new.training().in_pool()
+    files = [
+        *needed.values_list("pk", "original"),
+        *pool.values_list("pk", "original")[:POOL_PER_ROUND],
+    ]
+    unreadable = embed_files(attempt, store, files)
+
+    note = f"Embedded {len(files) - len(unreadable):,} new photographs."
+    if left := pool.exclude(pk__in=unreadable).count():
+        note += f" Another {left:,} of the pool are left for later rounds."
+    if unreadable:
+        named = ", ".join(map(str, unreadable[:10]))
+        note += f" {len(unreadable):,} stored files could not be read (photograph {named})."
+    with attempt.writing():
+        round.say("embed", note)
+
+
+def embed_files(attempt: Attempt, store: Store, files: Sequence[tuple[int, str]]) -> list[int]:
+    """Store the vectors of these (photograph id, stored name) pairs. Returns those that failed."""
+    if not files:
+        return []
+    attempt.progress(0, len(files))
+    results = Embedder(store.recipe).embed(partial(open_original, name) for _, name in files)
+    shard: dict[int, np.ndarray] = {}
+    unreadable = []
+    for done, ((pk, _), result) in enumerate(zip(files, results, strict=True), 1):
+        if isinstance(result, UnreadablePicture):
+            unreadable.append(pk)
+        else:
+            shard[pk] = result
+        if len(shard) == SHARD_ROWS or (shard and done == len(files)):
+            store.add(attempt, list(shard), np.stack(list(shard.values())))
+            shard.clear()
+        if done % PROGRESS_EVERY == 0 or done == len(files):
+            attempt.progress(done, len(files))
+    return unreadable

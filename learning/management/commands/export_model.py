@@ -1,0 +1,60 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from annotation import audit
+from annotation.errors import Refusal
+from annotation.management.base import RetiloopCommand, find_project
+from annotation.photographs import find_camera
+from annotation.protocols.definition import REFERABLE
+from inference.bundle import write_bundle
+from inference.network import BackboneUnavailable
+from inference.recipe import Recipe
+from learning.training import load_head
+
+
+class Command(RetiloopCommand):
+    help = "Write a camera's model as a bundle: one file that needs no database or network."
+
+    def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:
+        # `--version N` takes the place of Django's own `--version`.
+        return super().create_parser(prog_name, subcommand, conflict_handler="resolve", **kwargs)
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("project")
+        parser.add_argument("file", type=Path)
+        parser.add_argument("--camera", required=True)
+        parser.add_argument("--version", type=int, metavar="N", help="by default, the newest")
+
+    def handle(self, *, project: str, file: Path, version: int | None, **options: Any) -> None:
+        camera = find_camera(find_project(project), options["camera"])
+        versions = camera.versions.all()
+        model = (versions if version is None else versions.filter(number=version)).first()
+        if model is None:
+            which = "yet" if version is None else version
+            raise Refusal(
+                f"{camera} has no model {which}. A round trains one once there are labels."
+            )
+        try:
+            write_bundle(
+                file,
+                recipe=Recipe(**model.recipe),
+                heads={REFERABLE: load_head(model)},
+                thresholds={REFERABLE: model.threshold},
+                about={
+                    "project": project,
+                    "camera": camera.slug,
+                    "version": model.number,
+                    "created_at": model.created_at.isoformat(),
+                    "code_version": model.code_version,
+                    "evaluation": model.evaluation,
+                    "stale": model.stale,
+                },
+            )
+        except (OSError, BackboneUnavailable) as error:
+            raise Refusal(f"{file} was not written: {error}") from error
+        audit.record(
+            None, "model.exported", camera.project, camera=camera.slug, number=model.number
+        )
+        self.stdout.write(f"Wrote model {model.number} of {camera} to {file}.")

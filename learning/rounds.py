@@ -1,0 +1,76 @@
+"""Starting and cancelling rounds, and the plan that they follow."""
+
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.forms import model_to_dict
+
+from annotation import audit
+from annotation.errors import Conflict, Refusal
+from annotation.models import Camera, Project, User
+from annotation.queue.passes import locked
+from jobs.dispatch import enqueue, stop
+from jobs.models import UNFINISHED, Status
+from learning.models import Plan, ProjectPlan, Round
+from methods.strategies.registry import STRATEGIES
+
+
+def plan_of(project: Project) -> ProjectPlan:
+    return ProjectPlan.objects.filter(project=project).first() or ProjectPlan(project=project)
+
+
+@transaction.atomic
+def change_plan(*, actor: User | None, project: Project, **settings: Any) -> ProjectPlan:
+    plan = plan_of(project)
+    changes = {key: value for key, value in settings.items() if getattr(plan, key) != value}
+    if changes:
+        for key, value in changes.items():
+            setattr(plan, key, value)
+        _validate(plan)
+        plan.save()
+        audit.record(actor, "plan.changed", project, **changes)
+    return plan
+
+
+def round_under_way(camera: Camera) -> Round | None:
+    return camera.rounds.filter(jobs__status__in=UNFINISHED).first()
+
+
+def start_round(*, actor: User | None, camera: Camera, strategy: str | None = None) -> Round:
+    with locked(camera.project_id) as project:
+        if running := round_under_way(camera):
+            raise Conflict(f"{running} is still under way.")
+        plan = model_to_dict(plan_of(project), exclude=["id", "project"])
+        plan["strategy"] = strategy or plan["strategy"]
+        round = Round(camera=camera, number=camera.rounds.count() + 1, **plan)
+        _validate(round)
+        round.save()
+        embed = enqueue("learning.embed", round_id=round.pk)
+        train = enqueue("learning.train", after=embed, round_id=round.pk)
+        select = enqueue(
+            "learning.select", after=train, lock=f"round:{camera.pk}", round_id=round.pk
+        )
+        round.jobs.add(embed, train, select)
+        audit.record(actor, "round.started", project, camera=camera.slug, number=round.number)
+    return round
+
+
+@transaction.atomic
+def cancel_round(*, actor: User | None, round: Round) -> None:
+    if round.finished:
+        raise Conflict(f"{round} has already ended.")
+    stop(round.jobs.all(), Status.CANCELLED)
+    camera = round.camera
+    audit.record(actor, "round.cancelled", camera.project, camera=camera.slug, number=round.number)
+
+
+def _validate(plan: Plan) -> None:
+    if plan.strategy not in STRATEGIES:
+        raise Refusal(
+            f"There is no strategy “{plan.strategy}”. Choose from: {', '.join(STRATEGIES)}."
+        )
+    try:
+        plan.clean_fields(exclude=["version", "notes"])
+    except ValidationError as error:
+        raise Refusal(" ".join(error.messages)) from None

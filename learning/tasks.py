@@ -1,0 +1,27 @@
+"""A round's three jobs. Each imports its step as it runs: only workers load torch or FAISS."""
+
+from jobs.models import Queue
+from jobs.registry import task
+from jobs.runner import Attempt
+from learning.models import Round
+
+
+@task("learning.embed", queue=Queue.LONG)
+def embed(attempt: Attempt, *, round_id: int) -> None:
+    from learning.embedding import embed_for_round
+
+    embed_for_round(attempt, Round.objects.get(pk=round_id))
+
+
+@task("learning.train", queue=Queue.SHORT)
+def train(attempt: Attempt, *, round_id: int) -> None:
+    from learning.training import train_for_round
+
+    train_for_round(attempt, Round.objects.get(pk=round_id))
+
+
+@task("learning.select", queue=Queue.SHORT)
+def select(attempt: Attempt, *, round_id: int) -> None:
+    from learning.selection import select_for_round
+
+    select_for_round(attempt, Round.objects.get(pk=round_id))
