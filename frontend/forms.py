@@ -1,0 +1,24 @@
+"""How forms are drawn, and the fields that several pages share."""
+
+from typing import Any
+
+from django import forms
+from django.forms.renderers import DjangoTemplates
+
+
+class Renderer(DjangoTemplates):
+    form_template_name = "frontend/parts/form.html"
+
+
+class PercentField(forms.FloatField):
+    """Typed as a percentage, and kept as a share."""
+
+    def __init__(self, *, most: float = 100, **options: Any) -> None:
+        super().__init__(min_value=0, max_value=most, **options)
+
+    def prepare_value(self, value: Any) -> Any:
+        return f"{value * 100:.4g}" if isinstance(value, int | float) else value
+
+    def clean(self, value: Any) -> float | None:
+        percent = super().clean(value)
+        return None if percent is None else percent / 100

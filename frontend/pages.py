@@ -1,0 +1,82 @@
+"""What every page shares: who may open it, and how a refusal is shown."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec
+
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.forms import BaseForm
+from django.http import HttpRequest
+from django.http.response import HttpResponseBase
+from django.shortcuts import redirect
+from django.template.response import TemplateResponse
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.cache import never_cache
+
+from annotation.access import access_membership
+from annotation.errors import Refusal
+from annotation.models import Membership, User
+
+P = ParamSpec("P")
+
+
+class Request(HttpRequest):
+    """A request that has passed LoginRequiredMiddleware."""
+
+    user: User
+
+
+ProjectView = Callable[Concatenate[Request, Membership, P], HttpResponseBase]
+
+
+def member_page(view: ProjectView[P]) -> Callable[..., HttpResponseBase]:
+    """Turn the address's `slug` into the viewer's membership, for the view and its template.
+
+    A refusal that the view lets through takes the person back, with its message.
+    """
+
+    @never_cache
+    @wraps(view)
+    def page(request: Request, slug: str, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        member = access_membership(request.user, slug)
+        try:
+            response = view(request, member, *args, **kwargs)
+        except Refusal as refusal:
+            messages.error(request, str(refusal))
+            return go_back(request, member)
+        if isinstance(response, TemplateResponse):
+            known = {"member": member, "project": member.project}
+            response.context_data = known | (response.context_data or {})
+        return response
+
+    return page
+
+
+def manager_page(view: ProjectView[P]) -> Callable[..., HttpResponseBase]:
+    @wraps(view)
+    def page(
+        request: Request, member: Membership, /, *args: Any, **kwargs: Any
+    ) -> HttpResponseBase:
+        if not member.manager:
+            raise PermissionDenied("Only the project's managers can open this page.")
+        return view(request, member, *args, **kwargs)
+
+    return member_page(page)
+
+
+def go_back(request: HttpRequest, member: Membership) -> HttpResponseBase:
+    """To the page whose button was pressed, or else to the project."""
+    referer = request.headers.get("Referer", "")
+    if request.method == "POST" and url_has_allowed_host_and_scheme(referer, request.get_host()):
+        return redirect(referer)
+    return redirect("project", member.project.slug)
+
+
+@contextmanager
+def refusals_shown_on(form: BaseForm, field: str | None = None) -> Iterator[None]:
+    try:
+        yield
+    except Refusal as refusal:
+        form.add_error(field, str(refusal))

@@ -1,0 +1,14 @@
+from django.urls import include, path
+
+OF_THE_SITE = ["accounts", "projects", "tokens"]
+OF_A_PROJECT = [
+    *("overview", "workstation", "review"),
+    *("importing", "gallery", "history", "urgent", "cameras"),
+    *("quality", "studies"),
+    *("people", "protocols", "configuration", "audit"),
+]
+
+urlpatterns = [
+    *(path("", include(f"frontend.views.{name}")) for name in OF_THE_SITE),
+    *(path("projects/<slug:slug>/", include(f"frontend.views.{name}")) for name in OF_A_PROJECT),
+]

@@ -1,0 +1,1 @@
+"""One module for each subject, each with its own forms and `urlpatterns`."""

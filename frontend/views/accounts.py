@@ -1,0 +1,53 @@
+"""Signing in and out, and making the first admin."""
+
+from django import forms
+from django.contrib.auth import login
+from django.contrib.auth import views as auth_views
+from django.contrib.auth.decorators import login_not_required
+from django.db import transaction
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+
+from annotation.people import add_user
+from frontend.first_admin import link_is_good
+from frontend.pages import refusals_shown_on
+
+PASSWORD_BACKEND = "django.contrib.auth.backends.ModelBackend"
+
+
+class FirstAdminForm(forms.Form):
+    username = forms.CharField(max_length=150, widget=forms.TextInput({"autofocus": True}))
+    password = forms.CharField(
+        strip=False,
+        widget=forms.PasswordInput({"autocomplete": "new-password"}),
+        help_text="At least 8 characters, and not a common one.",
+    )
+    again = forms.CharField(
+        label="The same password again", strip=False, widget=forms.PasswordInput
+    )
+
+    def clean_again(self) -> None:
+        if self.cleaned_data["again"] != self.cleaned_data.get("password"):
+            raise forms.ValidationError("The two passwords differ.")
+
+
+@login_not_required
+def first_admin(request: HttpRequest, token: str) -> HttpResponse:
+    form = FirstAdminForm(request.POST or None)
+    with refusals_shown_on(form), transaction.atomic():
+        if not link_is_good(token):
+            raise Http404("This link has been used, or has expired.")
+        if form.is_valid():
+            name, password = form.cleaned_data["username"], form.cleaned_data["password"]
+            admin = add_user(actor=None, name=name, password=password, admin=True)
+            login(request, admin, PASSWORD_BACKEND)
+            return redirect("home")
+    return render(request, "frontend/first_admin.html", {"form": form})
+
+
+urlpatterns = [
+    path("login/", auth_views.LoginView.as_view(), name="login"),
+    path("logout/", auth_views.LogoutView.as_view(), name="logout"),
+    path("first-admin/<str:token>/", first_admin, name="first-admin"),
+]

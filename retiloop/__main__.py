@@ -1,0 +1,3 @@
+from retiloop.cli import main
+
+main()

@@ -1,0 +1,65 @@
+"""Reading settings from the environment. A malformed one stops start-up and names itself."""
+
+import os
+import secrets
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+from urllib.parse import SplitResult, urlsplit
+
+import environ
+from django.core.exceptions import ImproperlyConfigured
+from filelock import FileLock
+from pydantic import PositiveInt, TypeAdapter, ValidationError
+
+T = TypeVar("T")
+
+flag = TypeAdapter(bool).validate_python
+positive = TypeAdapter(PositiveInt).validate_python
+
+
+def setting(name: str, parse: Callable[[str], T], default: T) -> T:
+    if not (text := os.environ.get(name)):
+        return default
+    try:
+        return parse(text)
+    except ValidationError as error:
+        raise ImproperlyConfigured(f"{name} is malformed: {error.errors()[0]['msg']}.") from None
+    except ValueError as error:
+        raise ImproperlyConfigured(f"{name} is malformed: {error}.") from None
+
+
+def address(text: str) -> SplitResult:
+    url = urlsplit(text.rstrip("/"))
+    if url.scheme not in {"http", "https"} or not url.hostname or url.path:
+        raise ValueError("give a scheme and a host, as in https://retiloop.example.org")
+    return url
+
+
+def postgresql(text: str) -> dict[str, Any]:
+    if not text.startswith(("postgres://", "postgresql://")):
+        raise ValueError("it must start with postgresql://")
+    return dict(environ.Env.db_url_config(text))
+
+
+def redis(text: str) -> str:
+    if not text.startswith(("redis://", "rediss://")):
+        raise ValueError("it must start with redis:// or rediss://")
+    return text
+
+
+def private_folder(path: Path) -> Path:
+    try:
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise ImproperlyConfigured(f"RETILOOP_HOME cannot be made: {error}.") from None
+    return path
+
+
+def stored_secret(path: Path) -> str:
+    """The secret in this file, made by the first process that asks for it."""
+    with FileLock(path.with_suffix(".lock")):
+        if not path.exists():
+            path.touch(mode=0o600)
+            path.write_text(secrets.token_urlsafe(50))
+        return path.read_text()

@@ -1,0 +1,13 @@
+from django.urls import URLPattern, URLResolver, include, path
+from drf_spectacular.views import SpectacularJSONAPIView
+
+api: list[URLPattern | URLResolver] = [
+    path("", include("annotation.api.urls")),
+    path("", include("learning.api")),
+    path("schema/", SpectacularJSONAPIView.as_view(), name="schema"),
+]
+
+urlpatterns = [
+    path("api/v1/", include((api, "api"))),
+    path("", include("frontend.urls")),
+]
