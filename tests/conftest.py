@@ -1,0 +1,55 @@
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import settings as hypothesis_settings
+
+from tests.support.browser import launch_chromium
+from tests.support.cast import Study
+from tests.support.site import Site
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis_settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--no-skips", action="store_true", help="fail the tests that lack a program or data"
+    )
+
+
+@pytest.fixture(scope="session")
+def need(pytestconfig):
+    """Return `found`. Without it, skip the test and say what is missing."""
+
+    def need(found, what):
+        if not found:
+            (pytest.fail if pytestconfig.getoption("--no-skips") else pytest.skip)(f"needs {what}")
+        return found
+
+    return need
+
+
+@pytest.fixture(scope="session")
+def shared_data(need):
+    folder = Path(__file__).parents[2] / "shared" / "data"
+    need(folder.is_dir(), "the real photographs in ../shared/data")
+    return folder
+
+
+@pytest.fixture
+def study(db):
+    return Study()
+
+
+@pytest.fixture
+def site(tmp_path):
+    with Site(tmp_path / "home") as site:
+        yield site
+
+
+@pytest.fixture(scope="module")
+def browser(need):
+    """For a module at a time: while Playwright's event loop runs, Django's ORM refuses to."""
+    with launch_chromium(need(shutil.which("chromium"), "chromium on PATH")) as browser:
+        yield browser

@@ -1,0 +1,98 @@
+"""A real installation in a folder of its own: its commands, and `serve` as users start it."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+import textwrap
+import time
+from pathlib import Path
+
+import requests
+
+ROOT = Path(__file__).parents[2]
+PASSWORD = "a long pass phrase"
+
+
+def wait_for(condition, seconds=120, what="the condition"):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"waited {seconds} s for {what}"
+        time.sleep(0.1)
+    return result
+
+
+class Site:
+    def __init__(self, home, **environment):
+        ours = ("RETILOOP_", "DJANGO_", "DATABASE_URL", "REDIS_URL", "CELERY_")
+        inherited = {key: value for key, value in os.environ.items() if not key.startswith(ours)}
+        self.home = Path(home)
+        self.environment = inherited | {"RETILOOP_HOME": str(home)} | environment
+        self.server = self.url = None
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *failure):
+        self.stop()
+
+    def run(self, *arguments, input="", check=True):
+        done = subprocess.run(
+            [sys.executable, ROOT / "manage.py", *map(str, arguments)],
+            env=self.environment,
+            cwd=ROOT,
+            input=input,
+            capture_output=True,
+            text=True,
+        )
+        assert not (check and done.returncode), done.stderr
+        return done
+
+    def python(self, code):
+        """Run code against this site's database, and return what it prints."""
+        return self.run("shell", "--no-imports", "--command", textwrap.dedent(code)).stdout
+
+    def serve(self, command="serve", port=0):
+        self.log = self.home.with_name(f"{self.home.name}.log")
+        with self.log.open("w") as log:
+            self.server = subprocess.Popen(
+                [sys.executable, ROOT / "manage.py", command, "--port", str(port)],
+                env=self.environment,
+                cwd=ROOT,
+                stdout=log,
+                stderr=subprocess.STDOUT,
+            )
+        self.url = self.printed(r"(http://127\.0\.0\.1:\d+)/ ")
+        requests.get(f"{self.url}/login/", timeout=60).raise_for_status()
+        return self
+
+    def printed(self, pattern):
+        """The pattern's first group, once the server has printed it."""
+
+        def search():
+            assert self.server.poll() is None, self.log.read_text()
+            return re.search(pattern, self.log.read_text())
+
+        return wait_for(search, what=pattern).group(1)
+
+    def stop(self):
+        if self.server and self.server.poll() is None:
+            self.server.send_signal(signal.SIGINT)
+            self.server.wait(30)
+
+    def api(self, name):
+        return Api(self.url, self.run("add_token", name).stdout.strip())
+
+
+class Api(requests.Session):
+    """Takes addresses relative to /api/v1/, or from the site's root."""
+
+    def __init__(self, url, token):
+        super().__init__()
+        self.url, self.trust_env = url, False
+        self.headers["Authorization"] = f"Token {token}"
+
+    def request(self, method, path, **options):
+        prefix = "" if path.startswith("/") else "/api/v1/"
+        return super().request(method, f"{self.url}{prefix}{path}", timeout=120, **options)
