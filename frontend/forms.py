@@ -19,6 +19,10 @@ class PercentField(forms.FloatField):
     def prepare_value(self, value: Any) -> Any:
         return f"{value * 100:.4g}" if isinstance(value, int | float) else value
 
+    def has_changed(self, initial: Any, data: Any) -> bool:
+        """A third is shown as 33.33, and sending that back changes nothing."""
+        return super().has_changed(self.to_python(self.prepare_value(initial)), data)
+
     def clean(self, value: Any) -> float | None:
         percent = super().clean(value)
         return None if percent is None else percent / 100

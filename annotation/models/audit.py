@@ -12,7 +12,7 @@ class AuditEntry(models.Model):
     project = models.ForeignKey(Project, models.PROTECT, null=True, related_name="audit_entries")
     actor = models.CharField(max_length=150, blank=True, help_text="Empty for the command line.")
     action = models.CharField(max_length=50)
-    photograph_id = models.BigIntegerField(null=True)
+    photograph_id = models.BigIntegerField(null=True, db_index=True)
     details = models.JSONField(default=dict)
     created_at = models.DateTimeField(auto_now_add=True)
 

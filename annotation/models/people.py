@@ -5,6 +5,13 @@ from django.db import models
 class User(AbstractUser):
     """A person. `is_superuser` marks an admin. Accounts are deactivated, never deleted."""
 
+    link_issued_by = models.ForeignKey(
+        "self", models.PROTECT, null=True, blank=True, related_name="+"
+    )
+    link_issued_at = models.DateTimeField(
+        null=True, blank=True, help_text="Of the one link that can set their password."
+    )
+
 
 class Role(models.TextChoices):
     GRADER = "grader"
@@ -31,6 +38,9 @@ class Membership(models.Model):
     grader = models.BooleanField(default=False)
     adjudicator = models.BooleanField(default=False)
     manager = models.BooleanField(default=False)
+    entrusted = models.BooleanField(
+        default=False, help_text="They came by invitation, or through an admin or a command."
+    )
 
     objects = MembershipQuerySet.as_manager()
 
