@@ -7,15 +7,18 @@ from typing import BinaryIO
 from django.core.exceptions import ValidationError
 from django.core.files import File
 from django.core.files.storage import default_storage
+from django.forms import model_to_dict
 from django.utils.text import slugify
 
 from annotation import audit
 from annotation.errors import Refusal
-from annotation.models import Camera, Patient, Photograph, Project, Split, User
+from annotation.models import Camera, Photograph, Project, Split, User
 from annotation.projects import grades_field
 from annotation.queue.passes import locked
-from annotation.splits import join_patients, patient_for
+from annotation.splits import identify, patient_for
 from imaging.render import Facts
+
+LONGEST_FOLDER = 200
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,7 @@ class Details:
     """What is known of a photograph apart from its pixels."""
 
     name: str
+    folder: str = ""
     patient: str = ""
     visit: str = ""
     eye: str = ""
@@ -33,15 +37,19 @@ class Details:
 
 def camera_named(project: Project, name: str) -> Camera:
     """The camera with this name in any letter case, made on first use."""
-    slug = slugify(name, allow_unicode=True)
-    camera = Camera(project=project, slug=slug, name=name.strip())
+    camera = unsaved_camera(project, name)
+    return project.cameras.get_or_create(slug=camera.slug, defaults={"name": camera.name})[0]
+
+
+def unsaved_camera(project: Project, name: str) -> Camera:
+    camera = Camera(project=project, slug=slugify(name, allow_unicode=True), name=name.strip())
     try:
         camera.clean_fields()
     except ValidationError:
         raise Refusal(
             "A camera's name needs a letter or digit, and at most 50 characters."
         ) from None
-    return project.cameras.get_or_create(slug=slug, defaults={"name": camera.name})[0]
+    return camera
 
 
 def find_camera(project: Project, name: str) -> Camera:
@@ -71,13 +79,49 @@ def add_photograph(
                 photograph = _create(project, camera, unsaved, details)
                 audit.record(actor, "photograph.added", project, photograph_id=photograph.pk)
             else:
-                _learn_from_copy(project, photograph, details)
-            photograph.file_names.get_or_create(camera=camera, name=details.name)
+                _learn(actor, project, photograph, details)
+            _remember_name(photograph, camera, details)
         created = photograph is unsaved
     finally:
         if unsaved is not None and not created:
             unsaved.original.delete(save=False)
     return photograph, created
+
+
+def add_copy(
+    *, actor: User | None, camera: Camera, photograph: Photograph, details: Details
+) -> Photograph:
+    """Take note of a file that has the very bytes of a stored one."""
+    with locked(camera.project_id) as project:
+        photograph = project.photographs.get(pk=photograph.pk)
+        _learn(actor, project, photograph, details)
+        _remember_name(photograph, camera, details)
+    return photograph
+
+
+def update_details(
+    *, actor: User | None, project: Project, photograph_id: int, details: Details, replace: bool
+) -> tuple[bool, list[str]]:
+    """Fill in what was not known. Say whether anything changed, and which details differ still."""
+    with locked(project.pk) as project:
+        photograph = project.photographs.get(pk=photograph_id)
+        changed = _learn(actor, project, photograph, details, replace=replace)
+    return changed, differing(photograph, details)
+
+
+def differing(photograph: Photograph, details: Details) -> list[str]:
+    pairs = {
+        "patient": (details.patient, photograph.patient.identifier),
+        "visit": (details.visit, photograph.visit),
+        "eye": (details.eye, photograph.eye),
+        "field": (details.field_name, photograph.field),
+    }
+    return [name for name, (given, stored) in pairs.items() if given and given != stored]
+
+
+def _remember_name(photograph: Photograph, camera: Camera, details: Details) -> None:
+    folder = details.folder[-LONGEST_FOLDER:]
+    photograph.file_names.get_or_create(camera=camera, name=details.name, folder=folder)
 
 
 def _store_original(project: Project, file: BinaryIO, facts: Facts) -> Photograph:
@@ -104,34 +148,42 @@ def _create(
         project, details.patient, fingerprint=photograph.fingerprint, split=details.split
     )
     _describe(project, photograph, details)
+    photograph.save()
     return photograph
 
 
-def _learn_from_copy(project: Project, photograph: Photograph, details: Details) -> None:
-    """A copy may fill in what was not known, or show that two patient ids are one person."""
-    known: Patient = photograph.patient
-    if details.patient and details.patient != known.identifier:
-        named = patient_for(
-            project,
-            details.patient,
-            fingerprint=photograph.fingerprint,
-            split=details.split,
-            otherwise=Split(known.split),
-        )
-        join_patients(known, named)
-        if not known.identifier:
-            photograph.patient = named
-    _describe(project, photograph, details)
+def _learn(
+    actor: User | None,
+    project: Project,
+    photograph: Photograph,
+    details: Details,
+    *,
+    replace: bool = False,
+) -> bool:
+    """A copy or a later sheet may fill in what was not known, or show two ids to be one person."""
+    before, earlier = model_to_dict(photograph), photograph.patient
+    identify(photograph, details.patient, split=details.split, replace=replace)
+    _describe(project, photograph, details, replace=replace)
+    if model_to_dict(photograph) == before:
+        return False
+    photograph.save()
+    if not earlier.identifier and not earlier.photographs.exists():
+        earlier.delete()
+    audit.record(actor, "photograph.described", project, photograph_id=photograph.pk)
+    return True
 
 
-def _describe(project: Project, photograph: Photograph, details: Details) -> None:
-    photograph.visit = photograph.visit or details.visit
-    photograph.eye = photograph.eye or details.eye
-    photograph.field = photograph.field or details.field_name
-    photograph.attributes = details.attributes | photograph.attributes
+def _describe(
+    project: Project, photograph: Photograph, details: Details, *, replace: bool = False
+) -> None:
+    given = {"visit": details.visit, "eye": details.eye, "field": details.field_name}
+    for name, text in given.items():
+        if text and (replace or not getattr(photograph, name)):
+            setattr(photograph, name, text)
+    stored = photograph.attributes
+    photograph.attributes = stored | details.attributes if replace else details.attributes | stored
     visitor = photograph.patient.identifier or photograph.fingerprint
     photograph.draw = project.lot("draw", visitor, photograph.visit)
     if photograph.state in (Photograph.State.POOL, Photograph.State.SET_ASIDE):
         graded = grades_field(project, photograph.field)
         photograph.state = Photograph.State.POOL if graded else Photograph.State.SET_ASIDE
-    photograph.save()

@@ -3,7 +3,7 @@
 from django.utils import timezone
 
 from annotation.errors import Refusal
-from annotation.models import Patient, Project, Split
+from annotation.models import Patient, Photograph, Project, Split
 
 
 def patient_for(
@@ -25,10 +25,44 @@ def patient_for(
             identifier=identifier,
             group=project.lot("group", subject),
             split=split or otherwise or _random_split(project, subject),
+            split_given=bool(split),
         )
     if split and split != patient.split and patient.moved_at is None:
         raise Refusal(f"is listed under {split}, but its patient is already in {patient.split}")
     return patient
+
+
+def identify(
+    photograph: Photograph, identifier: str, *, split: Split | None, replace: bool
+) -> None:
+    """Give a stored photograph its patient, leaving nobody on both sides. The caller saves it.
+
+    If it has another id already, the two patients are joined, and `replace` says which it keeps.
+    """
+    project, known = photograph.project, photograph.patient
+    free = _is_uncommitted(photograph)
+    if not identifier or identifier == known.identifier:
+        if split and free:
+            known.split, known.split_given = split, True
+            known.save()
+        elif split and split != known.split and known.moved_at is None:
+            raise Refusal(f"is listed under {split}, but is already in {known.split}")
+        return
+    named = patient_for(
+        project,
+        identifier,
+        fingerprint=photograph.fingerprint,
+        split=split,
+        otherwise=None if free else Split(known.split),
+    )
+    if not free:
+        join_patients(known, named)
+    if replace or not known.identifier:
+        known.refresh_from_db()
+        if known.moved_at:
+            # Reports go stale by their patients' moves, so the move follows the photograph.
+            Patient.objects.filter(pk=named.pk).update(moved_at=timezone.now())
+        photograph.patient = named
 
 
 def join_patients(first: Patient, second: Patient) -> None:
@@ -39,8 +73,21 @@ def join_patients(first: Patient, second: Patient) -> None:
     both.update(group=first.group)
 
 
+def _is_uncommitted(photograph: Photograph) -> bool:
+    """Whether its side was a lone draw that nothing has relied on yet.
+
+    Letting training win over such draws would leave hardly any patient held out.
+    """
+    patient = photograph.patient
+    if patient.identifier or patient.split_given or photograph.requests.exists():
+        return False
+    group = Patient.objects.filter(project=patient.project_id, group=patient.group)
+    return not group.exclude(pk=patient.pk).exists()
+
+
 def _random_split(project: Project, subject: str) -> Split:
-    chance = project.chance("split", subject)
+    # A spreadsheet turns 007 into 7, and a typist HN1 into hn1. They draw the same side.
+    chance = project.chance("split", subject.casefold().lstrip("0"))
     if chance < project.test_share:
         return Split.TEST
     return (

@@ -1,8 +1,9 @@
 from django.urls import include, path, re_path
 
-from annotation.api import consensus, queue
+from annotation.api import consensus, queue, uploads
 
 project = [
+    path("photographs/", uploads.PhotographsView.as_view(), name="photographs"),
     path("queue/next/", queue.NextView.as_view(), name="next"),
     path("queue/recent/", queue.RecentView.as_view(), name="recent"),
     path("protocols/<int:number>/", queue.ProtocolView.as_view(), name="protocol"),

@@ -16,6 +16,7 @@ class Migration(migrations.Migration):
 
     dependencies = [
         ("auth", "0012_alter_user_first_name_max_length"),
+        ("jobs", "0001_initial"),
     ]
 
     operations = [
@@ -93,8 +94,14 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "split_given",
+                    models.BooleanField(default=False, help_text="By a sheet, and not by chance."),
+                ),
+                (
                     "moved_at",
-                    models.DateTimeField(help_text="When the split last changed.", null=True),
+                    models.DateTimeField(
+                        db_index=True, help_text="When the split last changed.", null=True
+                    ),
                 ),
             ],
         ),
@@ -481,6 +488,66 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Import",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("photographs", "Photographs"),
+                            ("grades", "Grades"),
+                            ("details", "Details"),
+                        ],
+                        max_length=20,
+                    ),
+                ),
+                ("sheet", models.FileField(blank=True, max_length=200, upload_to="")),
+                ("archive", models.FileField(blank=True, max_length=200, upload_to="")),
+                (
+                    "title",
+                    models.CharField(
+                        blank=True, help_text="The uploaded file's name.", max_length=255
+                    ),
+                ),
+                (
+                    "names",
+                    models.JSONField(
+                        default=list, help_text="Of files that are yet to be uploaded."
+                    ),
+                ),
+                ("options", models.JSONField(default=dict)),
+                ("report", models.JSONField(default=dict)),
+                ("results", models.JSONField(default=list)),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                (
+                    "job",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="jobs.job",
+                    ),
+                ),
+                (
+                    "user",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="imports",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="imports",
+                        to="annotation.project",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Download",
             fields=[
                 (
@@ -746,6 +813,14 @@ class Migration(migrations.Migration):
                         default=list, help_text="The questions of its sheet, if imported."
                     ),
                 ),
+                (
+                    "earlier_grader",
+                    models.CharField(
+                        blank=True,
+                        help_text="Who gave it in an earlier study, as its sheet says.",
+                        max_length=150,
+                    ),
+                ),
                 ("comment", models.TextField(blank=True)),
                 (
                     "marks",
@@ -918,6 +993,12 @@ class Migration(migrations.Migration):
                 ),
                 ("name", models.CharField(max_length=500)),
                 (
+                    "folder",
+                    models.CharField(
+                        blank=True, help_text="What the name was within.", max_length=200
+                    ),
+                ),
+                (
                     "camera",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.CASCADE,
@@ -937,7 +1018,7 @@ class Migration(migrations.Migration):
             options={
                 "constraints": [
                     models.UniqueConstraint(
-                        fields=("photograph", "camera", "name"), name="one_file_name"
+                        fields=("photograph", "camera", "name", "folder"), name="one_file_name"
                     )
                 ],
             },
@@ -988,6 +1069,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="photograph",
             index=models.Index(fields=["project", "field"], name="project_field"),
+        ),
+        migrations.AddIndex(
+            model_name="photograph",
+            index=models.Index(fields=["project", "sha256"], name="photograph_by_bytes"),
         ),
         migrations.AddIndex(
             model_name="photograph",

@@ -1,6 +1,7 @@
 from annotation.models.audit import AuditEntry
 from annotation.models.blinding import Download, Exposure
 from annotation.models.grades import Consensus, Grade, UrgentFinding
+from annotation.models.imports import Import
 from annotation.models.people import Membership, Role, User
 from annotation.models.photographs import Camera, Eye, FileName, Patient, Photograph, Split
 from annotation.models.projects import Project, ProtocolVersion, Supply
@@ -16,6 +17,7 @@ __all__ = [
     "Eye",
     "FileName",
     "Grade",
+    "Import",
     "Membership",
     "Patient",
     "Photograph",

@@ -23,6 +23,9 @@ class Grade(models.Model):
     revision = models.PositiveSmallIntegerField(default=0, help_text="An amendment adds one.")
     answers = models.JSONField()
     covers = models.JSONField(default=list, help_text="The questions of its sheet, if imported.")
+    earlier_grader = models.CharField(
+        max_length=150, blank=True, help_text="Who gave it in an earlier study, as its sheet says."
+    )
     comment = models.TextField(blank=True)
     marks = models.JSONField(default=list, help_text="Points, as fractions of the rendition.")
     seconds = models.FloatField(null=True, help_text="How long the picture was on screen.")

@@ -42,7 +42,10 @@ class Patient(models.Model):
         db_index=True, help_text="Shared by patients that a common picture shows to be one."
     )
     split = models.CharField(max_length=20, choices=Split)
-    moved_at = models.DateTimeField(null=True, help_text="When the split last changed.")
+    split_given = models.BooleanField(default=False, help_text="By a sheet, and not by chance.")
+    moved_at = models.DateTimeField(
+        null=True, db_index=True, help_text="When the split last changed."
+    )
 
     class Meta:
         indexes = [models.Index(fields=["project", "identifier"], name="patient_by_identifier")]
@@ -112,6 +115,7 @@ class Photograph(models.Model):
             models.Index(fields=["project", "state", "draw"], name="project_draw"),
             models.Index(fields=["camera", "state", "draw"], name="camera_draw"),
             models.Index(fields=["project", "field"], name="project_field"),
+            models.Index(fields=["project", "sha256"], name="photograph_by_bytes"),
             models.Index(fields=["project"], condition=models.Q(gold=True), name="gold"),
         ]
         constraints = [
@@ -140,10 +144,13 @@ class FileName(models.Model):
     photograph = models.ForeignKey(Photograph, models.CASCADE, related_name="file_names")
     camera = models.ForeignKey(Camera, models.CASCADE, related_name="file_names")
     name = models.CharField(max_length=500)
+    folder = models.CharField(max_length=200, blank=True, help_text="What the name was within.")
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["photograph", "camera", "name"], name="one_file_name")
+            models.UniqueConstraint(
+                fields=["photograph", "camera", "name", "folder"], name="one_file_name"
+            )
         ]
 
     def __str__(self) -> str:

@@ -2,14 +2,21 @@
 
 from collections.abc import Collection, Sequence
 from enum import Enum, auto
+from typing import NamedTuple
 
-from annotation.models import Grade, Photograph, Project, Purpose, Reading
+from django.db.models import QuerySet
+
+from annotation.models import Grade, Photograph, Project, Purpose, Reading, ReadingRequest
 from annotation.protocols.definition import Answers
 from annotation.queue.passes import locked, settle, supersede
 from annotation.queue.requests import PRIORITY
 
-Label = tuple[Answers, list[str]]
-"""Answers, and the questions that they cover."""
+
+class Label(NamedTuple):
+    answers: Answers
+    covers: list[str]
+    grader: str = ""
+    """Who gave it in an earlier study. Nobody, for a final grade."""
 
 
 class Outcome(Enum):
@@ -19,49 +26,83 @@ class Outcome(Enum):
     BEING_READ = auto()
 
 
+def deciding(labels: Sequence[Label]) -> list[Label]:
+    """A final grade has already settled whatever its study's graders differed on."""
+    return [label for label in labels if not label.grader] or list(labels)
+
+
 def record_imported(
     project: Project, photograph_id: int, rows: Sequence[Answers], covers: Collection[str]
 ) -> Outcome:
-    """Add a sheet's rows for one photograph, cleaned by the project's protocol.
+    """Add final grades that all cover the same questions."""
+    return record_labels(project, photograph_id, [Label(row, list(covers)) for row in rows])
 
-    Nothing is overwritten: a row that contradicts another, or the consensus, goes to adjudication.
+
+def record_labels(project: Project, photograph_id: int, labels: Sequence[Label]) -> Outcome:
+    """Add a sheet's labels for one photograph, cleaned by the project's protocol.
+
+    Nothing is overwritten: one that contradicts another, or the consensus, goes to adjudication.
     """
     with locked(project.pk):
         photograph = project.photographs.get(pk=photograph_id)
         imported = Grade.objects.filter(
             reading__request__photograph=photograph, reading__reader=None
         )
-        known = [grade.answers for grade in imported]
-        fresh = [row for i, row in enumerate(rows) if row not in known and row not in rows[:i]]
-        if not fresh:
+        if not (fresh := _unseen(labels, _labels(imported))):
             return Outcome.UNCHANGED
 
         earlier: list[Label] = []
+        read_here = False
         if request := photograph.requests.current().first():
-            standing = photograph.consensus
-            if not request.readings.filter(state=Reading.State.DONE, reader__isnull=False).exists():
-                earlier = [(g.answers, g.covers) for g in imported.filter(reading__request=request)]
-            elif standing is None:
+            done = request.readings.filter(state=Reading.State.DONE)
+            if not (read_here := done.filter(reader__isnull=False).exists()):
+                earlier = _labels(imported.filter(reading__request=request))
+            elif photograph.consensus is None:
                 return Outcome.BEING_READ
-            elif project.protocol.differences([standing.answers, *fresh]):
-                earlier = [(standing.answers, standing.covers)]
-            elif standing.answers:
-                return Outcome.UNCHANGED
-            supersede(request)
+            elif photograph.consensus.answers:
+                earlier = [Label(photograph.consensus.answers, photograph.consensus.covers)]
 
-        _open_pass(project, photograph, [*earlier, *((row, list(covers)) for row in fresh)])
+        standing = deciding([*earlier, *fresh])
+        agreed = not project.protocol.differences([label.answers for label in standing])
+        if standing == earlier or (read_here and earlier and agreed):
+            if not (history := [label for label in fresh if label.grader]):
+                return Outcome.UNCHANGED
+            _add_pass(project, photograph, history, superseded=True)
+            return Outcome.STORED
+
+        if request:
+            supersede(request)
+        if history := [label for label in fresh if label not in standing]:
+            _add_pass(project, photograph, history, superseded=True)
+        settle(project, _add_pass(project, photograph, standing))
         return Outcome.STORED if photograph.consensus else Outcome.CONFLICT
 
 
-def _open_pass(project: Project, photograph: Photograph, labels: Sequence[Label]) -> None:
+def _labels(grades: QuerySet[Grade]) -> list[Label]:
+    rows = grades.order_by("pk").values_list("answers", "covers", "earlier_grader")
+    return [Label(*row) for row in rows]
+
+
+def _unseen(labels: Sequence[Label], known: Sequence[Label]) -> list[Label]:
+    seen = list(known)
+    for label in labels:
+        if not any((label.answers, label.grader) == (s.answers, s.grader) for s in seen):
+            seen.append(label)
+    return seen[len(known) :]
+
+
+def _add_pass(
+    project: Project, photograph: Photograph, labels: Sequence[Label], *, superseded: bool = False
+) -> ReadingRequest:
     request = photograph.requests.create(
         purpose=Purpose.IMPORTED,
         priority=PRIORITY[Purpose.IMPORTED],
         protocol_version=project.protocol_version,
+        superseded=superseded,
     )
-    for slot, (answers, covers) in enumerate(labels, 1):
+    for slot, (answers, covers, grader) in enumerate(labels, 1):
         reading = request.readings.create(
             project=project, slot=slot, state=Reading.State.DONE, rank=request.priority
         )
-        reading.grades.create(answers=answers, covers=covers)
-    settle(project, request)
+        reading.grades.create(answers=answers, covers=covers, earlier_grader=grader)
+    return request

@@ -1,0 +1,136 @@
+"""What a sheet and a pattern say about each file, checked before anything is stored."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from django.utils.text import slugify
+
+from annotation.errors import Refusal
+from annotation.importing.cells import DetailReader
+from annotation.importing.columns import ATTRIBUTE, UNREAD_GRADE, Sheet
+from annotation.importing.faults import Faults
+from annotation.importing.listing import DETAILS, list_entries
+from annotation.importing.names import File
+from annotation.importing.options import Options
+from annotation.importing.patterns import Pattern
+from annotation.importing.report import Report
+from annotation.importing.tables import key
+from annotation.models import Project, Split
+from annotation.photographs import Details
+
+LOOKUP = 500
+
+
+@dataclass
+class Description:
+    place: str
+    """The first row or name that spoke of the file."""
+    known: dict[str, str] = field(default_factory=dict)
+    attributes: dict[str, str] = field(default_factory=dict)
+
+    def learn(self, details: Mapping[str, str], origin: str) -> None:
+        for subject, text in details.items():
+            earlier = self.known.setdefault(subject, text)
+            if earlier != text and not (subject == "camera" and slugify(earlier) == slugify(text)):
+                raise Refusal(f"the {subject} is “{earlier}”, but {origin} says “{text}”.")
+
+    def details(self, file: File) -> Details:
+        return as_details(file, self.known, self.attributes)
+
+
+def as_details(file: File, known: Mapping[str, str], attributes: dict[str, str]) -> Details:
+    return Details(
+        name=file.name,
+        folder=file.folder,
+        patient=known.get("patient", ""),
+        visit=known.get("visit", ""),
+        eye=known.get("eye", ""),
+        field_name=known.get("field", ""),
+        split=Split(known["split"]) if known.get("split") else None,
+        attributes=attributes,
+    )
+
+
+def describe(
+    project: Project, files: Sequence[File], sheet: Sheet | None, options: Options, report: Report
+) -> dict[File, Description]:
+    """The files that the sheet or the pattern covers."""
+    faults = Faults()
+    described = _from_sheet(sheet, files, faults, report) if sheet else {}
+    if options.pattern:
+        _add_from_names(described, files, options, faults)
+    if options.camera:
+        for description in described.values():
+            with faults.at(description.place):
+                description.learn({"camera": options.camera}, "the import (--camera)")
+    _check_splits(project, list(described.values()), faults)
+    faults.refuse_if_any()
+    return described
+
+
+def _from_sheet(
+    sheet: Sheet, files: Sequence[File], faults: Faults, report: Report
+) -> dict[File, Description]:
+    sheet.refuse_repeats()
+    attributes = {key(column.heading): column.index for column in sheet.about(ATTRIBUTE)}
+    described: dict[File, Description] = {}
+    for entry in list_entries(sheet, files, DETAILS, faults, report):
+        row = entry.row
+        for file in entry.files:
+            description = described.setdefault(file, Description(row.place))
+            with faults.at(description.place):
+                description.learn(entry.details, f"{row.place.lower()}, about the same file,")
+            for name, index in attributes.items():
+                if row.cells[index]:
+                    description.attributes.setdefault(name, row.cells[index])
+
+    if attributes:
+        report.notes.append(f"Kept as attributes: {', '.join(attributes)}.")
+    if grades := sheet.about(*sheet.protocol.question_names, UNREAD_GRADE):
+        report.notes.append(
+            f"The sheet also has grades ({', '.join(column.heading for column in grades)}). "
+            "They are not stored here: import_grades, or “Grades” on the import page, takes them."
+        )
+    return described
+
+
+def _add_from_names(
+    described: dict[File, Description], files: Sequence[File], options: Options, faults: Faults
+) -> None:
+    pattern, texts = Pattern(options), {}
+    for file in files:
+        with faults.at(file.name):
+            if found := pattern.read(f"{file.folder}/{file.name}"):
+                texts[file] = found
+    faults.refuse_if_any()
+    if not texts:
+        raise Refusal(f"The pattern fits none of the names, which are like “{files[0].name}”.")
+    reader = DetailReader(options, [found.get("visit", "") for found in texts.values()])
+    for file, found in texts.items():
+        description = described.setdefault(file, Description(file.name))
+        with faults.at(description.place):
+            details = {subject: reader.read(subject, text) for subject, text in found.items()}
+            description.learn({s: text for s, text in details.items() if text}, "the file's name")
+
+
+def _check_splits(project: Project, descriptions: list[Description], faults: Faults) -> None:
+    listed: dict[str, list[Description]] = defaultdict(list)
+    for description in descriptions:
+        if {"patient", "split"} <= description.known.keys():
+            listed[description.known["patient"]].append(description)
+    identifiers, stored = list(listed), dict[str, str]()
+    # A patient who was moved because of a shared picture no longer follows any sheet.
+    unmoved = project.patients.filter(moved_at=None).values_list("identifier", "split")
+    for start in range(0, len(identifiers), LOOKUP):
+        stored.update(unmoved.filter(identifier__in=identifiers[start : start + LOOKUP]))
+    for patient, theirs in listed.items():
+        split = stored.get(patient, theirs[0].known["split"])
+        origin = "the project" if patient in stored else theirs[0].place.lower()
+        for description in theirs:
+            if description.known["split"] != split:
+                faults.add(
+                    description.place,
+                    f"patient {patient} is under {description.known['split']}, but {origin} has "
+                    f"them under {split}. A patient is on one side of the split.",
+                )

@@ -1,0 +1,126 @@
+"""Importing existing grades. The whole sheet is checked first, then stored in short steps."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from annotation import audit
+from annotation.blinding import expose
+from annotation.errors import Refusal
+from annotation.importing.answers import AnswerReader
+from annotation.importing.columns import ATTRIBUTE, UNREAD_GRADE, Sheet
+from annotation.importing.faults import Faults
+from annotation.importing.report import Outcome, Progress, Report
+from annotation.importing.subjects import GradedRow, graded_rows
+from annotation.models import Photograph, Project, User
+from annotation.queue import imported
+from annotation.queue.imported import Label, deciding, record_labels
+from annotation.queue.passes import locked
+
+CHUNK = 10
+
+_RESULTS = {
+    imported.Outcome.STORED: (Outcome.ADDED, ""),
+    imported.Outcome.UNCHANGED: (Outcome.UNCHANGED, ""),
+    imported.Outcome.CONFLICT: (Outcome.CONFLICT, "has conflicting grades, for adjudication"),
+    imported.Outcome.BEING_READ: (Outcome.KEPT, "is being graded here, so its row is not stored"),
+}
+
+
+@dataclass
+class Graded:
+    """What the sheet says of one photograph, under all the names that it gives it."""
+
+    names: dict[str, None] = field(default_factory=dict)
+    labels: list[Label] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return " = ".join(self.names)
+
+
+def import_grades(
+    *, actor: User | None, project: Project, sheet: Sheet, progress: Progress
+) -> Report:
+    report = Report()
+    graded = _read(project, sheet, report)
+    unused, report.results = report.results, []
+    ids = list(graded)
+    for start in range(0, len(ids), CHUNK):
+        chunk = {pk: graded[pk] for pk in ids[start : start + CHUNK]}
+        if sheet.options.dry_run:
+            _preview(project, chunk, report)
+        else:
+            progress(start, len(ids))
+            _store(actor, project, chunk, report)
+    report.results += unused
+    return report
+
+
+def _preview(project: Project, chunk: dict[int, Graded], report: Report) -> None:
+    """The stored grades play no part, or a dry run could be used to find out what they are."""
+    for each in chunk.values():
+        if project.protocol.differences([label.answers for label in deciding(each.labels)]):
+            report.add(each.name, *_RESULTS[imported.Outcome.CONFLICT])
+        else:
+            report.add(each.name, Outcome.READY)
+
+
+def _store(actor: User | None, project: Project, chunk: dict[int, Graded], report: Report) -> None:
+    with locked(project.pk):
+        if actor:
+            # They have the sheet, and the report says whether what is stored agrees with it.
+            expose(user=actor, project=project, photographs=[Photograph(pk=pk) for pk in chunk])
+        for pk, each in chunk.items():
+            outcome = record_labels(project, pk, each.labels)
+            if outcome in (imported.Outcome.STORED, imported.Outcome.CONFLICT):
+                audit.record(actor, "grades.imported", project, photograph_id=pk)
+            report.add(each.name, *_RESULTS[outcome])
+
+
+def _read(project: Project, sheet: Sheet, report: Report) -> dict[int, Graded]:
+    sheet.refuse_repeats()
+    reader, faults = AnswerReader(sheet), Faults()
+    if not reader.columns:
+        questions = sheet.protocol.question_names
+        raise sheet.lacks(f"answers to {', '.join(questions)}", "QUESTION")
+    graded: dict[int, Graded] = defaultdict(Graded)
+    for row in graded_rows(project, sheet, faults, report):
+        with faults.at(row.row.place):
+            labels = {eye: list(_labels(reader, row, eye)) for eye in row.eyes}
+            for photograph in row.photographs:
+                if theirs := labels[photograph.eye]:
+                    graded[photograph.pk].names[photograph.name] = None
+                    graded[photograph.pk].labels += theirs
+            if row.photographs and not any(labels[each.eye] for each in row.photographs):
+                report.add(f"{row.row.place}: {row.photographs[0].name}", Outcome.NO_ANSWERS)
+    faults.refuse_if_any()
+    if not graded:
+        raise Refusal("No row of the sheet has both a photograph and an answer.")
+    report.notes += _notes(sheet, reader)
+    return graded
+
+
+def _labels(reader: AnswerReader, row: GradedRow, eye: str) -> Iterator[Label]:
+    columns = [column for column in reader.columns if column.eye in ("", eye)]
+    for grader in dict.fromkeys(column.grader for column in columns):
+        theirs = [column for column in columns if column.grader == grader]
+        if answers := reader.answers(row.row, theirs):
+            yield Label(answers, reader.covered(row.row, theirs, answers), grader or row.grader)
+
+
+def _notes(sheet: Sheet, reader: AnswerReader) -> Iterator[str]:
+    protocol = sheet.protocol
+    if absent := [name for name in protocol.question_names if name not in reader.covers]:
+        yield (
+            f"The sheet leaves out these questions: {', '.join(absent)}. "
+            f"The targets of its labels rest on {', '.join(reader.covers)} alone."
+        )
+    for question in protocol.questions:
+        ticks = {column.tick for column in sheet.about(question.name) if column.tick}
+        if ticks and (unticked := [value for value in question.values if value not in ticks]):
+            yield f"No column stands for these {question.name}, so they count as absent: " + (
+                f"{', '.join(unticked)}."
+            )
+    if unread := sheet.about(ATTRIBUTE, UNREAD_GRADE):
+        yield f"Columns not read: {', '.join(column.heading for column in unread)}."

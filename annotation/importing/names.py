@@ -1,0 +1,120 @@
+"""Finding the file that a sheet's name stands for, without ever guessing between two."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import takewhile
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from annotation.importing.cells import whole
+from annotation.importing.options import Options
+
+Parts = tuple[str, ...]
+
+
+def parts(path: str) -> Parts:
+    """A path's steps, whichever system wrote it and in whatever letter case."""
+    text = unicodedata.normalize("NFC", path).casefold()
+    return tuple(step for step in re.split(r"[/\\]", text) if step not in ("", ".", ".."))
+
+
+@dataclass(frozen=True)
+class File:
+    name: str
+    """Within the folder that was imported."""
+    folder: str
+    """Where that folder was, as far as is known."""
+    camera: str = ""
+    patient: str = ""
+    photograph: int | None = None
+
+    @cached_property
+    def path(self) -> Parts:
+        return parts(f"{self.folder}/{self.name}")
+
+    def within(self, folder: str) -> bool:
+        steps, folders = parts(folder), self.path[:-1]
+        return any(folders[i : i + len(steps)] == steps for i in range(len(folders) + 1))
+
+    def __str__(self) -> str:
+        return "/".join(PurePosixPath(self.folder, self.name).parts[-self.name.count("/") - 2 :])
+
+
+class Fit(NamedTuple):
+    folders: int
+    """How many folders, counting outwards from the file, the name and the file share."""
+    exact: bool
+    """Whether it fits without putting back leading zeros."""
+
+
+class Matcher:
+    """A name fits a file whose path ends in it, with or without the extension.
+
+    The folders above the imported one may differ, because folders get moved.
+    """
+
+    def __init__(self, files: Iterable[File], names: Collection[str], options: Options) -> None:
+        self._options = options
+        self._files: dict[str, list[File]] = defaultdict(list)
+        for file in files:
+            if file.within(options.folder):
+                for spelling in {_unpadded(each) for each in _spellings(file)}:
+                    self._files[spelling].append(file)
+        self._fits = {name: self._fitting(name) for name in names}
+        self._suitors: dict[File, dict[Parts, Fit]] = defaultdict(dict)
+        for name, fits in self._fits.items():
+            for file, fit in fits.items():
+                self._suitors[file][self._path(name)] = fit
+
+    def files(self, name: str) -> list[File]:
+        """Those that the name could stand for. It is ambiguous if they are not one picture."""
+        fits, path = self._fits[name], self._path(name)
+        closest = max(fits.values(), default=None)
+        files = [file for file, fit in fits.items() if fit == closest]
+        free = [file for file in files if closest == max(self._suitors[file].values())]
+        # A file that another row names more closely is that row's. But a bare name is never
+        # settled by elimination, unless what remains has just that name.
+        certain = closest == Fit(len(path) - 1, True)
+        if not certain or any(len(parts(file.name)) == len(path) for file in free):
+            return free
+        return files
+
+    def rival(self, name: str, file: File) -> str:
+        """Another name in the sheet, from another folder, that fits the file just as well."""
+        path, suitors = self._path(name), self._suitors[file]
+        rivals = (p for p, fit in suitors.items() if fit == suitors[path] and p[:-1] != path[:-1])
+        return "/".join(next(rivals, ()))
+
+    def namesake(self, name: str) -> File | None:
+        """A file of this name in whatever folder."""
+        path = self._path(name)
+        return next(iter(self._files.get(_unpadded(path[-1]), [])), None) if path else None
+
+    def _path(self, name: str) -> Parts:
+        path = parts(name)
+        return path and (*path[:-1], self._options.prefix.casefold() + whole(path[-1]))
+
+    def _fitting(self, name: str) -> dict[File, Fit]:
+        path, fits = self._path(name), {}
+        for file in self._files.get(_unpadded(path[-1]), []) if path else []:
+            outwards = zip(path[-2::-1], file.path[-2::-1], strict=False)
+            shared = len(list(takewhile(lambda pair: pair[0] == pair[1], outwards)))
+            needed = min(len(path) - 1, len(file.path) - 1, len(parts(file.name)))
+            exact = path[-1] in _spellings(file)
+            # A spreadsheet drops leading zeros, but never adds them.
+            lost_zeros = not path[-1].startswith("0")
+            if (shared >= needed or self._options.loose_paths) and (exact or lost_zeros):
+                fits[file] = Fit(shared, exact)
+        return fits
+
+
+def _spellings(file: File) -> set[str]:
+    return {file.path[-1], PurePosixPath(file.path[-1]).stem}
+
+
+def _unpadded(name: str) -> str:
+    return name.lstrip("0") if name.isdigit() else name

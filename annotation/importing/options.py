@@ -1,0 +1,29 @@
+"""What the person importing tells us about their files."""
+
+from dataclasses import dataclass, field
+
+DATE_ORDERS = ["day-first", "month-first"]
+
+
+@dataclass(frozen=True)
+class Options:
+    camera: str = ""
+    pattern: str = ""
+    """Details in file names, such as `{patient}_{eye}`."""
+    columns: dict[str, str] = field(default_factory=dict)
+    """From a heading to its meaning."""
+    values: dict[str, dict[str, str]] = field(default_factory=dict)
+    """For each question or detail, from what the sheet says to what that means."""
+    folder: str = ""
+    """The sheet speaks only of files in this folder."""
+    prefix: str = ""
+    """What the files' names begin with, and the sheet leaves out."""
+    tab: str = ""
+    dates: str = ""
+    loose_paths: bool = False
+    """The sheet's folders need not be those that the files are in."""
+    unlisted: bool = False
+    """Take pictures that the sheet or pattern does not cover."""
+    replace: bool = False
+    """A sheet of details corrects those that are stored."""
+    dry_run: bool = False

@@ -1,0 +1,61 @@
+"""What became of each file or row. It never holds a photograph's grades."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from django.db.models import TextChoices
+
+Progress = Callable[[int, int], None]
+"""Told how many are done, and of how many."""
+
+
+class Outcome(TextChoices):
+    """A label follows a count."""
+
+    READY = "ready", "ready to import"
+    ADDED = "added", "added"
+    UPDATED = "updated", "updated"
+    UNCHANGED = "unchanged", "already there"
+    COPY = "copy", "the same picture as another"
+    CONFLICT = "conflict", "with conflicting grades, for adjudication"
+    KEPT = "kept", "left as they were"
+    NO_PHOTOGRAPH = "no_photograph", "with no photograph"
+    NO_ANSWERS = "no_answers", "with no answers"
+    FAILED = "failed", "failed"
+
+
+@dataclass(frozen=True)
+class Result:
+    name: str
+    outcome: Outcome
+    message: str = ""
+    """Completes a sentence that begins with the name."""
+    details: dict[str, str] = field(default_factory=dict)
+    attributes: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass
+class Report:
+    results: list[Result] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def add(self, name: str, outcome: Outcome, message: str = "") -> None:
+        self.results.append(Result(name, outcome, message))
+
+    @property
+    def counts(self) -> Counter[Outcome]:
+        return Counter(result.outcome for result in self.results)
+
+    @property
+    def summary(self) -> str:
+        counts, parts = self.counts, []
+        for outcome in filter(counts.get, Outcome):
+            of_rows = outcome in (Outcome.NO_PHOTOGRAPH, Outcome.NO_ANSWERS)
+            count = counted(counts[outcome], "row") if of_rows else f"{counts[outcome]:,}"
+            parts.append(f"{count} {outcome.label}")
+        return "; ".join(parts) + "."
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,27 @@
+"""Telling the user what missing and late patient ids mean for the split."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from annotation.importing.names import File
+from annotation.importing.report import Report, counted
+from annotation.models import Project
+
+
+def note_missing_ids(report: Report, files: Sequence[File]) -> None:
+    if files:
+        report.notes.append(
+            f"No patient id for {counted(len(files), 'photograph')}, such as {files[0].name}. "
+            "Each is put in training, validation or test on its own, so one person's pictures can "
+            "fall on both sides and flatter a model. Add the ids before grading begins, with "
+            "import_details or “Details” on the import page."
+        )
+
+
+def note_moves(report: Report, project: Project, *, since: datetime) -> None:
+    if moved := project.patients.filter(moved_at__gte=since).count():
+        report.notes.append(
+            f"{counted(moved, 'patient')} changed sides, because their pictures turned out to be "
+            "on both sides of the split. Training wins, then validation. Held-out figures from "
+            "earlier rounds may be too good."
+        )

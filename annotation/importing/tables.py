@@ -1,0 +1,123 @@
+"""From a CSV file, a workbook or a Label Studio export to a header and rows of text."""
+
+import csv
+import io
+import re
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import BinaryIO
+
+from annotation.errors import Refusal
+from annotation.importing import label_studio, workbooks
+from annotation.spreadsheets import FORMULA_STARTS
+
+SUFFIXES = [".csv", ".tsv", ".txt", ".xlsx", ".json"]
+MAX_BYTES = 100_000_000
+MAX_ROWS = 500_000
+MAX_COLUMNS = 500
+HEADER_WITHIN = 30
+
+Line = tuple[str, list[str]]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Row:
+    place: str
+    """Where its author will find it, such as "Row 12"."""
+    cells: list[str]
+
+
+@dataclass(frozen=True)
+class Table:
+    header: list[str]
+    rows: list[Row]
+
+
+def key(heading: str) -> str:
+    """One spelling for `Patient ID`, `patient_id` and `patient-id`."""
+    return "_".join(re.findall(r"[^\W_]+", heading.casefold()))
+
+
+def read_table(file: BinaryIO, *, headings: Collection[str], tab: str = "") -> Table:
+    """`headings` are keys that the header is likely to have, and a title above it is not."""
+    data = file.read(MAX_BYTES + 1)
+    if len(data) > MAX_BYTES:
+        raise Refusal(f"The sheet is over the limit of {MAX_BYTES // 10**6} megabytes. Split it.")
+    if data.startswith(workbooks.SIGNATURES):
+        return _table(_numbered(workbooks.rows(data, tab)), headings)
+    text = _decode(data)
+    if re.match(r"\s*\[\s*[{\]]", text):
+        return _table(label_studio.lines(text), headings)
+    return _table(_numbered(_csv_rows(text, headings)), headings)
+
+
+def _decode(data: bytes) -> str:
+    advice = "Save it as “CSV UTF-8” or as an Excel workbook."
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise Refusal(f"Line {line} of the sheet is not UTF-8 text. {advice}") from None
+    if "\0" in text:
+        raise Refusal(f"The sheet is not UTF-8 text. {advice}")
+    return text
+
+
+def _csv_rows(text: str, headings: Collection[str]) -> Iterator[list[str]]:
+    def reader(text: str, delimiter: str, strict: bool) -> Iterator[list[str]]:
+        source = io.StringIO(text, newline="")
+        return csv.reader(source, delimiter=delimiter, skipinitialspace=True, strict=strict)
+
+    def best_header(delimiter: str) -> tuple[int, int]:
+        top = islice(reader(text[: csv.field_size_limit()], delimiter, False), HEADER_WITHIN)
+        return max((_likeness(cells, headings) for cells in top), default=(0, 0))
+
+    read = 0
+    try:
+        for cells in reader(text, max(",;\t", key=best_header), True):
+            read += 1
+            yield cells
+    except csv.Error as error:
+        raise Refusal(f"Row {read + 1} has a stray or unclosed quotation mark ({error}).") from None
+
+
+def _numbered(rows: Iterable[list[str]]) -> Iterator[Line]:
+    return ((f"Row {number}", cells) for number, cells in enumerate(rows, 1))
+
+
+def _likeness(cells: list[str], headings: Collection[str]) -> tuple[int, int]:
+    """How much a row looks like the header."""
+    keys = {key(cell) for cell in cells} - {""}
+    return len(keys.intersection(headings)), len(keys)
+
+
+def _table(lines: Iterable[Line], headings: Collection[str]) -> Table:
+    filled = (_row(place, cells) for place, cells in lines if "".join(cells).strip())
+    rows = list(islice(filled, HEADER_WITHIN + MAX_ROWS + 1))
+    if not rows:
+        raise Refusal("The sheet is empty.")
+    top = max(rows[:HEADER_WITHIN], key=lambda row: _likeness(row.cells, headings))
+    header = top.cells
+    # Sheets that were pasted together repeat their header.
+    rows = [row for row in rows[rows.index(top) :] if row.cells != header]
+    if not rows:
+        raise Refusal("The sheet has no rows below its header.")
+    if len(rows) > MAX_ROWS:
+        raise Refusal(f"The sheet is over the limit of {MAX_ROWS:,} rows. Split it.")
+    for row in rows:
+        if any(row.cells[len(header) :]):
+            raise Refusal(f"{row.place} has more cells than the header has columns.")
+        row.cells.extend([""] * (len(header) - len(row.cells)))
+    return Table(header, rows)
+
+
+def _row(place: str, cells: list[str]) -> Row:
+    if any(cells[MAX_COLUMNS:]):
+        raise Refusal(f"{place} is over the limit of {MAX_COLUMNS} columns.")
+    return Row(place, [_unguarded(cell).strip() for cell in cells[:MAX_COLUMNS]])
+
+
+def _unguarded(cell: str) -> str:
+    """Without the apostrophe that our exports put before what looks like a formula."""
+    return cell[1:] if cell.startswith("'") and cell.startswith(FORMULA_STARTS, 1) else cell

@@ -1,0 +1,47 @@
+"""Importing one uploaded file, with its details given beside it."""
+
+from collections.abc import Mapping
+
+from django.core.files.uploadedfile import UploadedFile
+
+from annotation.errors import Refusal
+from annotation.importing.cells import DetailReader
+from annotation.importing.details import as_details
+from annotation.importing.names import File
+from annotation.importing.options import Options
+from annotation.importing.photographs import examine_bytes, store, with_same_bytes
+from annotation.importing.report import Result
+from annotation.importing.sources import read_limited, relative_name
+from annotation.models import Photograph, Project, User
+from annotation.photographs import unsaved_camera
+from imaging.decode import UnreadablePicture
+
+
+def import_upload(
+    *,
+    actor: User,
+    project: Project,
+    upload: UploadedFile,
+    name: str,
+    texts: Mapping[str, str],
+    attributes: dict[str, str],
+) -> tuple[Photograph, Result]:
+    if not (name := relative_name(name)):
+        raise Refusal("The file needs a name.")
+    unsaved_camera(project, texts["camera"])
+    reader = DetailReader(Options(), [texts["visit"]])
+    try:
+        known = {subject: reader.read(subject, text) for subject, text in texts.items()}
+    except Refusal as refusal:
+        raise Refusal(f"{name}: {refusal}") from None
+    try:
+        data = read_limited(upload, upload.size or 0)
+        return store(
+            actor=actor,
+            project=project,
+            camera_name=texts["camera"],
+            examined=examine_bytes(data, with_same_bytes(project, data)),
+            details=as_details(File(name, ""), known, attributes),
+        )
+    except (Refusal, UnreadablePicture) as problem:
+        raise Refusal(f"{name} {problem}.") from None

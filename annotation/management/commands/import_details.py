@@ -1,0 +1,28 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from annotation.importing.late_details import import_details
+from annotation.management.base import find_project
+from annotation.management.importing import ImportCommand, open_sheet, options_from, progress_bar
+
+
+class Command(ImportCommand):
+    help = "Add patient ids and other details to photographs that are already imported."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        super().add_arguments(parser)
+        parser.add_argument("file", type=Path, nargs="?", help="the sheet")
+        parser.add_argument("--camera", default="", help="the only camera that it is about")
+        parser.add_argument("--pattern", default="", help="such as '{patient}_{eye}{field}'")
+        parser.add_argument("--replace", action="store_true", help="correct stored details")
+
+    def handle(self, *, file: Path | None, **flags: Any) -> None:
+        project, options = find_project(flags["project"]), options_from(flags)
+        sheet = open_sheet(file, project, options) if file else None
+        with progress_bar() as progress:
+            report = import_details(
+                actor=None, project=project, sheet=sheet, options=options, progress=progress
+            )
+        self.tell(report, options)

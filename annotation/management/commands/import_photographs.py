@@ -1,0 +1,36 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from annotation.importing.photographs import import_photographs
+from annotation.importing.sources import from_path
+from annotation.management.base import find_project
+from annotation.management.importing import ImportCommand, open_sheet, options_from, progress_bar
+
+
+class Command(ImportCommand):
+    help = "Import a folder of photographs, a ZIP or one file. Running it again adds nothing."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        super().add_arguments(parser)
+        parser.add_argument("path", type=Path)
+        parser.add_argument("--camera", default="", help="unless the sheet or pattern gives it")
+        parser.add_argument("--sheet", type=Path, help="with patient, visit, eye, field or split")
+        parser.add_argument("--pattern", default="", help="such as '{patient}_{eye}{field}'")
+        parser.add_argument(
+            "--unlisted", action="store_true", help="also take pictures that neither covers"
+        )
+
+    def handle(self, *, path: Path, sheet: Path | None, **flags: Any) -> None:
+        project, options = find_project(flags["project"]), options_from(flags)
+        with progress_bar() as progress:
+            report = import_photographs(
+                actor=None,
+                project=project,
+                sources=from_path(path),
+                sheet=open_sheet(sheet, project, options) if sheet else None,
+                options=options,
+                progress=progress,
+            )
+        self.tell(report, options)

@@ -1,0 +1,102 @@
+"""What the import commands share: the flags that describe a sheet, and printing a report."""
+
+from argparse import ArgumentTypeError
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandError, CommandParser
+from tqdm import tqdm
+
+from annotation.errors import Refusal
+from annotation.importing.columns import Sheet, read_sheet
+from annotation.importing.options import DATE_ORDERS, Options
+from annotation.importing.report import Outcome, Progress, Report, counted
+from annotation.management.base import RetiloopCommand
+from annotation.models import Project
+
+EXAMPLES = 5
+
+
+class ImportCommand(RetiloopCommand):
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("project")
+        parser.add_argument("--dry-run", action="store_true", help="check, show and store nothing")
+        sheet = parser.add_argument_group("reading the sheet")
+        pairs: dict[str, Any] = {"action": "extend", "nargs": "+", "default": [], "type": _pair}
+        sheet.add_argument(
+            "--column", metavar="HEADING=MEANING", help="such as 'Image name=file'", **pairs
+        )
+        sheet.add_argument(
+            "--value", metavar="MEANING:TEXT=VALUE", help="such as dme:2=yes or eye:1=left", **pairs
+        )
+        sheet.add_argument("--folder", default="", help="the only folder that it is about")
+        sheet.add_argument("--prefix", default="", help="the start of the names, if it omits that")
+        sheet.add_argument("--tab", default="", help="the tab of a workbook that has several")
+        sheet.add_argument("--dates", choices=DATE_ORDERS, default="", help="how to read 01/02/24")
+        sheet.add_argument(
+            "--loose-paths", action="store_true", help="its folders need not be the files' own"
+        )
+
+    def tell(self, report: Report, options: Options) -> None:
+        """Every file with something to say is named, and a few of the rows that were not used."""
+        unused = defaultdict(list)
+        for result in report.results:
+            if result.message:
+                stream = self.stderr if result.outcome == Outcome.FAILED else self.stdout
+                stream.write(f"{result.name} {result.message}.")
+            elif result.details:
+                known = ", ".join(f"{name} {text}" for name, text in result.details.items())
+                self.stdout.write(f"{result.name}: {known}")
+            elif result.outcome in (Outcome.NO_PHOTOGRAPH, Outcome.NO_ANSWERS):
+                unused[result.outcome].append(result.name)
+        for outcome, names in unused.items():
+            shown = len(names) if options.dry_run else EXAMPLES
+            for name in names[:shown]:
+                self.stdout.write(f"{name} ({outcome.label})")
+            if names[shown:]:
+                self.stdout.write(f"… and {len(names) - shown:,} more, which --dry-run lists.")
+        for line in [*report.notes, report.summary]:
+            self.stdout.write(line)
+        if options.dry_run:
+            self.stdout.write("This was a dry run: nothing was stored.")
+        if failed := report.counts[Outcome.FAILED]:
+            raise CommandError(f"{counted(failed, 'file')} failed, as named above.")
+
+
+def options_from(flags: dict[str, Any]) -> Options:
+    values: dict[str, dict[str, str]] = defaultdict(dict)
+    for written, meant in flags["value"]:
+        subject, _, text = written.partition(":")
+        values[subject][text] = meant
+    plain = {each.name: flags[each.name] for each in fields(Options) if each.name in flags}
+    return Options(columns=dict(flags["column"]), values=dict(values), **plain)
+
+
+def open_sheet(path: Path, project: Project, options: Options) -> Sheet:
+    try:
+        with path.open("rb") as file:
+            return read_sheet(file, project.protocol, options)
+    except OSError as error:
+        raise Refusal(f"The sheet “{path}” cannot be read: {error.strerror}.") from None
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    with tqdm(disable=None, leave=False) as bar:
+
+        def progress(done: int, total: int) -> None:
+            bar.total = total
+            bar.update(done - bar.n)
+
+        yield progress
+
+
+def _pair(text: str) -> tuple[str, str]:
+    left, equals, right = text.rpartition("=")
+    if not equals:
+        raise ArgumentTypeError(f"“{text}” needs an equals sign")
+    return left, right
