@@ -5,8 +5,11 @@ from contextlib import contextmanager
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec
 
+from django.conf import settings
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
+from django.core.paginator import Page, Paginator
+from django.db.models import QuerySet
 from django.forms import BaseForm
 from django.http import HttpRequest
 from django.http.response import HttpResponseBase
@@ -72,6 +75,17 @@ def go_back(request: HttpRequest, member: Membership) -> HttpResponseBase:
     if request.method == "POST" and url_has_allowed_host_and_scheme(referer, request.get_host()):
         return redirect(referer)
     return redirect("project", member.project.slug)
+
+
+def page_of(request: HttpRequest, rows: QuerySet[Any, Any], size: int = 50) -> Page[Any]:
+    """The page that the address asks for, as frontend/parts/pagination.html wants it."""
+    return Paginator(rows, size).get_page(request.GET.get("page"))
+
+
+def site_address(request: HttpRequest) -> str:
+    """For links that people copy. Behind a proxy, the request does not know it is HTTPS."""
+    public = settings.PUBLIC_URL
+    return (public.geturl() if public else request.build_absolute_uri("/")).rstrip("/")
 
 
 @contextmanager
