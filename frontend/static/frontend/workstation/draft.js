@@ -1,0 +1,127 @@
+// The grade being written for one task. Every change is kept until the server has stored it.
+//
+// It is kept in the tab's own storage, which outlasts a reload and a new sign-in, but leaves
+// nothing behind on a shared computer.
+
+import { applies, chosen, gateOf, inView, settled, unanimous, unanswered } from "./protocol.js";
+
+const MAX_MARKS = 200;
+
+export class Draft {
+  /** Whether it has been changed since it was opened. */
+  touched = false;
+
+  #key;
+  #agreed;
+  #onChange;
+
+  constructor({ assignment, protocol }, onChange) {
+    this.protocol = protocol;
+    this.#key = `retiloop-draft-${assignment.id}`;
+    this.#agreed = unanimous(assignment.grades ?? []);
+    this.#onChange = onChange;
+    const start = JSON.parse(sessionStorage.getItem(this.#key)) ?? assignment.grade ?? { answers: this.#agreed };
+    this.answers = settled(protocol, start.answers);
+    this.comment = start.comment ?? "";
+    this.marks = start.marks ?? [];
+    this.seconds = start.seconds ?? 0;
+    /** The question that option keys answer. */
+    this.active = this.missing[0] ?? protocol.questions[0];
+  }
+
+  get questions() {
+    return inView(this.protocol, this.answers);
+  }
+
+  get missing() {
+    return unanswered(this.protocol, this.answers);
+  }
+
+  toJSON() {
+    const { answers, comment, marks, seconds } = this;
+    return { answers, comment, marks, seconds };
+  }
+
+  /** An option's key. One that only the next question has also gives the answer that leads there. */
+  press(key) {
+    const { questions } = this.protocol;
+    const next = questions[questions.indexOf(this.active) + 1];
+    const follows = next && gateOf(this.protocol, next)?.question === this.active;
+    for (const question of follows ? [this.active, next] : [this.active]) {
+      const option = question.options.find((each) => each.key === key);
+      if (option) return this.choose(question, option.value);
+    }
+  }
+
+  choose(question, value) {
+    this.#answer(question, value);
+    const { questions, missing } = this;
+    const later = questions.slice(questions.indexOf(question) + 1);
+    const next = later.find((each) => missing.includes(each)) ?? missing[0] ?? later[0];
+    this.#change({ active: question.multiple ? question : (next ?? question) });
+  }
+
+  /** Give the normal answer to every open question. A finding already given stays. */
+  fillNormal() {
+    this.answers = settled(this.protocol, this.answers, { ...this.protocol.normal, ...this.#agreed });
+    this.#change({ active: this.missing[0] ?? this.protocol.questions[0] });
+  }
+
+  /** Clear the active question's answer, or else the last one before it. */
+  clear() {
+    const { questions } = this;
+    const active = questions.slice(0, questions.indexOf(this.active) + 1).findLast(({ name }) => name in this.answers);
+    if (active) this.#change({ active, answers: settled(this.protocol, { ...this.answers, [active.name]: [] }) });
+  }
+
+  move(step) {
+    const { questions } = this;
+    this.goTo(questions[questions.indexOf(this.active) + step] ?? this.active);
+  }
+
+  goTo(question) {
+    this.active = question;
+    this.#onChange();
+  }
+
+  setComment(comment) {
+    this.#change({ comment });
+  }
+
+  setMarks(marks) {
+    this.#change({ marks: marks.slice(0, MAX_MARKS) });
+  }
+
+  addSeconds(seconds) {
+    this.seconds += seconds;
+    this.#keep();
+  }
+
+  discard() {
+    sessionStorage.removeItem(this.#key);
+  }
+
+  #answer(question, value) {
+    if (!applies(question, this.answers)) {
+      const gate = gateOf(this.protocol, question);
+      this.#answer(gate.question, gate.value);
+    }
+    const before = this.answers;
+    const ticked = (each) => chosen(before[question.name]).includes(each) !== (each === value);
+    const answer = question.multiple ? question.options.map((option) => option.value).filter(ticked) : value;
+    // What all graders agreed on is filled in whenever its question comes to be asked.
+    const unasked = this.protocol.questions.filter((each) => !applies(each, before));
+    const agreed = Object.fromEntries(unasked.map(({ name }) => [name, this.#agreed[name]]));
+    this.answers = settled(this.protocol, { ...before, [question.name]: answer }, agreed);
+  }
+
+  #change(changes) {
+    Object.assign(this, changes, { touched: true });
+    this.#keep();
+    this.#onChange();
+  }
+
+  #keep() {
+    sessionStorage.setItem(this.#key, JSON.stringify(this));
+  }
+}

@@ -1,0 +1,128 @@
+// Puts the workstation together: what each action does, and what the page shows of the session.
+
+import { Api } from "./api.js";
+import { askWhySkip, offerRecent, showDefinitions, showHelp, showSignedOut } from "./dialogs.js";
+import { buttonFor, find, say } from "./dom.js";
+import { Form } from "./form.js";
+import { connectActions } from "./keys.js";
+import { connectLooks, showSliders, stepLook } from "./looks.js";
+import { Overlay } from "./overlay.js";
+import { Queue } from "./queue.js";
+import { Session } from "./session.js";
+import { Strip } from "./strip.js";
+import { AS_TAKEN, Viewer } from "./viewer/viewer.js";
+
+const ZOOM_STEP = 1.5;
+const PAN_PIXELS = 90;
+const TOGETHER = "retiloop-visits-together";
+
+const root = find("#workstation");
+const together = find("#together");
+const api = new Api(root.dataset, {
+  onConnection: (isUp) => (find("#offline").hidden = isUp),
+  onSignedOut: showSignedOut,
+});
+const queue = new Queue(api, () => ({ stage: root.dataset.stage, same_visit: together.checked }));
+const session = new Session(api, queue, { show, update });
+const viewer = new Viewer(find("#viewer"));
+const strip = new Strip(api, viewer, { onChange: update, onProblem: (text) => session.report(text) });
+const overlay = new Overlay(viewer, edit);
+const form = new Form(edit);
+
+/** A grade covers only what its photograph shows, so it is written only while that is on show. */
+function gradable() {
+  return session.state === "ready" && !strip.comparing;
+}
+
+function edit(change) {
+  if (gradable()) change(session.draft);
+}
+
+function show(task) {
+  for (const part of [form, strip, overlay]) part.show(task);
+  viewer.adjust(AS_TAKEN);
+  return viewer.show(task.picture);
+}
+
+function update() {
+  const { state, task, draft, stored } = session;
+  Object.assign(root.dataset, { state, assignment: task.assignment?.id ?? "" });
+  say(find("#problem"), session.problem);
+  say(find("#reason"), task.reason ?? "");
+  say(find("#progress"), stored.last && `${stored.count} stored. Last: ${stored.last}`);
+  find("#amending").hidden = !session.amending;
+  if (draft) form.update(draft);
+  overlay.update(strip.comparing ? null : draft);
+
+  // The moment between two photographs disables nothing, or the panel would blink at each.
+  const locked = !task.picture || strip.comparing;
+  find("#sheet").disabled = find("#normal").disabled = find("#submit").disabled = locked;
+  find("#comment").readOnly = state !== "ready";
+  find("#submit").classList.toggle("primary", draft?.missing.length === 0);
+  for (const tool of ["mark", "rings", "calibrate"]) buttonFor(tool).disabled = locked;
+  buttonFor("skip").disabled = !draft || session.amending || strip.comparing;
+  buttonFor("amend").disabled = session.amending;
+  buttonFor("definitions").disabled = !draft;
+}
+
+/** Undo the innermost thing that is going on. */
+function back() {
+  if (strip.comparing) strip.select(0);
+  else if (overlay.tool) overlay.use(null);
+  else if (!find("#light").hidden) showSliders(false);
+  else if (session.amending && session.state !== "loading") session.endAmendment();
+  else session.report("");
+}
+
+/** The arrows move a tool's crosshair while there is a tool. */
+const arrow = (right, down, otherwise) => (event) =>
+  overlay.tool ? overlay.nudge(right, down, event.repeat) : otherwise(event);
+const turn = (by) => (event) => session.state === "ready" && !event.repeat && strip.step(by);
+const tool = (name) => () => gradable() && overlay.toggle(name);
+
+connectActions(
+  {
+    normal: () => edit((draft) => draft.fillNormal()),
+    submit: () => gradable() && session.submit(),
+    up: arrow(0, -1, () => edit((draft) => draft.move(-1))),
+    down: arrow(0, 1, () => edit((draft) => draft.move(1))),
+    left: arrow(-1, 0, turn(-1)),
+    right: arrow(1, 0, turn(1)),
+    clear: () => edit((draft) => draft.clear()),
+    comment: () => find("#comment").focus(),
+    skip: () => session.idle && !buttonFor("skip").disabled && askWhySkip((why) => session.skip(why)),
+    amend: () => session.idle && offerRecent(api, (assignment) => session.amend(assignment)),
+    definitions: () => session.draft && showDefinitions(session.draft.protocol),
+
+    zoomIn: () => viewer.zoomBy(ZOOM_STEP),
+    zoomOut: () => viewer.zoomBy(1 / ZOOM_STEP),
+    panLeft: () => viewer.panBy(PAN_PIXELS, 0),
+    panRight: () => viewer.panBy(-PAN_PIXELS, 0),
+    panUp: () => viewer.panBy(0, PAN_PIXELS),
+    panDown: () => viewer.panBy(0, -PAN_PIXELS),
+    fit: () => viewer.fit(),
+    redFree: () => viewer.adjust({ redFree: !viewer.look.redFree }),
+    enhance: () => viewer.adjust({ enhance: !viewer.look.enhance }),
+    brighter: () => stepLook(viewer, "brightness", 1),
+    darker: () => stepLook(viewer, "brightness", -1),
+    harder: () => stepLook(viewer, "contrast", 1),
+    softer: () => stepLook(viewer, "contrast", -1),
+    asTaken: () => viewer.adjust(AS_TAKEN),
+    light: () => showSliders(),
+
+    mark: tool("mark"),
+    rings: tool("rings"),
+    calibrate: tool("calibrate"),
+    point: () => overlay.tool && overlay.takeCrosshair(),
+    unmark: () => edit((draft) => draft.setMarks(draft.marks.slice(0, -1))),
+
+    together: () => together.click(),
+    help: showHelp,
+    back,
+  },
+  (key) => edit((draft) => draft.press(key)),
+);
+connectLooks(viewer);
+together.checked = localStorage.getItem(TOGETHER) === "true";
+together.addEventListener("change", () => localStorage.setItem(TOGETHER, together.checked));
+session.moveOn();

@@ -1,0 +1,61 @@
+// What follows from a protocol and some answers. The server checks the same rules on submitting.
+
+export const chosen = (answer) => [answer ?? []].flat();
+
+/** Answers by question. It has no prototype, since a question may be named "constructor". */
+export const answersFrom = (...sources) => Object.assign(Object.create(null), ...sources);
+
+export function holds(condition, answers) {
+  return Object.entries(condition).some(([name, values]) => chosen(answers[name]).some((v) => values.includes(v)));
+}
+
+export const applies = ({ when }, answers) => Object.keys(when).length === 0 || holds(when, answers);
+
+/** The earlier answer without which this question is not asked, if there is just one. */
+export function gateOf(protocol, { when }) {
+  const ways = Object.entries(when).flatMap(([name, values]) => values.map((value) => ({ name, value })));
+  if (ways.length !== 1) return null;
+  return { question: protocol.questions.find(({ name }) => name === ways[0].name), value: ways[0].value };
+}
+
+/** The answers that still apply, with `defaults` for the questions that have none. */
+export function settled(protocol, given, defaults = {}) {
+  const [answers, offered] = [answersFrom(), answersFrom(defaults, given)];
+  for (const question of protocol.questions) {
+    const answer = offered[question.name];
+    if (applies(question, answers) && chosen(answer).length) answers[question.name] = answer;
+  }
+  return answers;
+}
+
+/** The questions that apply, and those that an open question most likely leads to. */
+export function inView(protocol, answers) {
+  const [assumed, questions] = [answersFrom(answers), []];
+  for (const question of protocol.questions) {
+    const gate = gateOf(protocol, question);
+    if (gate && questions.includes(gate.question)) assumed[gate.question.name] ??= gate.value;
+    if (applies(question, assumed)) questions.push(question);
+  }
+  return questions;
+}
+
+export const unanswered = (protocol, answers) =>
+  protocol.questions.filter((question) => applies(question, answers) && !(question.name in answers));
+
+/** The answers that every one of these grades gives. */
+export function unanimous(grades) {
+  const [first = {}, ...others] = grades.map(({ answers }) => answers);
+  const shared = ([name, answer]) => others.every((other) => String(other[name]) === String(answer));
+  return answersFrom(Object.fromEntries(Object.entries(first).filter(shared)));
+}
+
+export const inWords = ({ options }, answer) =>
+  options.filter(({ value }) => chosen(answer).includes(value)).map(({ label }) => label).join(", ");
+
+/** A grade in one line: the answers that differ from a normal photograph's. */
+export function summary(protocol, answers) {
+  const findings = protocol.questions
+    .filter(({ name }) => Object.hasOwn(answers, name) && String(answers[name]) !== String(protocol.normal[name]))
+    .map((question) => `${question.text}: ${inWords(question, answers[question.name])}`);
+  return findings.join(" · ") || "Normal";
+}

@@ -1,0 +1,138 @@
+// Which task is on screen, and what may be done with it. The page moves on only from here.
+
+import { pause } from "./api.js";
+import { Draft } from "./draft.js";
+import { summary } from "./protocol.js";
+import { loadTask } from "./queue.js";
+
+const LOOK_AGAIN_MS = 4000;
+// Answers that were already complete when a photograph appeared wait this long for an Enter.
+const GLANCE_MS = 700;
+const GONE = [404, 409];
+
+/** Frames are not drawn in a hidden tab. */
+const tabInView = () => new Promise(requestAnimationFrame);
+
+export class Session {
+  /** "loading", "ready", "empty", or "broken" when the picture cannot be had. */
+  state = "loading";
+  /** What is on screen: a task, or {reason}. */
+  task = {};
+  draft = null;
+  problem = "";
+  stored = { count: 0, last: "" };
+
+  #api;
+  #queue;
+  #screen;
+  #queued = {};
+  #amendment = null;
+  #paintedAt = 0;
+  #clockStart = null;
+
+  /** The screen has show(task), which resolves once it is painted, and update(). */
+  constructor(api, queue, screen) {
+    this.#api = api;
+    this.#queue = queue;
+    this.#screen = screen;
+    document.addEventListener("visibilitychange", () => this.#clock());
+  }
+
+  get amending() {
+    return this.task === this.#amendment;
+  }
+
+  /** Whether the person may turn to another photograph now. */
+  get idle() {
+    return this.state !== "loading" && !this.amending;
+  }
+
+  async moveOn() {
+    for (;;) {
+      const done = this.#queued;
+      this.#queued = await this.#queue.take();
+      if (!this.#amendment) await this.#present(this.#queued);
+      done.picture?.close();
+      if (this.#queued.assignment) return;
+      await pause(LOOK_AGAIN_MS);
+      await tabInView();
+    }
+  }
+
+  async submit() {
+    const { draft } = this;
+    if (this.state !== "ready") return;
+    if (!draft.touched && performance.now() - this.#paintedAt < GLANCE_MS) return;
+    if (draft.missing.length) return draft.goTo(draft.missing[0]);
+    await this.#send(this.amending ? "amend" : "grade", draft, () => {
+      const count = this.stored.count + (this.amending ? 0 : 1);
+      this.stored = { count, last: summary(draft.protocol, draft.answers) };
+    });
+  }
+
+  async skip(why) {
+    if (this.idle && this.draft) await this.#send("skip", why);
+  }
+
+  async amend(assignment) {
+    if (!this.idle) return;
+    this.#amendment = {}; // Until it has loaded, this keeps the queue's arrivals off the screen.
+    this.#enter("loading", "");
+    this.#amendment = await loadTask(this.#api, assignment);
+    await this.#present(this.#amendment);
+  }
+
+  async endAmendment() {
+    const { picture } = this.#amendment;
+    this.draft.discard();
+    this.#amendment = null;
+    await this.#present(this.#queued);
+    picture?.close();
+  }
+
+  report(problem) {
+    this.#enter(this.state, problem);
+  }
+
+  async #send(action, data, onStored) {
+    const { state } = this;
+    this.#enter("loading", "");
+    try {
+      await this.#api.act(this.task.assignment, action, data);
+      onStored?.();
+    } catch (error) {
+      if (!GONE.includes(error.status)) return this.#enter(state, `Not stored. ${error.message}`);
+      const why = error.status === 409 ? error.message : "It is no longer yours to read, so nothing was stored.";
+      this.report(`About the last photograph: ${why}`);
+    }
+    if (this.amending) return this.endAmendment();
+    this.draft.discard();
+    await this.moveOn();
+  }
+
+  async #present(task) {
+    // The clock is not read here: whatever was on screen has been left, and its draft may be gone.
+    this.#clockStart = null;
+    this.task = task;
+    this.draft = task.assignment ? new Draft(task, () => this.#screen.update()) : null;
+    const painted = this.#screen.show(task);
+    if (!task.assignment) return this.#enter("empty");
+    this.#enter("loading");
+    await painted;
+    this.#paintedAt = performance.now();
+    this.#enter(task.picture ? "ready" : "broken");
+  }
+
+  #enter(state, problem = this.problem) {
+    Object.assign(this, { state, problem });
+    this.#clock();
+    this.#screen.update();
+  }
+
+  /** Count the time for which a photograph was both ready and in view. */
+  #clock() {
+    const now = performance.now();
+    if (this.#clockStart !== null) this.draft.addSeconds((now - this.#clockStart) / 1000);
+    this.#clockStart = this.state === "ready" && !document.hidden ? now : null;
+  }
+}
