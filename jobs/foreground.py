@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 
+from django.core.management.base import CommandError
 from tqdm import tqdm
 
 from jobs.dispatch import sweep
@@ -18,13 +19,15 @@ def finish(job: Job, label: str) -> Job:
     A process for each job keeps torch and FAISS apart, as the workers' queues do.
     """
     command = [sys.executable, "-m", "retiloop", "run_job", str(job.pk)]
-    child = None
+    child, attempts = None, 0
     with tqdm(desc=label, disable=None, leave=False) as bar:
         while job.status in UNFINISHED:
             sweep()
             idle = child is None or child.poll() is not None
             if idle and Job.objects.ready().filter(pk=job.pk).exists():
-                child = subprocess.Popen(command)
+                if child and job.attempt == attempts:
+                    raise CommandError(f"The process for {job} ended before it began the work.")
+                child, attempts = subprocess.Popen(command), job.attempt
             bar.total = job.total
             bar.update(job.done - bar.n)
             time.sleep(POLL_SECONDS)

@@ -7,6 +7,7 @@ from jobs.runner import run_job
 
 class Command(BaseCommand):
     help = "Run one queued job in this process, unless a worker already has it."
+    requires_system_checks = []
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("job_id", type=int)
