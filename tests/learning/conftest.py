@@ -1,0 +1,58 @@
+from dataclasses import asdict
+
+import numpy as np
+import pytest
+
+from annotation.models import Split
+from annotation.queue.imported import record_imported
+from inference.recipe import Recipe
+from jobs.models import Job
+from jobs.runner import Attempt
+from learning.models import Round
+from learning.rounds import change_plan
+from learning.store import Store
+from tests.support.cast import MODERATE, NORMAL, run_jobs
+
+SMALL = Recipe("resnet18.a1_in1k", size=128)
+
+
+class Clinic:
+    """A study whose photographs already have vectors, chosen by the test."""
+
+    def __init__(self, study):
+        self.study, self.vectors, self.rng = study, {}, np.random.default_rng(0)
+        self.plan(recipe=asdict(SMALL))
+
+    def plan(self, **settings):
+        change_plan(actor=None, project=self.study.project, **settings)
+
+    def add(self, count, *, graded=False, referable=None, split=Split.TRAIN, **details):
+        """The first number of a vector goes with disease, and the other fifteen are noise."""
+        photographs = self.study.add_many(count, split=split, **details)
+        sick = [index % 2 == 0 if referable is None else referable for index in range(count)]
+        vectors = self.rng.normal(size=(count, 16)).astype(np.float16)
+        vectors[:, 0] += np.where(sick, 1.5, -1.5)
+        job = Job.objects.create(status="running")
+        ids = [photograph.pk for photograph in photographs]
+        Store(photographs[0].camera, SMALL).add(Attempt(job.pk, 0), ids, vectors)
+        job.delete()
+        self.vectors |= dict(zip(ids, vectors.astype(np.float64), strict=True))
+        for pk, is_sick in zip(ids, sick, strict=True) if graded else ():
+            self.grade(pk, MODERATE if is_sick else NORMAL)
+        return ids
+
+    def grade(self, pk, answers):
+        record_imported(self.study.project, pk, [answers], list(answers))
+
+    def run_round(self, camera="eidon", **wishes):
+        reply = self.study.maria.post("rounds/", {"camera": camera, **wishes})
+        assert (reply.status_code, reply.json()["status"]) == (202, "queued")
+        run_jobs()
+        reply = self.study.maria.get(f"rounds/{reply.json()['id']}/").json()
+        assert reply["status"] == "done", reply["error"]
+        return Round.objects.get(pk=reply["id"])
+
+
+@pytest.fixture
+def clinic(study):
+    return Clinic(study)

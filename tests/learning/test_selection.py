@@ -1,0 +1,163 @@
+import math
+
+import numpy as np
+import pytest
+
+from annotation.models import Photograph, Split, Supply
+from learning import selection
+from learning.training import load_head
+from tests.support.cast import MODERATE
+
+
+def picked(round, purpose):
+    return [pick.photograph_id for pick in round.picks.filter(purpose=purpose)]
+
+
+def brute_force_omedal(vectors, head, pool, labelled, count):
+    """The paper's two steps, one pair of photographs at a time."""
+
+    def entropy(pk):
+        p = 1 / (1 + math.exp(-(vectors[pk] @ head.weights + head.bias)))
+        return -p * math.log(p) - (1 - p) * math.log(1 - p)
+
+    shortlist = sorted(pool, key=entropy, reverse=True)[: math.ceil(count * 59 / 20)]
+    picks = {}
+    for _ in range(count):
+        known = [*labelled, *picks]
+        mean = {
+            pk: np.mean([math.dist(vectors[pk], vectors[k]) for k in known]) for pk in shortlist
+        }
+        best = max(mean, key=mean.get)
+        picks[best] = mean[best]
+        shortlist.remove(best)
+    return picks
+
+
+def test_a_round_picks_what_a_brute_force_omedal_picks(clinic):
+    labelled = clinic.add(30, graded=True)
+    pool = [pk for _ in range(4) for pk in clinic.add(55)]
+    clinic.add(20, split=Split.TEST)
+    round = clinic.run_round()
+
+    head = load_head(round.version)
+    batch = brute_force_omedal(clinic.vectors, head, pool, labelled, 20)
+    picks = round.picks.filter(purpose="batch")
+    assert [pick.photograph_id for pick in picks] == list(batch)
+    assert [pick.score for pick in picks] == pytest.approx(list(batch.values()), rel=1e-4)
+    assert {(pick.strategy, pick.version) for pick in picks} == {("omedal", round.version)}
+
+    rest = [pk for pk in pool if pk not in batch]
+    reserve = brute_force_omedal(clinic.vectors, head, rest, [*labelled, *batch], 40)
+    assert picked(round, "reserve") == list(reserve)
+
+
+def test_graders_get_the_batch_then_its_reserve_in_order_then_the_rest(clinic, study):
+    clinic.plan(batch_size=3)
+    clinic.add(10, graded=True)
+    everything = clinic.add(10) + clinic.add(3, split=Split.VALIDATION)
+    round = clinic.run_round()
+    order = [study.photograph_of(study.alice.grade()).pk for _ in everything]
+    assert set(order[:3]) == {*picked(round, "batch"), *picked(round, "held_out")}
+    assert order[3:7] == picked(round, "reserve")
+    assert set(order) == set(everything)
+
+
+def test_a_manager_can_stop_at_the_batch(clinic, study):
+    study.configure(supply=Supply.BATCH)
+    clinic.plan(batch_size=4)
+    clinic.add(20)
+    round = clinic.run_round()
+    assert {study.photograph_of(study.alice.grade()).pk for _ in range(4)} == {
+        *picked(round, "batch")
+    }
+    assert study.alice.next()["id"] is None
+
+
+def test_when_everything_is_graded_a_round_only_trains(clinic, study):
+    study.configure(supply=Supply.EVERYTHING)
+    clinic.add(10, graded=True)
+    clinic.add(10)
+    round = clinic.run_round()
+    assert (round.version.number, round.picks.count()) == (1, 0)
+
+
+@pytest.mark.parametrize(
+    ("labels", "why"), [(0, "no training labels"), (5, "no training label is")]
+)
+def test_without_two_classes_a_round_picks_by_coverage_and_says_so(clinic, labels, why):
+    clinic.plan(batch_size=2)
+    if labels:
+        clinic.add(labels, graded=True, referable=False)
+    clinic.add(40)
+    round = clinic.run_round()
+    assert why in round.notes["train"]
+    assert "picked by coverage of the embedding space" in round.notes["select"]
+    assert {(pick.strategy, pick.version) for pick in round.picks.all()} == {("coverage", None)}
+    assert len(picked(round, "batch")) == 2
+
+
+def test_a_round_never_picks_what_is_being_read_and_replaces_the_untouched_reserve(clinic, study):
+    clinic.plan(batch_size=4)
+    clinic.add(10, graded=True)
+    clinic.add(30)
+    first = clinic.run_round()
+    begun = [study.photograph_of(study.alice.grade()).pk for _ in range(5)]
+    begun.append(study.photograph_of(study.alice.next()).pk)
+    second = clinic.run_round()
+    new = [pick.photograph_id for pick in second.picks.all()]
+    assert begun[4:] == picked(first, "reserve")[:2]
+    assert set(Photograph.objects.filter(state="queued").values_list("pk", flat=True)) == {
+        *begun,
+        *new,
+    }
+    assert len({*begun, *new}) == 6 + 4 + 8
+
+
+def test_the_reserve_moves_up_for_a_pick_that_a_grader_began_meanwhile(clinic, study, monkeypatch):
+    clinic.plan(batch_size=2)
+    clinic.add(3)
+    rank_pool, ranking = selection.rank_pool, []
+
+    def rank_while_alice_grades(*arguments):
+        ranking.extend(rank_pool(*arguments))
+        Photograph.objects.filter(pk=ranking[0].photograph_id).update(draw=-1)
+        study.alice.grade()
+        return ranking
+
+    monkeypatch.setattr(selection, "rank_pool", rank_while_alice_grades)
+    assert picked(clinic.run_round(), "batch") == [each.photograph_id for each in ranking[1:]]
+
+
+def test_a_third_of_each_batch_is_whole_held_out_visits_in_the_fixed_order(clinic):
+    clinic.plan(batch_size=9)
+    clinic.add(10, graded=True)
+    clinic.add(30)
+    for patient in range(6):
+        clinic.add(2, patient=f"p{patient}", split=[Split.TEST, Split.VALIDATION][patient % 2])
+    order = list(Photograph.objects.held_out().order_by("draw", "pk").values_list("pk", flat=True))
+    first, second = clinic.run_round(), clinic.run_round()
+    assert (picked(first, "held_out"), picked(second, "held_out")) == (order[:4], order[4:8])
+    assert len(picked(first, "batch")) == 6
+    assert not Photograph.objects.held_out().filter(picks__purpose__in=["batch", "reserve"])
+
+
+def test_held_out_draws_stop_at_the_goal_and_the_page_shows_how_far_it_is(clinic, study):
+    clinic.plan(batch_size=6, held_out_goal=2)
+    clinic.add(30)
+    clinic.add(8, split=Split.TEST)
+    first = clinic.run_round()
+    assert "<b>0</b> of 2 referable patients" in study.maria.open().text
+    for pk in picked(first, "held_out"):
+        clinic.grade(pk, MODERATE)
+    second = clinic.run_round()
+    assert "<b>2</b> of 2 referable patients" in study.maria.open().text
+    assert (len(picked(second, "batch")), picked(second, "held_out")) == (6, [])
+
+
+def test_a_round_keeps_to_its_camera(clinic):
+    eidon = clinic.add(10, graded=True) + clinic.add(10)
+    clinic.add(10, graded=True, camera="nidek")
+    clinic.add(10, camera="nidek")
+    round = clinic.run_round(strategy="entropy")
+    assert {pick.photograph_id for pick in round.picks.all()} == set(eidon[10:])
+    assert round.version.evaluation["train"]["photographs"] == 10
