@@ -8,6 +8,7 @@ from django.db import transaction
 from knox.models import AuthToken
 
 from annotation import audit
+from annotation.custody import check_in_care
 from annotation.errors import Refusal
 from annotation.models import Assignment, Membership, Project, Role, User
 from annotation.queue.passes import locked, release
@@ -38,7 +39,10 @@ def set_roles(
 ) -> Membership:
     """Give exactly these roles. With none, the person leaves the project; their grades stay."""
     with locked(project.pk) as project:
-        member, _ = project.memberships.get_or_create(user=user)
+        by_admin = actor is None or actor.is_superuser
+        member, _ = project.memberships.get_or_create(user=user, defaults={"entrusted": by_admin})
+        if actor == user and not by_admin and member.manager and Role.MANAGER not in roles:
+            raise Refusal("You cannot give up your own role as manager. Ask another manager.")
         if set(member.roles) - set(roles):
             _release_leases(project, user)
         for role in Role:
@@ -49,14 +53,50 @@ def set_roles(
 
 
 @transaction.atomic
-def set_active(*, actor: User | None, user: User, active: bool) -> None:
-    """A deactivated person's sessions and tokens stop working at once."""
-    user.is_active = active
-    user.save(update_fields=["is_active"])
-    audit.record(actor, "user.activated" if active else "user.deactivated", person=user.username)
+def invite(*, actor: User, project: Project, name: str, roles: Collection[Role]) -> User:
+    """A new account in the care of the project's managers. It needs a password link next."""
+    user = add_user(actor=actor, name=name)
+    project.memberships.create(user=user, entrusted=True)
+    set_roles(actor=actor, project=project, user=user, roles=roles)
+    return user
+
+
+@transaction.atomic
+def set_active(
+    *, actor: User | None, user: User, active: bool, project: Project | None = None
+) -> None:
+    """A deactivated person's sessions, tokens and password link stop working at once."""
+    check_in_care(actor, user)
+    if not active:
+        _keep_an_admin(without=user)
+    user.is_active, user.link_issued_at = active, None
+    user.save(update_fields=["is_active", "link_issued_at"])
+    action = "user.activated" if active else "user.deactivated"
+    audit.record(actor, action, project, person=user.username)
     for member in user.memberships.order_by("project"):
-        with locked(member.project_id) as project:
-            _release_leases(project, user)
+        with locked(member.project_id) as theirs:
+            _release_leases(theirs, user)
+
+
+@transaction.atomic
+def set_admin(*, actor: User | None, user: User, admin: bool) -> None:
+    check_in_care(actor, user)
+    if not admin:
+        _keep_an_admin(without=user)
+    user.is_superuser = admin
+    user.save(update_fields=["is_superuser"])
+    audit.record(actor, "admin.made" if admin else "admin.unmade", person=user.username)
+
+
+@transaction.atomic
+def set_password(*, user: User, password: str, by_link: bool) -> None:
+    """Ends their other sessions. After a link, whoever had the account loses its tokens too."""
+    user.set_password(password)
+    user.link_issued_at = None
+    user.save(update_fields=["password", "link_issued_at"])
+    audit.record(user, "password.set" if by_link else "password.changed")
+    if by_link:
+        AuthToken.objects.filter(user=user).delete()
 
 
 @transaction.atomic
@@ -71,6 +111,13 @@ def add_token(*, actor: User | None, user: User) -> str:
 def revoke_token(*, actor: User | None, token: AuthToken) -> None:
     audit.record(actor, "token.revoked", person=token.user.username, token=token.token_key[:8])
     token.delete()
+
+
+def _keep_an_admin(*, without: User) -> None:
+    # Locked, or two admins could each remove the other at the same moment.
+    admins = User.objects.filter(is_superuser=True, is_active=True).order_by("pk")
+    if list(admins.select_for_update(no_key=True)) == [without]:
+        raise Refusal(f"{without} is the last admin.")
 
 
 def _release_leases(project: Project, user: User) -> None:

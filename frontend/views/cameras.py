@@ -1,1 +1,52 @@
-urlpatterns: list = []
+"""A project's cameras, and what the field mask does to their photographs."""
+
+from django.contrib import messages
+from django.db.models import Exists, OuterRef, QuerySet
+from django.http.response import HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect
+from django.template.response import TemplateResponse
+from django.urls import path
+from django.views.decorators.http import require_POST
+
+from annotation.cameras import mask_preview, rename_camera
+from annotation.models import Membership, Photograph
+from annotation.pictures import jpeg_response
+from annotation.sight import may_read
+from frontend.pages import Request, manager_page, page_of
+from frontend.views.overview import CameraCard
+
+CAMERAS_SHOWN = 6
+SAMPLES = 4
+
+
+@manager_page
+def cameras(request: Request, member: Membership) -> HttpResponseBase:
+    page = page_of(request, member.project.cameras.all(), CAMERAS_SHOWN)
+    samples = _safe_to_unmask(member).order_by("draw").values_list("pk", flat=True)
+    cards = [(CameraCard(camera), samples.filter(camera=camera)[:SAMPLES]) for camera in page]
+    return TemplateResponse(request, "frontend/cameras.html", {"page": page, "cards": cards})
+
+
+@require_POST
+@manager_page
+def rename(request: Request, member: Membership, camera_id: int) -> HttpResponseBase:
+    camera = get_object_or_404(member.project.cameras, pk=camera_id)
+    rename_camera(actor=request.user, camera=camera, name=request.POST.get("name", ""))
+    messages.success(request, "Renamed. Imports, commands and scripts must now use the new name.")
+    return redirect("cameras", member.project.slug)
+
+
+@manager_page
+def mask(request: Request, member: Membership, photograph_id: int) -> HttpResponseBase:
+    return jpeg_response(mask_preview(get_object_or_404(_safe_to_unmask(member), pk=photograph_id)))
+
+
+def _safe_to_unmask(member: Membership) -> QuerySet[Photograph]:
+    return member.project.photographs.exclude(Exists(may_read(member).filter(pk=OuterRef("pk"))))
+
+
+urlpatterns = [
+    path("cameras/", cameras, name="cameras"),
+    path("cameras/<int:camera_id>/rename/", rename, name="rename-camera"),
+    path("photographs/<int:photograph_id>/mask/", mask, name="photograph-mask"),
+]

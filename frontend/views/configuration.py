@@ -1,1 +1,57 @@
-urlpatterns: list = []
+"""A project's settings."""
+
+from django.contrib import messages
+from django.http.response import HttpResponseBase
+from django.shortcuts import redirect
+from django.template.response import TemplateResponse
+from django.urls import path
+
+from annotation.models import Membership
+from annotation.staffing import shortages
+from frontend.pages import Request, manager_page, refusals_shown_on
+from frontend.plan_form import PlanForm
+from frontend.settings_forms import ChecksForm, NameForm, PolicyForm, SplitForm, SupplyForm
+from jobs.models import Job
+
+SECTIONS = {
+    "name": NameForm,
+    "policy": PolicyForm,
+    "supply": SupplyForm,
+    "rounds": PlanForm,
+    "checks": ChecksForm,
+    "split": SplitForm,
+}
+
+
+@manager_page
+def settings(request: Request, member: Membership) -> HttpResponseBase:
+    project, sent = member.project, request.POST.get("section", "")
+    forms = {
+        section: shape(project, request.POST if section == sent else None)
+        for section, shape in SECTIONS.items()
+    }
+    if (form := forms.get(sent)) and form.is_valid():
+        with refusals_shown_on(form):
+            form.save(request.user)
+            saved = f"Saved. {form.effect}" if form.has_changed() else "Nothing was changed."
+            messages.success(request, saved)
+            return redirect("settings", project.slug)
+    context = {"forms": forms, "shortages": list(shortages(project)), "job": _resolving(member)}
+    return TemplateResponse(request, "frontend/settings.html", context)
+
+
+@manager_page
+def resolving(request: Request, member: Membership) -> HttpResponseBase:
+    """The notice alone, which polls for itself while grades are resolved anew."""
+    return TemplateResponse(request, "frontend/parts/resolving.html", {"job": _resolving(member)})
+
+
+def _resolving(member: Membership) -> Job | None:
+    jobs = Job.objects.filter(task="annotation.resolve_anew")
+    return jobs.filter(arguments__project_id=member.project.pk).order_by("pk").last()
+
+
+urlpatterns = [
+    path("settings/", settings, name="settings"),
+    path("settings/resolving/", resolving, name="resolving"),
+]

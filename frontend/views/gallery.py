@@ -1,1 +1,116 @@
-urlpatterns: list = []
+"""The gallery, and what a manager can do to many photographs at once."""
+
+from dataclasses import dataclass
+
+from django.contrib import messages
+from django.http.response import HttpResponseBase
+from django.template.defaultfilters import pluralize
+from django.template.response import TemplateResponse
+from django.urls import path
+from django.views.decorators.http import require_POST
+
+from annotation.blinding import hidden_from
+from annotation.errors import Refusal
+from annotation.filters import PhotographFilter
+from annotation.models import Membership, Photograph
+from annotation.models.photographs import PhotographQuerySet
+from annotation.queue.managing import ask_again, queue_photographs, set_gold
+from annotation.sight import among, expose_consensus, with_open_split
+from annotation.staffing import stranded
+from frontend.pages import Request, go_back, manager_page, page_of
+
+PAGE_SIZE = 40
+MOST_AT_ONCE = 10_000
+
+
+@dataclass(frozen=True)
+class Tile:
+    photograph: Photograph
+    hidden: bool
+    open_split: bool
+
+
+@manager_page
+def gallery(request: Request, member: Membership) -> HttpResponseBase:
+    chosen = PhotographFilter(request.GET, member=member)
+    page = page_of(request, chosen.qs.values_list("pk", flat=True), PAGE_SIZE)
+    ids = list(page)
+    rows = Photograph.objects.filter(pk__in=ids).order_by("pk").defer("outline")
+    shown = list(rows.select_related("camera", "patient", "consensus__request__protocol_version"))
+    hidden, open_split = among(hidden_from(member), ids), among(with_open_split(member), ids)
+    labels = chosen.tells_labels or "labels" in request.GET or not member.grader
+    if labels:
+        expose_consensus(
+            member, [row.pk for row in shown if row.consensus and row.pk not in hidden]
+        )
+    context = {
+        "filter": chosen,
+        "page": page,
+        "tiles": [Tile(row, row.pk in hidden, row.pk in open_split) for row in shown],
+        "labels": labels,
+        "stranded": stranded(member.project).count() if "stranded" in chosen.used else 0,
+    }
+    return TemplateResponse(request, "frontend/gallery.html", context)
+
+
+@require_POST
+@manager_page
+def queue_these(request: Request, member: Membership) -> HttpResponseBase:
+    if "all" in request.POST:
+        matching = PhotographFilter(request.GET, member=member).qs
+        ids = list(matching.values_list("pk", flat=True)[: MOST_AT_ONCE + 1])
+    else:
+        ids = [photograph.pk for photograph in _ticked(request, member)]
+    if len(ids) > MOST_AT_ONCE:
+        raise Refusal(
+            f"At most {MOST_AT_ONCE:,} photographs can be queued at once. Narrow the filter, "
+            "or choose in the settings that every photograph is graded."
+        )
+    count = queue_photographs(actor=request.user, project=member.project, ids=ids)
+    if member.grader:  # The count would tell a grader which of them others had begun.
+        news = "Those that were not yet queued or read are now at the front of the queue."
+    else:
+        news = f"Queued {count:,} photograph{pluralize(count)}."
+        if count < len(ids):
+            news += f" The other {len(ids) - count:,}: already queued, read, or set aside."
+    messages.success(request, news)
+    return go_back(request, member)
+
+
+@require_POST
+@manager_page
+def mark_gold(request: Request, member: Membership) -> HttpResponseBase:
+    ticked = _ticked(request, member)
+    final = ticked.labelled().exclude(pk__in=among(hidden_from(member), [p.pk for p in ticked]))
+    for photograph in final:
+        set_gold(actor=request.user, photograph=photograph, gold=True)
+    news = f"Marked {len(final)} photograph{pluralize(len(final))} as gold."
+    if len(final) < len(ticked):
+        news += " Only a photograph with a final consensus can be gold."
+    messages.success(request, news)
+    return go_back(request, member)
+
+
+@require_POST
+@manager_page
+def offer_stranded(request: Request, member: Membership) -> HttpResponseBase:
+    """Needs no list, so it also serves a manager from whom these photographs are hidden."""
+    for photograph in stranded(member.project):
+        ask_again(actor=request.user, photograph=photograph)
+    messages.success(request, "Those who skipped them will be asked again.")
+    return go_back(request, member)
+
+
+def _ticked(request: Request, member: Membership) -> PhotographQuerySet:
+    ids = [each for each in request.POST.getlist("ticked") if each.isdecimal() and len(each) < 18]
+    if not ids:
+        raise Refusal("Tick some photographs first.")
+    return member.project.photographs.filter(pk__in=ids)
+
+
+urlpatterns = [
+    path("photographs/", gallery, name="gallery"),
+    path("photographs/queue/", queue_these, name="queue-these"),
+    path("photographs/gold/", mark_gold, name="gold-these"),
+    path("photographs/ask-again/", offer_stranded, name="offer-stranded"),
+]

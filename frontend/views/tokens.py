@@ -1,1 +1,58 @@
-urlpatterns: list = []
+"""One's own account: its password and its API tokens."""
+
+from django.contrib import messages
+from django.contrib.auth import update_session_auth_hash
+from django.contrib.auth.forms import PasswordChangeForm
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+from knox.models import AuthToken
+
+from annotation.access import visible_projects
+from annotation.people import add_token, revoke_token, set_password
+from frontend.pages import Request, page_of, site_address
+from frontend.views.passwords import in_plain_words
+
+
+@never_cache
+def account(request: Request) -> HttpResponse:
+    user = request.user
+    form = PasswordChangeForm(user, request.POST or None)
+    in_plain_words(form)
+    form.fields["old_password"].widget.attrs.pop("autofocus")
+    if form.is_valid():
+        set_password(user=user, password=form.cleaned_data["new_password1"], by_link=False)
+        update_session_auth_hash(request, user)
+        messages.success(request, "Your password is changed, and you are signed out elsewhere.")
+        return redirect("account")
+    context = {
+        "form": form,
+        "page": page_of(request, AuthToken.objects.filter(user=user).order_by("-created")),
+        "site": site_address(request),
+        "example": visible_projects(user).first(),
+    }
+    return render(request, "frontend/account.html", context)
+
+
+@require_POST
+@never_cache
+def new_token(request: Request) -> HttpResponse:
+    token = add_token(actor=request.user, user=request.user)
+    return render(request, "frontend/new_token.html", {"token": token})
+
+
+@require_POST
+def revoke(request: Request, key: str) -> HttpResponse:
+    token = get_object_or_404(AuthToken, user=request.user, token_key=key)
+    revoke_token(actor=request.user, token=token)
+    messages.success(request, f"The token {key[:8]}… no longer works.")
+    return redirect("account")
+
+
+urlpatterns = [
+    path("account/", account, name="account"),
+    path("account/tokens/", new_token, name="new-token"),
+    path("account/tokens/<slug:key>/revoke/", revoke, name="revoke-token"),
+]

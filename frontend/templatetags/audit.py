@@ -1,0 +1,63 @@
+"""Audit entries in plain words."""
+
+from typing import Any
+
+from django import template
+
+register = template.Library()
+
+WORDING = {
+    "admin.made": "Made an admin",
+    "admin.unmade": "Took away an admin's rights",
+    "camera.renamed": "Renamed a camera",
+    "consensus.exported": "Exported the labels",
+    "grade.amended": "Amended a grade",
+    "grade.submitted": "Graded a photograph",
+    "grades.imported": "Imported a grade",
+    "link.issued": "Issued a password link",
+    "model.exported": "Exported a model",
+    "password.changed": "Changed their password",
+    "password.set": "Set their password by link",
+    "photograph.added": "Imported a photograph",
+    "photograph.described": "Changed a photograph's details",
+    "photograph.gold_set": "Changed whether a photograph is gold",
+    "photograph.offered_again": "Offered a skipped photograph again",
+    "photograph.reopened": "Reopened a photograph",
+    "photographs.queued": "Queued photographs",
+    "plan.changed": "Changed the plan of rounds",
+    "project.configured": "Changed the settings",
+    "project.created": "Made the project",
+    "protocol.published": "Published a protocol",
+    "reading.skipped": "Skipped a photograph",
+    "roles.set": "Set a person's roles",
+    "round.cancelled": "Cancelled a round",
+    "round.started": "Started a round",
+    "study.closed": "Closed a reader study",
+    "study.exported": "Exported a reader study",
+    "study.started": "Started a reader study",
+    "token.added": "Made an API token",
+    "token.revoked": "Revoked an API token",
+    "urgent.acknowledged": "Acknowledged an urgent finding",
+    "user.activated": "Reactivated an account",
+    "user.added": "Made an account",
+    "user.deactivated": "Deactivated an account",
+}
+
+
+@register.filter
+def in_words(action: str) -> str:
+    return WORDING.get(action) or action.replace(".", " ").replace("_", " ").capitalize()
+
+
+@register.filter
+def particulars(details: dict[str, Any]) -> str:
+    said = (f"{name.replace('_', ' ')}: {_plain(value)}" for name, value in details.items())
+    return " · ".join(said)
+
+
+def _plain(value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, list):
+        value = ", ".join(map(str, value))
+    return f"{value:.4g}" if isinstance(value, float) else str(value) or "none"

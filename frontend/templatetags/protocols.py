@@ -1,0 +1,67 @@
+"""Answers, targets and conditions in a protocol's own words."""
+
+from django import template
+
+from annotation.models import Consensus
+from annotation.protocols.definition import REFERABLE, Answers, Condition, Protocol, chosen
+
+register = template.Library()
+
+REFERRAL = {"yes": "Referable", "no": "Not referable", "unknown": "Referral unknown"}
+
+
+@register.filter
+def answered(answers: Answers, protocol: Protocol) -> list[tuple[str, str]]:
+    return list(protocol.describe(answers))
+
+
+@register.filter
+def in_brief(answers: Answers, protocol: Protocol) -> str:
+    return " · ".join(f"{question}: {answer}" for question, answer in protocol.describe(answers))
+
+
+@register.filter
+def urgent_answers(answers: Answers, protocol: Protocol) -> str:
+    urgent: Answers = {
+        name: given
+        for name, values in protocol.urgent_if.items()
+        if (given := sorted(chosen(answers.get(name)) & set(values)))
+    }
+    return in_brief(urgent, protocol)
+
+
+@register.filter
+def abnormal(consensus: Consensus) -> str:
+    """The answers that differ from the protocol's normal ones."""
+    protocol, answers = consensus.request.version.protocol, consensus.answers.items()
+    return in_brief({name: a for name, a in answers if a != protocol.normal.get(name)}, protocol)
+
+
+@register.filter
+def referral(consensus: Consensus) -> str:
+    return REFERRAL[consensus.targets[REFERABLE]]
+
+
+@register.filter
+def other_targets(consensus: Consensus) -> str:
+    targets = consensus.request.version.protocol.targets
+    return " · ".join(
+        f"{each.label}: {consensus.targets[each.name]}"
+        for each in targets
+        if each.name != REFERABLE
+    )
+
+
+@register.filter
+def condition(ways: Condition, protocol: Protocol) -> str:
+    return "; or ".join(
+        f"{question.text}: {question.label(ways[question.name])}"
+        for question in protocol.questions
+        if question.name in ways
+    )
+
+
+@register.filter
+def svg_share(fraction: float) -> str:
+    """A mark's place on the picture, as an SVG length."""
+    return f"{fraction:.2%}"

@@ -1,0 +1,58 @@
+"""One-time links that set a password."""
+
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth import login
+from django.contrib.auth.forms import SetPasswordForm
+from django.contrib.auth.views import PasswordResetConfirmView
+from django.forms import BaseForm
+from django.http import HttpResponse
+from django.shortcuts import redirect
+from django.template.response import TemplateResponse
+from django.urls import path, reverse
+from django.utils.http import urlsafe_base64_encode
+
+from annotation.custody import LinkTokens, issue_link
+from annotation.models import Project, User
+from annotation.people import set_password
+from frontend.pages import Request, site_address
+from frontend.views.accounts import PASSWORD_BACKEND
+
+
+def in_plain_words(form: BaseForm) -> None:
+    form.fields["new_password1"].help_text = "At least 8 characters, and not a common one."
+    form.fields["new_password2"].label = "The same password again"
+    form.fields["new_password2"].help_text = ""
+
+
+def link_page(request: Request, person: User, project: Project | None = None) -> TemplateResponse:
+    """Issue a link and show it. No redirect carries it, so it never rests in a cookie."""
+    token = issue_link(actor=request.user, user=person, project=project)
+    address = reverse("set-password", args=[urlsafe_base64_encode(b"%d" % person.pk), token])
+    context = {
+        "person": person,
+        "link": site_address(request) + address,
+        "days": settings.PASSWORD_RESET_TIMEOUT // (24 * 60 * 60),
+    }
+    return TemplateResponse(request, "frontend/password_link.html", context)
+
+
+class SetPasswordView(PasswordResetConfirmView):
+    template_name = "frontend/set_password.html"
+    token_generator = LinkTokens()
+
+    def get_form(self, form_class: Any = None) -> BaseForm:
+        form = super().get_form(form_class)
+        in_plain_words(form)
+        return form
+
+    def form_valid(self, form: "SetPasswordForm[User]") -> HttpResponse:
+        set_password(user=form.user, password=form.cleaned_data["new_password1"], by_link=True)
+        login(self.request, form.user, PASSWORD_BACKEND)
+        return redirect("home")
+
+
+urlpatterns = [
+    path("set-password/<uidb64>/<token>/", SetPasswordView.as_view(), name="set-password"),
+]
