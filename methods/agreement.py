@@ -1,7 +1,8 @@
 """Agreement between two readers, from a square confusion matrix of counts.
 
 Rows are one reader's answers and columns the other's, in the same order. Each function gives
-None where its figure is undefined, and treats the counted pairs as independent.
+None where its figure is undefined, and treats the counted pairs as independent. Pairs that are not
+can share one count between them, so a cell may be fractional.
 
 The three coefficients are all (observed − chance) / (1 − chance). Their intervals are quantiles
 over tables drawn from a Dirichlet posterior. Its small prior allows for disagreements that have
@@ -23,7 +24,8 @@ PRIOR_PAIRS = 2.0
 def percent_agreement(confusion: ArrayLike) -> Estimate | None:
     """The share of pairs that agree, from 0 to 1, with an exact interval."""
     counts = _counts(confusion)
-    return proportion(counts.trace(), counts.sum()) if counts.any() else None
+    n = round(counts.sum())
+    return proportion(min(counts.trace(), n), n) if n else None
 
 
 def cohen_kappa(confusion: ArrayLike) -> Estimate | None:
@@ -65,15 +67,15 @@ def _beyond_chance(
     counts: np.ndarray, credit: np.ndarray, chance: Callable[[np.ndarray, np.ndarray], np.ndarray]
 ) -> Estimate | None:
     """`credit` (k, k) is how far each cell counts as agreement; tables are shares, (..., k, k)."""
-    n = int(counts.sum())
-    if n == 0 or len(counts) < 2 or chance(counts / n, credit) == 1:
+    n = round(counts.sum())
+    if n == 0 or len(counts) < 2 or chance(counts / counts.sum(), credit) == 1:
         return None
 
     def coefficient(tables: np.ndarray) -> np.ndarray:
         expected = chance(tables, credit)
         return ((tables * credit).sum(axis=(-2, -1)) - expected) / (1 - expected)
 
-    value = float(coefficient(counts / n))
+    value = float(coefficient(counts / counts.sum()))
     draws = np.random.default_rng(0).dirichlet(counts.ravel() + PRIOR_PAIRS / counts.size, DRAWS)
     low, high = np.quantile(coefficient(draws.reshape(DRAWS, *counts.shape)), [TAIL, 1 - TAIL])
     return Estimate(value, min(float(low), value), max(float(high), value), n)

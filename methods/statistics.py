@@ -24,7 +24,7 @@ class Estimate:
     n: int
 
 
-def proportion(successes: int, n: int) -> Estimate:
+def proportion(successes: float, n: int) -> Estimate:
     """The share of `n` independent trials, with Clopper and Pearson's (1934) exact interval."""
     if n < 1 or not 0 <= successes <= n:
         raise ValueError(f"{successes} of {n} is not a proportion.")
@@ -43,6 +43,15 @@ def rate(hits: np.ndarray, groups: np.ndarray) -> Estimate | None:
     value = float(hits.mean())
     effective = n / _design_effect(hits, _codes(groups))
     return Estimate(value, *_clopper_pearson(value * effective, effective), n)
+
+
+def median(values: np.ndarray) -> Estimate | None:
+    """The median, between two of the values themselves. None for fewer than the six that takes."""
+    if 0.5 ** (n := len(values)) > TAIL:
+        return None
+    ordered, outside = np.sort(values), int(special.bdtrik(TAIL, n, 0.5))
+    low, high = ordered[outside], ordered[-1 - outside]
+    return Estimate(float(np.median(ordered)), float(low), float(high), n)
 
 
 def auroc(labels: np.ndarray, scores: np.ndarray, groups: np.ndarray) -> Estimate | None:

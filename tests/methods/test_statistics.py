@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
+from scipy import stats
 from scipy.special import expit, logit, ndtr
 from sklearn.metrics import roc_auc_score
 
-from methods.statistics import auroc, proportion, rate
+from methods.statistics import Estimate, auroc, median, proportion, rate
 
 
 def correlated(rng, patients):
@@ -89,3 +90,10 @@ def test_a_figure_without_data_is_none():
     assert rate(np.array([]), np.array([])) is None
     assert auroc(np.array([]), np.array([]), np.array([])) is None
     assert auroc(np.ones(3, bool), np.arange(3), np.arange(3)) is None
+
+
+def test_the_medians_interval_is_the_sign_tests_and_needs_six_values():
+    seconds = np.random.default_rng(0).lognormal(size=101)
+    expected = stats.quantile_test(seconds).confidence_interval()
+    assert median(seconds) == Estimate(np.median(seconds), expected.low, expected.high, 101)
+    assert (median(seconds[:5]), median(seconds[:6]).low) == (None, seconds[:6].min())
