@@ -87,6 +87,8 @@ def _validate(project: Project) -> None:
         raise Refusal(f"{field.replace('_', ' ').capitalize()}: {problem}") from None
     if project.validation_share + project.test_share >= 1:
         raise Refusal("The validation and test shares leave no patients for training.")
+    if project.gold_rate + project.repeat_rate > 0.5:
+        raise Refusal("Gold and repeats together can be at most half of a grader's photographs.")
     held_out = Policy(project.held_out_policy or project.policy)
     if STRICTNESS.index(held_out) < STRICTNESS.index(Policy(project.policy)):
         raise Refusal("The policy for held-out photographs cannot be laxer than the project's.")

@@ -6,6 +6,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 
 from annotation.blinding import seen_by
 from annotation.models import Assignment, Photograph, Project, Purpose, Reading, User
+from annotation.models.readings import CHECKS
 from annotation.policies import Stage
 from annotation.queue.requests import PRIORITY
 
@@ -14,19 +15,31 @@ REPEAT_GAP = 20
 REPEAT_CANDIDATES = 500
 
 
-def mix_in_check(project: Project, user: User) -> Reading | None:
-    """At the project's rates, a new reading of a gold photograph or of one they have graded."""
-    roll = random.random()
-    if roll < project.gold_rate:
-        purpose, candidates = Purpose.GOLD, _new_gold(project, user)
-    elif roll < project.gold_rate + project.repeat_rate:
-        purpose, candidates = Purpose.REPEAT, _unrepeated(project, user)
-    else:
+def mix_in_check(
+    project: Project, user: User, *, before_visit_of: Photograph | None = None
+) -> Reading | None:
+    """At the project's rates, a new reading of a gold photograph or of one they have graded.
+
+    Someone who takes whole visits meets checks only between them, so the odds grow with the visit.
+    """
+    if not project.gold_rate + project.repeat_rate:
         return None
-    blind = list(candidates.exclude(seen_by(user, project)).values_list("pk", flat=True))
-    if not blind:
+    visit = 1
+    if before_visit_of:
+        visit += before_visit_of.same_visit().filter(state=Photograph.State.QUEUED).count()
+    ordinary = (1 - project.gold_rate - project.repeat_rate) / visit
+    [purpose] = random.choices(
+        [Purpose.GOLD, Purpose.REPEAT, None], [project.gold_rate, project.repeat_rate, ordinary]
+    )
+    if purpose is None:
         return None
-    photograph = Photograph.objects.get(pk=random.choice(blind))
+    candidates = _new_gold(project, user) if purpose == Purpose.GOLD else _unrepeated(project, user)
+    awaited = Reading.objects.filter(request__photograph=OuterRef("pk"), reader=user)
+    awaited = awaited.exclude(state=Reading.State.DONE)
+    free = candidates.filter(~Exists(awaited)).exclude(seen_by(user, project))
+    if not (ids := list(free.values_list("pk", flat=True))):
+        return None
+    photograph = Photograph.objects.get(pk=random.choice(ids))
     request = photograph.requests.create(purpose=purpose, priority=PRIORITY[purpose])
     return request.readings.create(project=project, reader=user, rank=request.priority)
 
@@ -37,11 +50,13 @@ def _new_gold(project: Project, user: User) -> QuerySet[Photograph]:
 
 
 def _unrepeated(project: Project, user: User) -> QuerySet[Photograph]:
+    """Photographs with a grade of theirs that counts, and that they have had no other sight of."""
     graded = project.assignments.filter(
-        user=user, state=Assignment.State.GRADED, stage=Stage.GRADING
-    ).order_by("-ends_at")
+        user=user, state=Assignment.State.GRADED, stage=Stage.GRADING, request__superseded=False
+    )
+    graded = graded.exclude(request__purpose__in=CHECKS).order_by("-ends_at")
     earlier = graded.values_list("request__photograph", flat=True)[REPEAT_GAP:REPEAT_CANDIDATES]
     checked = user.assignments.filter(
-        request__photograph=OuterRef("pk"), request__purpose__in=[Purpose.REPEAT, Purpose.GOLD]
+        request__photograph=OuterRef("pk"), request__purpose__in=CHECKS
     )
     return Photograph.objects.filter(~Exists(checked), pk__in=list(earlier))

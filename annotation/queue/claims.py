@@ -46,10 +46,11 @@ def next_assignment(
         if reading is None:
             return None
         if reading.rank >= HALF_READ:  # Nothing goes before an urgent photograph.
-            if same_visit and held:
-                reading = _rest_of_visit(project, member, held[0]) or reading
-            if reading.stage == Stage.GRADING and member.grader:
-                reading = mix_in_check(project, member.user) or reading
+            if same_visit and held and (rest := _rest_of_visit(project, member, held[0])):
+                reading = rest  # A check in the middle of a visit would give itself away.
+            elif reading.stage == Stage.GRADING and member.grader:
+                visit = reading.request.photograph if same_visit else None
+                reading = mix_in_check(project, member.user, before_visit_of=visit) or reading
         return lease(project, reading, member.user)
 
 
