@@ -77,7 +77,9 @@ def go_back(request: HttpRequest, member: Membership) -> HttpResponseBase:
     return redirect("project", member.project.slug)
 
 
-def page_of(request: HttpRequest, rows: QuerySet[Any, Any], size: int = 50) -> Page[Any]:
+def page_of(
+    request: HttpRequest, rows: QuerySet[Any, Any] | list[Any], size: int = 50
+) -> Page[Any]:
     """The page that the address asks for, as frontend/parts/pagination.html wants it."""
     return Paginator(rows, size).get_page(request.GET.get("page"))
 

@@ -1,0 +1,1 @@
+"""How well people grade: agreement, accuracy and speed, as plain data for pages and the API."""

@@ -1,0 +1,83 @@
+"""What readers can agree on: a question, one option of a multiple question, or a target."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from annotation.models import Project
+from annotation.protocols.definition import Answers, Finding, Protocol, chosen
+
+NO, YES = 0, 1
+UNANSWERED = -1
+
+
+class Kind(StrEnum):
+    QUESTION = "question"
+    OPTION = "option"
+    TARGET = "target"
+
+
+@dataclass(frozen=True)
+class Opinion:
+    """A grade or a consensus, under the protocol version of this number."""
+
+    version: int
+    answers: Answers
+    targets: dict[str, Finding]
+
+
+@dataclass(frozen=True)
+class Measure:
+    """One scale, shared by the protocol versions in which it has the same answers."""
+
+    kind: Kind
+    name: str
+    label: str
+    values: tuple[str, ...] = ("no", "yes")
+    categories: tuple[str, ...] = ("No", "Yes")
+    ordinal: bool = False
+    option: str = ""
+    versions: tuple[int, ...] = ()
+    current: bool = True
+
+    @property
+    def key(self) -> str:
+        """Unique in its project."""
+        version = "" if self.current else str(self.versions[0])
+        return ".".join(filter(None, [self.kind, self.name, self.option, version]))
+
+    def category(self, opinion: Opinion | None) -> int:
+        """An index into `categories`. What was not asked, or is unknown, is never a "no"."""
+        if opinion is None or opinion.version not in self.versions:
+            return UNANSWERED
+        answer = (opinion.targets if self.kind == Kind.TARGET else opinion.answers).get(self.name)
+        if answer is not None and self.kind == Kind.OPTION:
+            return YES if self.option in chosen(answer) else NO
+        return self.values.index(answer) if answer in self.values else UNANSWERED
+
+
+def measures_of(project: Project) -> list[Measure]:
+    """The newest version's first, in its words. Then those that only older versions have."""
+    versions = list(project.protocol_versions.order_by("-number"))
+    found: dict[object, Measure] = {}
+    for version in versions:
+        for measure, rule in _measures(version.protocol):
+            scale = (measure.kind, measure.name, measure.option, measure.values, rule)
+            known = found.get(scale) or replace(measure, current=version is versions[0])
+            found[scale] = replace(known, versions=(version.number, *known.versions))
+    return list(found.values())
+
+
+def _measures(protocol: Protocol) -> Iterator[tuple[Measure, str]]:
+    """Each measure, with the rule that derives it if there is one."""
+    for target in protocol.targets:
+        rule = target.model_dump_json(exclude={"label"})
+        yield Measure(Kind.TARGET, target.name, target.label), rule
+    for question in (each for each in protocol.questions if each.compared):
+        name, text = question.name, question.text
+        if question.multiple:
+            for option in question.options:
+                yield Measure(Kind.OPTION, name, f"{text}: {option.label}", option=option.value), ""
+        else:
+            values, labels = tuple(question.values), tuple(o.label for o in question.options)
+            yield Measure(Kind.QUESTION, name, text, values, labels, question.ordinal), ""

@@ -1,0 +1,102 @@
+"""A grader's own grades that an adjudicator overruled, for them to learn from afterwards."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from uuid import UUID
+
+from django.conf import settings
+from django.utils import timezone
+
+from annotation.blinding import expose
+from annotation.models import Assignment, Grade, Membership, Reading, ReadingRequest
+from annotation.policies import Resolution, Stage
+from annotation.quality.withheld import withheld_from
+
+REQUEST = "reading__request"
+CONSENSUS = f"{REQUEST}__photograph__consensus"
+
+
+@dataclass(frozen=True)
+class Line:
+    """One question in words. An answer is empty where the question was not asked."""
+
+    question: str
+    own: str
+    final: str
+    differs: bool
+
+
+@dataclass(frozen=True)
+class Note:
+    comment: str
+    marks: list[dict[str, float]]
+
+
+@dataclass(frozen=True)
+class Overruled:
+    """It names neither the photograph nor anybody who read it."""
+
+    assignment: UUID
+    graded_at: datetime
+    lines: list[Line]
+    own: Note
+    adjudicator: Note
+
+
+def overruled_grades(member: Membership) -> list[int]:
+    """The ids of the grades that this person may now review, newest first."""
+    project = member.project
+    grades = Grade.objects.standing().filter(
+        reading__assignment__project=project,
+        reading__assignment__state=Assignment.State.GRADED,
+        reading__assignment__user=member.user,
+        reading__assignment__ends_at__lte=timezone.now() - settings.AMEND_WINDOW,
+        reading__stage=Stage.GRADING,
+        reading__request__in=ReadingRequest.objects.current(),
+        reading__request__photograph__consensus__resolution=Resolution.ADJUDICATED,
+    )
+    photographs = project.photographs.filter(pk__in=grades.values(f"{REQUEST}__photograph"))
+    withheld = withheld_from(member, photographs)
+    protocols = {version.pk: version.protocol for version in project.protocol_versions.all()}
+    records = grades.order_by("-reading__assignment__ends_at", "-pk").values_list(
+        *("pk", f"{REQUEST}__photograph", f"{REQUEST}__protocol_version"),
+        *("answers", f"{CONSENSUS}__answers"),
+    )
+    return [
+        pk
+        for pk, photograph, version, *answers in records
+        if photograph not in withheld and protocols[version].differences(answers)
+    ]
+
+
+def show_overruled(member: Membership, ids: Sequence[int]) -> list[Overruled]:
+    """Some of `overruled_grades`. The person can never again grade their photographs."""
+    related = ("reading__assignment", f"{REQUEST}__photograph", f"{REQUEST}__protocol_version")
+    grades = Grade.objects.select_related(*related).in_bulk(ids)
+    requests = [grade.reading.request for grade in grades.values()]
+    expose(user=member.user, project=member.project, photographs=[r.photograph for r in requests])
+    rulings = Grade.objects.standing().filter(
+        reading__request__in=requests, reading__slot=Reading.ADJUDICATION_SLOT
+    )
+    by_request = {each.reading.request_id: each for each in rulings.select_related("reading")}
+    return [_case(grades[pk], by_request[grades[pk].reading.request_id]) for pk in ids]
+
+
+def _case(grade: Grade, ruling: Grade) -> Overruled:
+    assignment, protocol = grade.reading.assignment, grade.reading.request.version.protocol
+    assert assignment is not None
+    own, final = grade.answers, ruling.answers
+    differences = protocol.differences([own, final])
+    lines = [
+        Line(
+            question.text,
+            question.label(own.get(question.name, [])),
+            question.label(final.get(question.name, [])),
+            question.name in differences,
+        )
+        for question in protocol.questions
+        if question.name in own | final
+    ]
+    notes = (Note(each.comment, each.marks) for each in (grade, ruling))
+    return Overruled(assignment.pk, assignment.ends_at, lines, *notes)

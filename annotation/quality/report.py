@@ -1,0 +1,150 @@
+"""The figures of everyday grading, and of a reader study, as one viewer may see them."""
+
+from dataclasses import dataclass
+
+from annotation.models import Grade, Membership, Photograph, Purpose, ReaderStudy
+from annotation.models.readings import CHECKS
+from annotation.policies import Resolution
+from annotation.quality import figures
+from annotation.quality.figures import Accuracy, Agreement, Pairs
+from annotation.quality.measures import Kind, Measure, measures_of
+from annotation.quality.table import GradeTable, load
+from annotation.quality.withheld import withheld_from
+from methods.statistics import Estimate, proportion
+
+
+@dataclass(frozen=True)
+class ReaderFigures:
+    """One person, on one target."""
+
+    name: str
+    grades: int
+    seconds: Estimate | None
+    with_colleagues: Agreement
+    accuracy: Accuracy
+
+
+@dataclass(frozen=True)
+class CheckFigures:
+    """One person's gold photographs and repeats, on one target."""
+
+    name: str
+    gold: int
+    accuracy: Accuracy
+    repeats: int
+    on_repeats: Agreement
+
+
+class Panel:
+    """Readers who graded the same photographs."""
+
+    def __init__(self, grades: GradeTable, measures: list[Measure], withheld: int) -> None:
+        self.grades, self.measures, self.pairs = grades, measures, Pairs(grades)
+        self.withheld = withheld
+        """How many photographs are left out to keep the viewer blind."""
+
+    @property
+    def targets(self) -> list[Measure]:
+        return [measure for measure in self.measures if measure.kind == Kind.TARGET]
+
+    @property
+    def seconds(self) -> Estimate | None:
+        return figures.median_seconds(self.grades)
+
+    def by_question(self) -> list[Agreement]:
+        questions = (measure for measure in self.measures if measure.kind != Kind.TARGET)
+        found = map(self.pairs.overall, questions)
+        return [each for each in found if each.measure.current or each.n]
+
+    def readers(self, target: Measure) -> list[ReaderFigures]:
+        own = map(self.grades.by, self.grades.readers)
+        return [
+            ReaderFigures(
+                agreement.rows,
+                len(grades),
+                figures.median_seconds(grades),
+                agreement,
+                figures.accuracy(grades, target),
+            )
+            for grades, agreement in zip(own, self.pairs.by_reader(target), strict=True)
+        ]
+
+    def with_consensus(self, measure: Measure) -> list[Agreement]:
+        return _each_with_consensus(self.grades, measure)
+
+
+class ProjectQuality(Panel):
+    """Finished passes that count, with the gold photographs and repeats kept apart."""
+
+    def __init__(self, viewer: Membership) -> None:
+        project = viewer.project
+        withheld = withheld_from(viewer, project.photographs.exclude(consensus=None))
+        finished = Grade.objects.standing().filter(
+            reading__project=project,
+            reading__request__superseded=False,
+            reading__request__study=None,
+            reading__request__photograph__consensus__isnull=False,
+        )
+        grades = load(project, finished, without=withheld)
+        counting = grades.where(lambda case: case.purpose not in CHECKS)
+        super().__init__(counting, measures_of(project), len(withheld))
+        self.gold = grades.where(lambda case: case.purpose == Purpose.GOLD)
+        self.repeats = grades.where(lambda case: case.purpose == Purpose.REPEAT)
+
+    @property
+    def single_grades(self) -> int:
+        return self._resolved(Resolution.SINGLE)
+
+    @property
+    def adjudication_rate(self) -> Estimate | None:
+        """Of the photographs that more than one person graded."""
+        compared = self.grades.photographs - self.single_grades
+        return proportion(self._resolved(Resolution.ADJUDICATED), compared) if compared else None
+
+    @property
+    def unsettled(self) -> int:
+        """Photographs whose graders differed, and that no adjudicator saw."""
+        return self._resolved(Resolution.UNRESOLVED, Resolution.EXCLUDED)
+
+    def on_gold(self, measure: Measure) -> list[Agreement]:
+        return _each_with_consensus(self.gold, measure)
+
+    def on_repeats(self, measure: Measure) -> list[Agreement]:
+        return [self._on_repeats(reader, measure) for reader in self.repeats.readers]
+
+    def checks(self, target: Measure) -> list[CheckFigures]:
+        return [
+            CheckFigures(
+                name,
+                len(gold := self.gold.by(reader)),
+                figures.accuracy(gold, target),
+                len(self.repeats.by(reader)),
+                self._on_repeats(reader, target),
+            )
+            for reader, name in sorted((self.gold.readers | self.repeats.readers).items())
+        ]
+
+    def _on_repeats(self, reader: int, measure: Measure) -> Agreement:
+        earlier, later = self.grades.by(reader), self.repeats.by(reader)
+        return figures.with_oneself(earlier, later, measure, self.grades.names[reader])
+
+    def _resolved(self, *resolutions: Resolution) -> int:
+        return self.grades.where(lambda case: case.resolution in resolutions).photographs
+
+
+def study_panel(study: ReaderStudy, viewer: Membership) -> Panel:
+    photographs = Photograph.objects.filter(pk__in=study.requests.values("photograph"))
+    withheld = withheld_from(viewer, photographs)
+    given = Grade.objects.standing().filter(reading__request__study=study)
+    grades = load(viewer.project, given, without=withheld)
+    versions = {case.own.version for case in grades.cases}
+    measures = measures_of(viewer.project)
+    asked = [measure for measure in measures if versions <= set(measure.versions)]
+    return Panel(grades, asked, len(withheld))
+
+
+def _each_with_consensus(grades: GradeTable, measure: Measure) -> list[Agreement]:
+    return [
+        figures.with_consensus(grades.by(reader), measure, name)
+        for reader, name in grades.readers.items()
+    ]

@@ -1,0 +1,140 @@
+"""Grades as arrays, read in one query.
+
+Most grades are alike, so each distinct case is parsed once and the rows only point at it.
+"""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, replace
+from itertools import count
+from typing import Any, Self
+
+import numpy as np
+from django.db.models import QuerySet, TextField
+from django.db.models.functions import Cast
+
+from annotation.models import Grade, Project, Purpose, User
+from annotation.policies import Resolution, Stage
+from annotation.protocols.definition import Protocol
+from annotation.quality.measures import Measure, Opinion
+
+CHUNK = 5000
+ROW = np.dtype(
+    [("photograph", int), ("patient", int), ("reader", int), ("seconds", float), ("case", int)]
+)
+
+PHOTOGRAPH = "reading__request__photograph"
+CONSENSUS = f"{PHOTOGRAPH}__consensus"
+
+
+@dataclass(frozen=True)
+class Case:
+    """What a grade says, beside what its photograph's consensus says."""
+
+    purpose: Purpose
+    resolution: Resolution | None
+    own: Opinion
+    reference: Opinion | None
+    judged: Opinion
+    """`own`, without the questions that the reference does not cover."""
+
+
+@dataclass(frozen=True)
+class GradeTable:
+    rows: np.ndarray
+    """Of dtype ROW, in order of photograph and then reader."""
+    cases: list[Case]
+    names: dict[int, str]
+    """By `reader`, in order."""
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, index: np.ndarray) -> Self:
+        return replace(self, rows=self.rows[index])
+
+    def where(self, wanted: Callable[[Case], bool]) -> Self:
+        return self[self._column(map(wanted, self.cases), bool)]
+
+    def by(self, reader: int) -> Self:
+        return self[self.rows["reader"] == reader]
+
+    def categories(self, measure: Measure, side: str = "own") -> np.ndarray:
+        """For each row, the category of one of its case's opinions."""
+        return self._column((measure.category(getattr(case, side)) for case in self.cases), int)
+
+    @property
+    def photographs(self) -> int:
+        return len(np.unique(self.rows["photograph"]))
+
+    @property
+    def readers(self) -> dict[int, str]:
+        return {reader: self.names[reader] for reader in np.unique(self.rows["reader"]).tolist()}
+
+    def _column(self, by_case: Iterable[object], dtype: type) -> np.ndarray:
+        return np.fromiter(by_case, dtype)[self.rows["case"]]
+
+
+def load(project: Project, grades: QuerySet[Grade], *, without: Collection[int]) -> GradeTable:
+    """Those of these grades that people gave as graders, except of the photographs `without`."""
+    peoples = grades.filter(reading__stage=Stage.GRADING, reading__reader__isnull=False)
+    records = peoples.values_list(
+        *(PHOTOGRAPH, f"{PHOTOGRAPH}__patient__group", "reading__reader", "seconds"),
+        *("reading__request__purpose", "reading__request__protocol_version", _text("answers")),
+        *(f"{CONSENSUS}__resolution", f"{CONSENSUS}__request__protocol_version"),
+        *(_text(f"{CONSENSUS}__{name}") for name in ("answers", "targets", "covers")),
+        f"{PHOTOGRAPH}__gold",
+    )
+    distinct: dict[tuple[Any, ...], int] = defaultdict(count().__next__)
+    kept = (record for record in records.iterator(CHUNK) if record[0] not in without)
+    rows = np.fromiter(((*record[:4], distinct[record[4:]]) for record in kept), ROW)
+
+    ids, positions = np.unique(rows["reader"], return_inverse=True)
+    names = dict(User.objects.filter(pk__in=ids.tolist()).values_list("pk", "username"))
+    in_order = sorted(names.values())
+    rows["reader"] = np.array([in_order.index(names[pk]) for pk in ids], int)[positions]
+    versions = {v.pk: (v.number, v.protocol) for v in project.protocol_versions.all()}
+    return GradeTable(
+        rows[np.lexsort((rows["reader"], rows["photograph"]))],
+        [_case(versions, *values) for values in distinct],
+        dict(enumerate(in_order)),
+    )
+
+
+def _text(field: str) -> Cast:
+    return Cast(field, TextField())
+
+
+def _case(
+    versions: dict[int, tuple[int, Protocol]],
+    purpose: str,
+    version: int,
+    given: str,
+    resolution: str | None,
+    final_version: int,
+    final_answers: str,
+    final_targets: str,
+    covers: str,
+    gold: bool,
+) -> Case:
+    (number, protocol), answers = versions[version], json.loads(given)
+    own = judged = Opinion(number, answers, protocol.findings(answers))
+    reference = None
+    # One person's grade is no reference, unless a manager has made it gold for the others.
+    vouched_for = gold and purpose in (Purpose.GOLD, Purpose.STUDY)
+    if resolution and (resolution != Resolution.SINGLE or vouched_for):
+        final = json.loads(final_answers), json.loads(final_targets)
+        reference = Opinion(versions[final_version][0], *final)
+    if resolution == Resolution.IMPORTED:
+        judged = _limited(own, protocol, json.loads(covers))
+    return Case(
+        Purpose(purpose), Resolution(resolution) if resolution else None, own, reference, judged
+    )
+
+
+def _limited(opinion: Opinion, protocol: Protocol, covers: list[str]) -> Opinion:
+    """A sheet that grades retinopathy alone cannot fault a reader for seeing another disease."""
+    kept = {*covers, *(name for question in protocol.questions for name in question.when)}
+    answers = {name: answer for name, answer in opinion.answers.items() if name in kept}
+    return Opinion(opinion.version, answers, protocol.findings(answers, covers))

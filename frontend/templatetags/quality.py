@@ -1,0 +1,35 @@
+from typing import Any
+
+from django import template
+
+from annotation.quality.figures import Agreement
+from methods.statistics import Estimate
+
+register = template.Library()
+
+ENOUGH = 10
+"""Fewer photographs than this give an interval too wide to act on."""
+SHADES = 4
+
+
+@register.inclusion_tag("frontend/quality/figure.html")
+def figure(estimate: Estimate | None, style: str = "decimal") -> dict[str, Any]:
+    """An estimate, as a "percent" or in "seconds", or else how many more photographs it needs."""
+    missing = max(0, ENOUGH - estimate.n) if estimate else 0
+    return {"value": estimate, "style": style, "missing": missing}
+
+
+@register.inclusion_tag("frontend/quality/matrix.html")
+def matrix(agreement: Agreement) -> dict[str, Any]:
+    """Each count, shaded by its share of its row."""
+    rows = [
+        (label, [(count, round(SHADES * count / (sum(row) or 1))) for count in row])
+        for label, row in zip(agreement.measure.categories, agreement.counts, strict=True)
+    ]
+    return {"agreement": agreement, "rows": rows}
+
+
+@register.filter
+def as_length(share: float) -> str:
+    """A mark's place in a picture, as SVG takes it."""
+    return f"{share:.2%}"

@@ -1,0 +1,62 @@
+import re
+
+import pytest
+from django.utils.html import strip_tags
+
+from tests.support.cast import MODERATE, NORMAL
+from tests.support.graded import add_graded
+
+
+def text(reply):
+    assert reply.status_code == 200
+    return re.sub(r"\s+", " ", strip_tags(reply.text))
+
+
+def add_table(study, counts):
+    """True negatives, false positives, false negatives and true positives of bob against alice."""
+    cells = [(first, second) for first in (NORMAL, MODERATE) for second in (NORMAL, MODERATE)]
+    passes = [
+        ({study.alice.user: first, study.bob.user: second}, first)
+        for (first, second), count in zip(cells, counts, strict=True)
+        for _ in range(count)
+    ]
+    add_graded(study.project, passes)
+
+
+@pytest.mark.parametrize(
+    ("counts", "kappa", "ac1", "sensitivity"),
+    [((163, 4, 4, 81), "0.93", "0.94", "95%"), ((163, 11, 4, 74), "0.86", "0.89", "95%")],
+)
+def test_the_page_shows_the_papers_figures(study, counts, kappa, ac1, sensitivity):
+    add_table(study, counts)
+    interval = r"0\.\d\d to 0\.\d\d, n = 252"
+    summary = text(study.maria.open("quality/"))
+    assert re.search(rf"Referable target .{{,30}} {kappa} {interval} {ac1} {interval}", summary)
+    assert re.search(rf"bob 252 20.0 s .*? {sensitivity} \S+ n = {sum(counts[2:])} ", summary)
+    assert "a consensus that the grader contributed to" in summary
+
+    detail = text(study.maria.open("quality/", question="target.referable"))
+    assert re.search(rf"alice and bob .{{,30}} {kappa} {interval} {ac1} {interval}", detail)
+    assert "Rows: alice. Columns: bob. NoYes No {}{} Yes {}{}".format(*counts) in detail
+
+
+def test_too_little_data_says_how_much_more_is_needed(study):
+    assert "once graders have finished some photographs" in text(study.maria.open("quality/"))
+    assert "No photograph has two" in text(study.maria.open("quality/", question="question.dr"))
+    add_table(study, (2, 0, 0, 1))
+    summary = text(study.maria.open("quality/"))
+    assert "Too few n = 3, needs 7 more" in summary
+    assert "1.00" not in summary
+
+
+def test_another_target_can_be_chosen_and_an_unknown_one_is_not_found(study):
+    add_table(study, (2, 0, 0, 1))
+    page = text(study.maria.open("quality/", target="target.any_dr"))
+    assert "Each grader on Any diabetic retinopathy" in page
+    assert study.maria.open("quality/", target="question.dr").status_code == 404
+    assert study.maria.open("quality/", question="nonsense").status_code == 404
+
+
+def test_only_managers_see_quality(study):
+    assert study.alice.open("quality/").status_code == 403
+    assert study.join("stranger").open("quality/").status_code == 404
