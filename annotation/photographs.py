@@ -89,24 +89,22 @@ def add_photograph(
 
 
 def add_copy(
-    *, actor: User | None, camera: Camera, photograph: Photograph, details: Details
-) -> Photograph:
-    """Take note of a file that has the very bytes of a stored one."""
+    *, actor: User | None, camera: Camera, of: Photograph, details: Details
+) -> tuple[Photograph, bool]:
+    """Take note of a file that has the very bytes of a stored one, and say if it taught us more."""
     with locked(camera.project_id) as project:
-        photograph = project.photographs.get(pk=photograph.pk)
-        _learn(actor, project, photograph, details)
+        photograph = project.photographs.get(pk=of.pk)
         _remember_name(photograph, camera, details)
-    return photograph
+        return photograph, _learn(actor, project, photograph, details)
 
 
 def update_details(
     *, actor: User | None, project: Project, photograph_id: int, details: Details, replace: bool
-) -> tuple[bool, list[str]]:
-    """Fill in what was not known. Say whether anything changed, and which details differ still."""
+) -> tuple[Photograph, bool]:
+    """Fill in what was not known, or `replace` it, and say whether anything changed."""
     with locked(project.pk) as project:
         photograph = project.photographs.get(pk=photograph_id)
-        changed = _learn(actor, project, photograph, details, replace=replace)
-    return changed, differing(photograph, details)
+        return photograph, _learn(actor, project, photograph, details, replace=replace)
 
 
 def differing(photograph: Photograph, details: Details) -> list[str]:
@@ -115,6 +113,7 @@ def differing(photograph: Photograph, details: Details) -> list[str]:
         "visit": (details.visit, photograph.visit),
         "eye": (details.eye, photograph.eye),
         "field": (details.field_name, photograph.field),
+        "split": (details.split, photograph.patient.split),
     }
     return [name for name, (given, stored) in pairs.items() if given and given != stored]
 
@@ -161,10 +160,11 @@ def _learn(
     replace: bool = False,
 ) -> bool:
     """A copy or a later sheet may fill in what was not known, or show two ids to be one person."""
-    before, earlier = model_to_dict(photograph), photograph.patient
+    earlier = photograph.patient
+    before = model_to_dict(photograph), earlier.split
     identify(photograph, details.patient, split=details.split, replace=replace)
     _describe(project, photograph, details, replace=replace)
-    if model_to_dict(photograph) == before:
+    if (model_to_dict(photograph), photograph.patient.split) == before:
         return False
     photograph.save()
     if not earlier.identifier and not earlier.photographs.exists():

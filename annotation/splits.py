@@ -1,5 +1,6 @@
 """Which patients are held out. The split is random and belongs to a patient, across cameras."""
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from annotation.errors import Refusal
@@ -39,38 +40,57 @@ def identify(
 
     If it has another id already, the two patients are joined, and `replace` says which it keeps.
     """
-    project, known = photograph.project, photograph.patient
-    free = _is_uncommitted(photograph)
-    if not identifier or identifier == known.identifier:
-        if split and free:
-            known.split, known.split_given = split, True
-            known.save()
-        elif split and split != known.split and known.moved_at is None:
-            raise Refusal(f"is listed under {split}, but is already in {known.split}")
+    known = photograph.patient
+    if not identifier:
+        if split:
+            _give_split(photograph, split)
         return
+    free = _is_uncommitted(photograph)
     named = patient_for(
-        project,
+        photograph.project,
         identifier,
         fingerprint=photograph.fingerprint,
         split=split,
         otherwise=None if free else Split(known.split),
     )
+    if named == known:
+        return
     if not free:
         join_patients(known, named)
     if replace or not known.identifier:
-        known.refresh_from_db()
-        if known.moved_at:
-            # Reports go stale by their patients' moves, so the move follows the photograph.
-            Patient.objects.filter(pk=named.pk).update(moved_at=timezone.now())
         photograph.patient = named
+        if known.moved_at and not named.moved_at:
+            # Reports go stale by their patients' moves, so the move follows the photograph.
+            named.moved_at = known.moved_at
+            named.save(update_fields=["moved_at"])
 
 
 def join_patients(first: Patient, second: Patient) -> None:
     """Keep two patients who share a picture on one side of the split. Training wins."""
     both = Patient.objects.filter(project=first.project_id, group__in=[first.group, second.group])
-    winner = min(first.split, second.split, key=Split.values.index)
-    both.exclude(split=winner).update(split=winner, moved_at=timezone.now())
+    _move(both, first.split, second.split)
     both.update(group=first.group)
+    first.refresh_from_db()
+    second.refresh_from_db()
+
+
+def _give_split(photograph: Photograph, split: Split) -> None:
+    patient = photograph.patient
+    if _is_uncommitted(photograph):
+        patient.split, patient.split_given = split, True
+        patient.save(update_fields=["split", "split_given"])
+    else:
+        _move(_group(patient), patient.split, split)
+        patient.refresh_from_db()
+
+
+def _move(patients: QuerySet[Patient], *sides: str) -> None:
+    winner = min(sides, key=Split.values.index)
+    patients.exclude(split=winner).update(split=winner, moved_at=timezone.now())
+
+
+def _group(patient: Patient) -> QuerySet[Patient]:
+    return Patient.objects.filter(project=patient.project_id, group=patient.group)
 
 
 def _is_uncommitted(photograph: Photograph) -> bool:
@@ -81,8 +101,7 @@ def _is_uncommitted(photograph: Photograph) -> bool:
     patient = photograph.patient
     if patient.identifier or patient.split_given or photograph.requests.exists():
         return False
-    group = Patient.objects.filter(project=patient.project_id, group=patient.group)
-    return not group.exclude(pk=patient.pk).exists()
+    return not _group(patient).exclude(pk=patient.pk).exists()
 
 
 def _random_split(project: Project, subject: str) -> Split:

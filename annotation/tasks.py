@@ -1,5 +1,8 @@
+from annotation.importing import background
 from annotation.queue.resolving import resolve_anew
 from jobs.models import Queue
 from jobs.registry import task
 
 task("annotation.resolve_anew", queue=Queue.SHORT)(resolve_anew)
+task("annotation.import", queue=Queue.SHORT)(background.work)
+task("annotation.import_zip", queue=Queue.LONG)(background.work)

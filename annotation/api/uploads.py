@@ -9,31 +9,24 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from annotation.access import access_managed_project
+from annotation.api.import_shapes import ObjectField, text, texts_by_name
 from annotation.api.replies import View, validated
 from annotation.importing.listing import DETAILS
 from annotation.importing.report import Outcome
 from annotation.importing.uploads import import_upload
 
 
-def _text(help_text: str, longest: int = 100) -> serializers.CharField:
-    return serializers.CharField(
-        default="", allow_blank=True, max_length=longest, help_text=help_text
-    )
-
-
 class UploadSerializer(serializers.Serializer[Any]):
     file = serializers.FileField(allow_empty_file=True)
     camera = serializers.CharField(max_length=50, help_text="Made on first use.")
-    patient = _text("Without it, the photograph is put on a side of the split on its own.")
-    eye = _text("right or left; also R, L, OD and OS.")
-    visit = _text("A date or any label.")
-    field = _text("Which part of the retina, in your own words.", 50)
-    split = _text("train, validation or test. By default, the patient's.")
-    name = _text("The file's name with its folders, for sheets to refer to.", 500)
-    attributes = serializers.JSONField(default=dict, help_text="An object of texts.")
-
-    def validate_attributes(self, given: Any) -> dict[str, str]:
-        return serializers.DictField(child=serializers.CharField()).run_validation(given)
+    patient = text("Without it, the photograph is put on a side of the split on its own.", 100)
+    eye = text("right or left; also R, L, OD and OS.")
+    visit = text("A date or any label.", 100)
+    field = text("Which part of the retina, in your own words.", 50)
+    split = text("train, validation or test. By default, the patient's.")
+    name = text("The file's name with its folders, for sheets to refer to.", 500)
+    within = text("The folder that this name is within.")
+    attributes = ObjectField(texts_by_name(), 'Such as {"visual_acuity": "6/9"}.')
 
 
 class UploadedSerializer(serializers.Serializer[Any]):
@@ -57,6 +50,7 @@ class PhotographsView(View):
             project=project,
             upload=given["file"],
             name=given["name"] or given["file"].name,
+            within=given["within"],
             texts={subject: given[subject] for subject in DETAILS},
             attributes=given["attributes"],
         )

@@ -1,9 +1,13 @@
 from django.urls import include, path, re_path
 
-from annotation.api import consensus, queue, uploads
+from annotation.api import consensus, imports, queue, uploads
 
 project = [
     path("photographs/", uploads.PhotographsView.as_view(), name="photographs"),
+    path("imports/", imports.ImportsView.as_view(), name="imports"),
+    path("imports/<uuid:id>/", imports.ImportView.as_view(), name="import"),
+    path("imports/<uuid:id>/run/", imports.RunView.as_view(), name="import-run"),
+    path("imports/<uuid:id>/results/", imports.ResultsView.as_view(), name="import-results"),
     path("queue/next/", queue.NextView.as_view(), name="next"),
     path("queue/recent/", queue.RecentView.as_view(), name="recent"),
     path("protocols/<int:number>/", queue.ProtocolView.as_view(), name="protocol"),

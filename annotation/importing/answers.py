@@ -8,9 +8,17 @@ from annotation.errors import Refusal
 from annotation.importing.cells import BLANKS, told, word
 from annotation.importing.columns import UNSURE, Column, Sheet
 from annotation.importing.tables import Row
-from annotation.protocols.definition import Answers, Question, chosen
+from annotation.protocols.definition import Answers, Option, Protocol, Question, chosen
 
 YES_OR_NO = dict.fromkeys(["yes", "y", "true"], "yes") | dict.fromkeys(["no", "n", "false"], "no")
+
+
+def closing_answers(protocol: Protocol, question: Question) -> Iterator[tuple[str, Option]]:
+    """The answers after which a question is not asked. Sheets write them in its column."""
+    for other in protocol.questions:
+        for option in other.options:
+            if other.name in question.when and not question.applies({other.name: option.value}):
+                yield other.name, option
 
 
 class AnswerReader:
@@ -91,12 +99,9 @@ class AnswerReader:
     def _vocabulary(self, question: Question) -> Iterator[tuple[str, Answers]]:
         """Each way to write an answer. Later ones win."""
         name = question.name
-        for other in self._questions.values():
-            for option in other.options:
-                answer: Answers = {other.name: option.value}
-                yield word(f"{other.name}:{option.value}"), answer
-                if other.name in question.when and not question.applies(answer):
-                    yield word(option.label), answer
+        for other, option in closing_answers(self._protocol, question):
+            yield word(option.label), {other: option.value}
+            yield word(f"{other}:{option.value}"), {other: option.value}
 
         written = {word(text) for text in self._sheet.texts(name)}
         if {"yes", "no"} <= set(question.values):

@@ -1,6 +1,7 @@
 """Reading a photograph's details from text, as people write them."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from datetime import date
 
@@ -29,7 +30,12 @@ _MONTH_NAMED = re.compile(rf"(\d\d?[- ]{_MONTH}|{_MONTH} \d\d?),?[- ](\d{{4}}|\d
 
 
 def whole(text: str) -> str:
-    """A spreadsheet writes 2 as 2.0 once its column has a gap."""
+    """A whole number in plain digits. Programs write 2 as 2.0, or even as 2.000000e+00."""
+    text = unicodedata.normalize("NFKC", text)
+    if parts := re.fullmatch(r"(\d)[.,](\d+)[eE]\+(\d\d)", text):
+        digits, length = parts[1] + parts[2], int(parts[3]) + 1
+        if len(digits) >= length and not digits[length:].strip("0"):
+            return digits[:length]
     return re.sub(r"^(\d+)[.,]0{1,2}$", r"\1", text)
 
 
@@ -50,7 +56,7 @@ class DetailReader:
         self._order = options.dates or _order_shown(visits)
 
     def read(self, subject: str, text: str) -> str:
-        text = self._told.get(subject, {}).get(word(text), text)
+        text = whole(self._told.get(subject, {}).get(word(text), text))
         if word(text) in BLANKS:
             return ""
         if words := WORDS.get(subject):
@@ -64,7 +70,7 @@ class DetailReader:
             raise Refusal(f"the {subject} is longer than {LONGEST[subject]} characters.")
         if re.fullmatch(r"\d[.,]\d+E\+\d+|#[A-Z/0]+[!?]", text, re.I):
             raise Refusal(f"the {subject} “{text}” was spoilt by a spreadsheet. Store it as text.")
-        return self._visit(text) if subject == "visit" else whole(text)
+        return self._visit(text) if subject == "visit" else text
 
     def _visit(self, text: str) -> str:
         """A date in ISO form, so that two spellings of one day are one visit."""
@@ -85,7 +91,7 @@ class DetailReader:
                 return date(parser.parserinfo().convertyear(year), month, day).isoformat()
         except ValueError:
             raise Refusal(f"the visit “{text}” is no date, read as the others are.") from None
-        return whole(text)
+        return text
 
 
 def _order_shown(visits: Iterable[str]) -> str:

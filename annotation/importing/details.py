@@ -14,7 +14,7 @@ from annotation.importing.listing import DETAILS, list_entries
 from annotation.importing.names import File
 from annotation.importing.options import Options
 from annotation.importing.patterns import Pattern
-from annotation.importing.report import Report
+from annotation.importing.report import Outcome, Report, Result
 from annotation.importing.tables import key
 from annotation.models import Project, Split
 from annotation.photographs import Details
@@ -34,6 +34,9 @@ class Description:
             earlier = self.known.setdefault(subject, text)
             if earlier != text and not (subject == "camera" and slugify(earlier) == slugify(text)):
                 raise Refusal(f"the {subject} is “{earlier}”, but {origin} says “{text}”.")
+
+    def preview(self, file: File) -> Result:
+        return Result(file.name, Outcome.READY, "", self.known, self.attributes)
 
     def details(self, file: File) -> Details:
         return as_details(file, self.known, self.attributes)
@@ -64,7 +67,7 @@ def describe(
         for description in described.values():
             with faults.at(description.place):
                 description.learn({"camera": options.camera}, "the import (--camera)")
-    _check_splits(project, list(described.values()), faults)
+    _settle_splits(project, list(described.values()), faults)
     faults.refuse_if_any()
     return described
 
@@ -114,21 +117,25 @@ def _add_from_names(
             description.learn({s: text for s, text in details.items() if text}, "the file's name")
 
 
-def _check_splits(project: Project, descriptions: list[Description], faults: Faults) -> None:
-    listed: dict[str, list[Description]] = defaultdict(list)
+def _settle_splits(project: Project, descriptions: list[Description], faults: Faults) -> None:
+    """A patient's split holds for all their files, also where only one row states it."""
+    by_patient: dict[str, list[Description]] = defaultdict(list)
+    listed: dict[str, Description] = {}
     for description in descriptions:
-        if {"patient", "split"} <= description.known.keys():
-            listed[description.known["patient"]].append(description)
+        if patient := description.known.get("patient"):
+            by_patient[patient].append(description)
+            if "split" in description.known:
+                listed.setdefault(patient, description)
     identifiers, stored = list(listed), dict[str, str]()
     # A patient who was moved because of a shared picture no longer follows any sheet.
     unmoved = project.patients.filter(moved_at=None).values_list("identifier", "split")
     for start in range(0, len(identifiers), LOOKUP):
         stored.update(unmoved.filter(identifier__in=identifiers[start : start + LOOKUP]))
-    for patient, theirs in listed.items():
-        split = stored.get(patient, theirs[0].known["split"])
-        origin = "the project" if patient in stored else theirs[0].place.lower()
-        for description in theirs:
-            if description.known["split"] != split:
+    for patient, first in listed.items():
+        split = stored.get(patient, first.known["split"])
+        origin = "the project" if patient in stored else first.place.lower()
+        for description in by_patient[patient]:
+            if description.known.setdefault("split", split) != split:
                 faults.add(
                     description.place,
                     f"patient {patient} is under {description.known['split']}, but {origin} has "

@@ -6,11 +6,13 @@ from annotation.errors import Refusal
 from annotation.importing.columns import Sheet
 from annotation.importing.details import describe
 from annotation.importing.listing import stored_files
+from annotation.importing.names import File
 from annotation.importing.options import Options
 from annotation.importing.report import Outcome, Progress, Report, Result
 from annotation.importing.split_notes import note_moves
+from annotation.importing.storing import result_of_learning
 from annotation.models import Project, User
-from annotation.photographs import update_details
+from annotation.photographs import Details, update_details
 
 
 def import_details(
@@ -27,29 +29,13 @@ def import_details(
     if not (files := stored_files(project, options.camera)):
         raise Refusal("Import the photographs first.")
     described = describe(project, files, sheet, options, report)
-    results = []
-    for done, (file, description) in enumerate(described.items()):
+    results: list[Result] = []
+    for file, description in described.items():
         if options.dry_run:
-            results.append(Result(file.name, Outcome.READY, "", description.known))
-            continue
-        progress(done, len(described))
-        assert file.photograph
-        try:
-            changed, kept = update_details(
-                actor=actor,
-                project=project,
-                photograph_id=file.photograph,
-                details=description.details(file),
-                replace=options.replace,
-            )
-        except Refusal as refusal:
-            results.append(Result(file.name, Outcome.FAILED, str(refusal)))
-            continue
-        if kept:
-            message = f"has another {' and '.join(kept)} stored. To correct it, use --replace"
-            results.append(Result(file.name, Outcome.KEPT, message))
+            results.append(description.preview(file))
         else:
-            results.append(Result(file.name, Outcome.UPDATED if changed else Outcome.UNCHANGED))
+            progress(len(results), len(described))
+            results.append(_update(actor, project, file, description.details(file), options))
     report.results[:0] = results
     if any("patient" in description.known for description in described.values()):
         report.notes.append(
@@ -59,3 +45,20 @@ def import_details(
         )
     note_moves(report, project, since=began)
     return report
+
+
+def _update(
+    actor: User | None, project: Project, file: File, details: Details, options: Options
+) -> Result:
+    assert file.photograph
+    try:
+        photograph, changed = update_details(
+            actor=actor,
+            project=project,
+            photograph_id=file.photograph,
+            details=details,
+            replace=options.replace,
+        )
+    except Refusal as refusal:
+        return Result(file.name, Outcome.FAILED, str(refusal))
+    return result_of_learning(photograph, details, changed=changed)

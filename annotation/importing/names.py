@@ -18,7 +18,7 @@ Parts = tuple[str, ...]
 
 def parts(path: str) -> Parts:
     """A path's steps, whichever system wrote it and in whatever letter case."""
-    text = unicodedata.normalize("NFC", path).casefold()
+    text = unicodedata.normalize("NFKC", path).casefold()
     return tuple(step for step in re.split(r"[/\\]", text) if step not in ("", ".", ".."))
 
 

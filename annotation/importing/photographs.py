@@ -1,7 +1,5 @@
 """Importing picture files. Each is stored on its own, so an import can stop and start again."""
 
-import hashlib
-import io
 import os
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,16 +12,14 @@ from annotation.errors import Refusal
 from annotation.importing.columns import Sheet
 from annotation.importing.details import Description, describe
 from annotation.importing.options import Options
-from annotation.importing.report import Outcome, Progress, Report, Result
-from annotation.importing.sources import Source
+from annotation.importing.report import Outcome, Progress, Report, Result, counted
+from annotation.importing.sources import Selection, Source
 from annotation.importing.split_notes import note_missing_ids, note_moves
-from annotation.models import Photograph, Project, User
-from annotation.photographs import Details, add_copy, add_photograph, camera_named, unsaved_camera
-from imaging.decode import UnreadablePicture
-from imaging.render import Facts, examine
+from annotation.importing.storing import Examined, examine_bytes, store, with_same_bytes
+from annotation.models import Project, User
+from annotation.photographs import unsaved_camera
 
 DECODERS = min(4, os.cpu_count() or 1)
-LONGEST_NAME = 500
 
 
 @dataclass(frozen=True)
@@ -34,89 +30,39 @@ class Planned:
     """Why it must not become a new photograph."""
 
 
-@dataclass(frozen=True)
-class Examined:
-    """A file that decodes, or whose very bytes the project already has."""
-
-    data: bytes
-    found: Facts | Photograph
-
-
 def import_photographs(
     *,
     actor: User | None,
     project: Project,
-    sources: Sequence[Source],
+    selection: Selection,
     sheet: Sheet | None,
     options: Options,
     progress: Progress,
 ) -> Report:
     report, began = Report(), timezone.now()
-    plan = _plan(project, sources, sheet, options, report)
+    plan = _plan(project, selection.sources, sheet, options, report)
     if options.dry_run:
-        report.results[:0] = map(_preview, plan)
+        results = list(map(_preview, plan))
     else:
         results = []
-        for done, (planned, examined) in enumerate(_examine_ahead(project, plan)):
-            progress(done, len(plan))
-            file, description = planned.source.file, planned.description
-            try:
-                _, result = store(
-                    actor=actor,
-                    project=project,
-                    camera_name=description.known["camera"],
-                    examined=examined.result(),
-                    details=description.details(file),
-                    held_back=planned.held_back,
-                )
-            except (Refusal, UnreadablePicture) as problem:
-                result = Result(file.name, Outcome.FAILED, str(problem))
-            results.append(result)
-        report.results[:0] = results
+        for planned, examined in _examine_ahead(project, plan):
+            progress(len(results), len(plan))
+            results.append(_store(actor, project, planned, examined))
         note_moves(report, project, since=began)
-    taken = (Outcome.READY, Outcome.ADDED)
-    fresh = [p for p, result in zip(plan, report.results, strict=False) if result.outcome in taken]
-    note_missing_ids(report, [p.source.file for p in fresh if "patient" not in p.description.known])
-    return report
+    report.results[:0] = results
 
-
-def store(
-    *,
-    actor: User | None,
-    project: Project,
-    camera_name: str,
-    examined: Examined,
-    details: Details,
-    held_back: str = "",
-) -> tuple[Photograph, Result]:
-    found, camera = examined.found, camera_named(project, camera_name)
-    if len(details.name) > LONGEST_NAME:
-        raise Refusal(f"has a name of over {LONGEST_NAME} characters")
-    if isinstance(found, Photograph):
-        photograph = add_copy(actor=actor, camera=camera, photograph=found, details=details)
-    elif held_back and not project.photographs.filter(fingerprint=found.fingerprint).exists():
-        raise Refusal(held_back)
-    else:
-        file = io.BytesIO(examined.data)
-        photograph, created = add_photograph(
-            actor=actor, camera=camera, file=file, facts=found, details=details
+    nameless = [
+        result.name
+        for planned, result in zip(plan, results, strict=True)
+        if result.outcome in (Outcome.READY, Outcome.ADDED)
+        and "patient" not in planned.description.known
+    ]
+    note_missing_ids(report, nameless)
+    if others := selection.passed_over:
+        report.notes.append(
+            f"Passed over {counted(len(others), 'file')} of other kinds, such as {others[0]}."
         )
-        if created:
-            return photograph, Result(details.name, Outcome.ADDED)
-    if (photograph.name, photograph.camera_id) == (details.name, camera.pk):
-        return photograph, Result(details.name, Outcome.UNCHANGED)
-    where = "" if photograph.camera_id == camera.pk else f" of the camera {photograph.camera}"
-    message = f"is the same picture as {photograph.name}{where}, and is stored once"
-    return photograph, Result(details.name, Outcome.COPY, message)
-
-
-def with_same_bytes(project: Project, data: bytes) -> Photograph | None:
-    """This spares decoding, so an interrupted import soon gets back to where it stopped."""
-    return project.photographs.filter(sha256=hashlib.sha256(data).hexdigest()).first()
-
-
-def examine_bytes(data: bytes, stored: Photograph | None) -> Examined:
-    return Examined(data, stored or examine(io.BytesIO(data)))
+    return report
 
 
 def _plan(
@@ -146,10 +92,27 @@ def _plan(
 
 
 def _preview(planned: Planned) -> Result:
-    name, description = planned.source.file.name, planned.description
     if planned.held_back:
-        return Result(name, Outcome.FAILED, planned.held_back)
-    return Result(name, Outcome.READY, "", description.known, description.attributes)
+        return Result(planned.source.file.name, Outcome.FAILED, planned.held_back)
+    return planned.description.preview(planned.source.file)
+
+
+def _store(
+    actor: User | None, project: Project, planned: Planned, examined: Future[Examined]
+) -> Result:
+    file, description = planned.source.file, planned.description
+    try:
+        _, result = store(
+            actor=actor,
+            project=project,
+            camera_name=description.known["camera"],
+            examined=examined.result(),
+            details=description.details(file),
+            held_back=planned.held_back,
+        )
+    except Refusal as refusal:
+        return Result(file.name, Outcome.FAILED, str(refusal))
+    return result
 
 
 def _examine_ahead(

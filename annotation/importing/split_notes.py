@@ -3,15 +3,14 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from annotation.importing.names import File
 from annotation.importing.report import Report, counted
 from annotation.models import Project
 
 
-def note_missing_ids(report: Report, files: Sequence[File]) -> None:
-    if files:
+def note_missing_ids(report: Report, names: Sequence[str]) -> None:
+    if names:
         report.notes.append(
-            f"No patient id for {counted(len(files), 'photograph')}, such as {files[0].name}. "
+            f"No patient id for {counted(len(names), 'photograph')}, such as {names[0]}. "
             "Each is put in training, validation or test on its own, so one person's pictures can "
             "fall on both sides and flatter a model. Add the ids before grading begins, with "
             "import_details or “Details” on the import page."
@@ -23,5 +22,5 @@ def note_moves(report: Report, project: Project, *, since: datetime) -> None:
         report.notes.append(
             f"{counted(moved, 'patient')} changed sides, because their pictures turned out to be "
             "on both sides of the split. Training wins, then validation. Held-out figures from "
-            "earlier rounds may be too good."
+            "any earlier rounds may be too good."
         )

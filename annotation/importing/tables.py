@@ -42,17 +42,21 @@ def key(heading: str) -> str:
 def read_table(file: BinaryIO, *, headings: Collection[str], tab: str = "") -> Table:
     """`headings` are keys that the header is likely to have, and a title above it is not."""
     data = file.read(MAX_BYTES + 1)
-    if len(data) > MAX_BYTES:
-        raise Refusal(f"The sheet is over the limit of {MAX_BYTES // 10**6} megabytes. Split it.")
+    check_size(len(data))
     if data.startswith(workbooks.SIGNATURES):
         return _table(_numbered(workbooks.rows(data, tab)), headings)
-    text = _decode(data)
+    text = decode(data)
     if re.match(r"\s*\[\s*[{\]]", text):
         return _table(label_studio.lines(text), headings)
     return _table(_numbered(_csv_rows(text, headings)), headings)
 
 
-def _decode(data: bytes) -> str:
+def check_size(size: int) -> None:
+    if size > MAX_BYTES:
+        raise Refusal(f"The sheet is over the limit of {MAX_BYTES // 10**6} megabytes. Split it.")
+
+
+def decode(data: bytes) -> str:
     advice = "Save it as “CSV UTF-8” or as an Excel workbook."
     try:
         text = data.decode("utf-8-sig")

@@ -1,6 +1,7 @@
 """Importing one uploaded file, with its details given beside it."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from django.core.files.uploadedfile import UploadedFile
 
@@ -9,12 +10,11 @@ from annotation.importing.cells import DetailReader
 from annotation.importing.details import as_details
 from annotation.importing.names import File
 from annotation.importing.options import Options
-from annotation.importing.photographs import examine_bytes, store, with_same_bytes
-from annotation.importing.report import Result
+from annotation.importing.report import Outcome, Result
 from annotation.importing.sources import read_limited, relative_name
+from annotation.importing.storing import examine_bytes, store, with_same_bytes
 from annotation.models import Photograph, Project, User
 from annotation.photographs import unsaved_camera
-from imaging.decode import UnreadablePicture
 
 
 def import_upload(
@@ -23,6 +23,7 @@ def import_upload(
     project: Project,
     upload: UploadedFile,
     name: str,
+    within: str,
     texts: Mapping[str, str],
     attributes: dict[str, str],
 ) -> tuple[Photograph, Result]:
@@ -36,12 +37,15 @@ def import_upload(
         raise Refusal(f"{name}: {refusal}") from None
     try:
         data = read_limited(upload, upload.size or 0)
-        return store(
+        photograph, result = store(
             actor=actor,
             project=project,
             camera_name=texts["camera"],
             examined=examine_bytes(data, with_same_bytes(project, data)),
-            details=as_details(File(name, ""), known, attributes),
+            details=as_details(File(name, within), known, attributes),
         )
-    except (Refusal, UnreadablePicture) as problem:
+    except Refusal as problem:
         raise Refusal(f"{name} {problem}.") from None
+    if result.outcome == Outcome.ADDED and not known["patient"]:
+        result = replace(result, message="has no patient id, so its split is drawn on its own")
+    return photograph, result

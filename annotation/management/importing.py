@@ -13,6 +13,7 @@ from tqdm import tqdm
 
 from annotation.errors import Refusal
 from annotation.importing.columns import Sheet, read_sheet
+from annotation.importing.legend import legends
 from annotation.importing.options import DATE_ORDERS, Options
 from annotation.importing.report import Outcome, Progress, Report, counted
 from annotation.management.base import RetiloopCommand
@@ -40,6 +41,22 @@ class ImportCommand(RetiloopCommand):
         sheet.add_argument(
             "--loose-paths", action="store_true", help="its folders need not be the files' own"
         )
+
+    def open_sheet(self, path: Path, project: Project, options: Options) -> Sheet:
+        """A dry run begins with how each column is being read."""
+        try:
+            with path.open("rb") as file:
+                sheet = read_sheet(file, project.protocol, options)
+        except OSError as error:
+            raise Refusal(f"The sheet “{path}” cannot be read: {error.strerror}.") from None
+        for legend in legends(sheet) if options.dry_run else ():
+            values = "".join(
+                f"\n    “{value.text}” in {counted(value.rows, 'row')}: "
+                + ("not understood" if value.read_as is None else value.read_as or "blank")
+                for value in legend.values
+            )
+            self.stdout.write(f"Column “{legend.heading}”: {legend.meaning}{values}")
+        return sheet
 
     def tell(self, report: Report, options: Options) -> None:
         """Every file with something to say is named, and a few of the rows that were not used."""
@@ -74,14 +91,6 @@ def options_from(flags: dict[str, Any]) -> Options:
         values[subject][text] = meant
     plain = {each.name: flags[each.name] for each in fields(Options) if each.name in flags}
     return Options(columns=dict(flags["column"]), values=dict(values), **plain)
-
-
-def open_sheet(path: Path, project: Project, options: Options) -> Sheet:
-    try:
-        with path.open("rb") as file:
-            return read_sheet(file, project.protocol, options)
-    except OSError as error:
-        raise Refusal(f"The sheet “{path}” cannot be read: {error.strerror}.") from None
 
 
 @contextmanager

@@ -507,7 +507,7 @@ class Migration(migrations.Migration):
                 (
                     "title",
                     models.CharField(
-                        blank=True, help_text="The uploaded file's name.", max_length=255
+                        blank=True, help_text="Of the ZIP or the folder.", max_length=255
                     ),
                 ),
                 (

@@ -1,1 +1,39 @@
-urlpatterns: list = []
+"""The import page. Its script does the work, through the API."""
+
+from django.http import Http404
+from django.template.response import TemplateResponse
+from django.urls import path
+
+from annotation.importing import tables
+from annotation.importing.background import discard_expired
+from annotation.importing.columns import ATTRIBUTE, IGNORE, meanings
+from annotation.importing.report import Outcome
+from annotation.models import Import, Membership
+from frontend.pages import Request, manager_page
+
+NAMING = {"file": "File name", "patient": "Patient id", "visit": "Visit", "eye": "Eye"}
+DESCRIBING = {"field": "Field", "split": "Split", ATTRIBUTE: "Keep as an attribute"}
+GRADING = {"grader": "Earlier grader", "covers": "Questions asked"}
+
+
+@manager_page
+def importing(request: Request, member: Membership) -> TemplateResponse:
+    kind = request.GET.get("kind", Import.Kind.PHOTOGRAPHS)
+    if kind not in Import.Kind.values:
+        raise Http404
+    discard_expired()
+    of_grades = GRADING | dict(meanings(member.project.protocol))
+    offered = of_grades if kind == Import.Kind.GRADES else DESCRIBING
+    context = {
+        "kind": kind,
+        "kinds": Import.Kind.choices,
+        "cameras": member.project.cameras.all(),
+        "too_early": kind != Import.Kind.PHOTOGRAPHS and not member.project.photographs.exists(),
+        "meanings": {IGNORE: "Not read", **NAMING, "camera": "Camera", **offered},
+        "outcomes": Outcome.choices,
+        "sheet_suffixes": ",".join(tables.SUFFIXES),
+    }
+    return TemplateResponse(request, "frontend/import.html", context)
+
+
+urlpatterns = [path("import/", importing, name="import")]

@@ -5,7 +5,7 @@ from django.core.management.base import CommandParser
 
 from annotation.importing.late_details import import_details
 from annotation.management.base import find_project
-from annotation.management.importing import ImportCommand, open_sheet, options_from, progress_bar
+from annotation.management.importing import ImportCommand, options_from, progress_bar
 
 
 class Command(ImportCommand):
@@ -20,7 +20,7 @@ class Command(ImportCommand):
 
     def handle(self, *, file: Path | None, **flags: Any) -> None:
         project, options = find_project(flags["project"]), options_from(flags)
-        sheet = open_sheet(file, project, options) if file else None
+        sheet = self.open_sheet(file, project, options) if file else None
         with progress_bar() as progress:
             report = import_details(
                 actor=None, project=project, sheet=sheet, options=options, progress=progress

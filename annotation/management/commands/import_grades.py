@@ -5,7 +5,7 @@ from django.core.management.base import CommandParser
 
 from annotation.importing.grades import import_grades
 from annotation.management.base import find_project
-from annotation.management.importing import ImportCommand, open_sheet, options_from, progress_bar
+from annotation.management.importing import ImportCommand, options_from, progress_bar
 
 
 class Command(ImportCommand):
@@ -18,7 +18,7 @@ class Command(ImportCommand):
 
     def handle(self, *, file: Path, **flags: Any) -> None:
         project, options = find_project(flags["project"]), options_from(flags)
-        sheet = open_sheet(file, project, options)
+        sheet = self.open_sheet(file, project, options)
         with progress_bar() as progress:
             report = import_grades(actor=None, project=project, sheet=sheet, progress=progress)
         self.tell(report, options)

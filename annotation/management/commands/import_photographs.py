@@ -6,7 +6,7 @@ from django.core.management.base import CommandParser
 from annotation.importing.photographs import import_photographs
 from annotation.importing.sources import from_path
 from annotation.management.base import find_project
-from annotation.management.importing import ImportCommand, open_sheet, options_from, progress_bar
+from annotation.management.importing import ImportCommand, options_from, progress_bar
 
 
 class Command(ImportCommand):
@@ -28,8 +28,8 @@ class Command(ImportCommand):
             report = import_photographs(
                 actor=None,
                 project=project,
-                sources=from_path(path),
-                sheet=open_sheet(sheet, project, options) if sheet else None,
+                selection=from_path(path),
+                sheet=self.open_sheet(sheet, project, options) if sheet else None,
                 options=options,
                 progress=progress,
             )

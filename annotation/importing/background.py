@@ -1,0 +1,171 @@
+"""Imports that come over HTTP. The upload is kept for a job, to be previewed and then run."""
+
+import time
+from contextlib import ExitStack
+from dataclasses import asdict
+from datetime import timedelta
+from typing import Any
+
+from django.core.files.uploadedfile import UploadedFile
+from django.db import transaction
+from django.db.models import QuerySet
+from django.db.models.fields.files import FieldFile
+from django.utils import timezone
+
+from annotation.errors import Conflict, Refusal
+from annotation.importing import sources, tables
+from annotation.importing.columns import Sheet, read_sheet
+from annotation.importing.grades import import_grades
+from annotation.importing.late_details import import_details
+from annotation.importing.legend import legends
+from annotation.importing.options import Options
+from annotation.importing.photographs import import_photographs
+from annotation.importing.report import Progress, Report
+from annotation.models import Import, Project, User
+from jobs.dispatch import enqueue, stop
+from jobs.models import UNFINISHED, Job, Status
+from jobs.runner import Attempt
+
+KEPT_FOR = timedelta(days=1)
+PROGRESS_SECONDS = 0.5
+
+_BUSY = "This import is under way. Wait for it to finish."
+
+
+def start_import(
+    *,
+    actor: User,
+    project: Project,
+    kind: str,
+    options: Options,
+    sheet: UploadedFile | None,
+    archive: UploadedFile | None,
+    names: list[str],
+    within: str,
+) -> Import:
+    if kind == Import.Kind.PHOTOGRAPHS and bool(archive) == bool(names):
+        raise Refusal("Send either a ZIP of photographs, or their names for a preview.")
+    if kind != Import.Kind.PHOTOGRAPHS and (archive or names):
+        raise Refusal(f"An import of {kind} takes no photographs.")
+    if kind == Import.Kind.GRADES and not sheet:
+        raise Refusal("Send the sheet of grades.")
+    if archive:
+        sources.check_zip_size(str(archive.name), archive.size or 0)
+    discard_expired()
+    title = str(archive.name) if archive else within
+    upload = Import(user=actor, project=project, kind=kind, names=names, title=title)
+    _check(upload, options, sheet)
+    if archive:
+        _keep(upload, upload.archive, archive)
+    return run_import(upload=upload, options=options, sheet=sheet)
+
+
+def run_import(*, upload: Import, options: Options, sheet: UploadedFile | None) -> Import:
+    """Preview or import what was uploaded, with these options and perhaps a corrected sheet."""
+    _check(upload, options, sheet)
+    if sheet:
+        _keep(upload, upload.sheet, sheet)
+    upload.options, upload.report, upload.results = asdict(options), {}, []
+    lock = f"import {upload.pk}"
+    # Decoding a ZIP can take an hour, and nobody's preview should wait for that.
+    long = upload.archive and not options.dry_run
+    with transaction.atomic():
+        if Job.objects.filter(lock=lock, status__in=UNFINISHED).exists():
+            raise Conflict(_BUSY)
+        task = "annotation.import_zip" if long else "annotation.import"
+        upload.job = enqueue(task, lock=lock, import_id=str(upload.pk))
+        upload.save()
+    return upload
+
+
+def discard(uploads: QuerySet[Import]) -> None:
+    """Stop these imports, and delete their files and reports. What they stored stays."""
+    for upload in uploads.defer("names", "results"):
+        stop(Job.objects.filter(pk=upload.job_id or 0), Status.CANCELLED)
+        _delete_files(upload)
+        upload.delete()
+
+
+def discard_expired() -> None:
+    old = Import.objects.filter(created_at__lt=timezone.now() - KEPT_FOR)
+    discard(old.exclude(job__status__in=UNFINISHED))
+
+
+def work(attempt: Attempt, *, import_id: str) -> None:
+    upload = Import.objects.select_related("project", "user").get(pk=import_id)
+    if upload.report:
+        return
+    options = Options(**upload.options)
+    outcome: dict[str, Any] = {"columns": []}
+    try:
+        with ExitStack() as files:
+            sheet = None
+            if upload.sheet:
+                file = files.enter_context(upload.sheet.open())
+                sheet = read_sheet(file, upload.project.protocol, options)
+                outcome["columns"] = list(map(asdict, legends(sheet)))
+            if upload.archive:
+                files.enter_context(upload.archive.open())
+            report = _import(upload, sheet, options, _now_and_then(attempt))
+    except Refusal as refusal:
+        # Not the job's own error, which is logged and kept: this one may name a patient.
+        outcome["refusal"] = str(refusal)
+    else:
+        outcome |= {"summary": report.summary, "notes": report.notes, "counts": report.counts}
+        upload.results = [vars(result) for result in report.results]
+    upload.report = outcome
+    with attempt.writing():
+        upload.save(update_fields=["report", "results"])
+    if _is_spent(upload):
+        _delete_files(upload)
+
+
+def _import(upload: Import, sheet: Sheet | None, options: Options, progress: Progress) -> Report:
+    common: dict[str, Any] = {"actor": upload.user, "project": upload.project, "progress": progress}
+    if upload.kind == Import.Kind.GRADES:
+        assert sheet is not None
+        return import_grades(sheet=sheet, **common)
+    if upload.kind == Import.Kind.DETAILS:
+        return import_details(sheet=sheet, options=options, **common)
+    if upload.archive:
+        selection = sources.from_zip(upload.archive.file, upload.title, upload.archive.size)
+    else:
+        selection = sources.from_names(upload.names, upload.title)
+    return import_photographs(selection=selection, sheet=sheet, options=options, **common)
+
+
+def _now_and_then(attempt: Attempt) -> Progress:
+    told_at = 0.0
+
+    def progress(done: int, total: int) -> None:
+        nonlocal told_at
+        if time.monotonic() - told_at > PROGRESS_SECONDS:
+            attempt.progress(done, total)
+            told_at = time.monotonic()
+
+    return progress
+
+
+def _check(upload: Import, options: Options, sheet: UploadedFile | None) -> None:
+    if upload.job and upload.job.status in UNFINISHED:
+        raise Conflict(_BUSY)
+    if _is_spent(upload):
+        raise Conflict("This import is finished, and its files are deleted. Start another.")
+    if upload.names and not options.dry_run:
+        raise Refusal("Names can only be previewed. Send each file to photographs/.")
+    if sheet:
+        tables.check_size(sheet.size or 0)
+
+
+def _is_spent(upload: Import) -> bool:
+    return "summary" in upload.report and not upload.options["dry_run"]
+
+
+def _keep(upload: Import, field: FieldFile, file: UploadedFile) -> None:
+    field.delete(save=False)
+    field.save(f"imports/{upload.pk}.{field.field.name}", file, save=False)
+
+
+def _delete_files(upload: Import) -> None:
+    upload.sheet.delete(save=False)
+    upload.archive.delete(save=False)

@@ -1,0 +1,79 @@
+"""One file's way in, however it arrived.
+
+A refusal's message completes a sentence that begins with the file's name.
+"""
+
+import hashlib
+import io
+from dataclasses import dataclass
+
+from annotation.errors import Refusal
+from annotation.importing.report import Outcome, Result
+from annotation.models import Photograph, Project, User
+from annotation.photographs import Details, add_copy, add_photograph, camera_named, differing
+from imaging.decode import UnreadablePicture
+from imaging.render import Facts, examine
+
+LONGEST_NAME = 500
+
+
+@dataclass(frozen=True)
+class Examined:
+    """A file that decodes, or whose very bytes the project already has."""
+
+    data: bytes
+    found: Facts | Photograph
+
+
+def with_same_bytes(project: Project, data: bytes) -> Photograph | None:
+    """This spares decoding, so an interrupted import soon gets back to where it stopped."""
+    return project.photographs.filter(sha256=hashlib.sha256(data).hexdigest()).first()
+
+
+def examine_bytes(data: bytes, stored: Photograph | None) -> Examined:
+    """All that is read from the file itself. It needs no database, so any thread can do it."""
+    try:
+        return Examined(data, stored or examine(io.BytesIO(data)))
+    except UnreadablePicture as problem:
+        raise Refusal(str(problem)) from None
+
+
+def store(
+    *,
+    actor: User | None,
+    project: Project,
+    camera_name: str,
+    examined: Examined,
+    details: Details,
+    held_back: str = "",
+) -> tuple[Photograph, Result]:
+    """`held_back` says why the file may be another's copy, but not a new photograph."""
+    if len(details.name) > LONGEST_NAME:
+        raise Refusal(f"has a name of over {LONGEST_NAME} characters")
+    found = examined.found
+    if held_back and not project.photographs.filter(fingerprint=found.fingerprint).exists():
+        raise Refusal(held_back)
+
+    camera, changed = camera_named(project, camera_name), False
+    if isinstance(found, Photograph):
+        photograph, changed = add_copy(actor=actor, camera=camera, of=found, details=details)
+    else:
+        photograph, created = add_photograph(
+            actor=actor, camera=camera, file=io.BytesIO(examined.data), facts=found, details=details
+        )
+        if created:
+            return photograph, Result(details.name, Outcome.ADDED)
+    if (photograph.name, photograph.camera_id) == (details.name, camera.pk):
+        return photograph, result_of_learning(photograph, details, changed=changed)
+    where = "" if photograph.camera_id == camera.pk else f" of the camera {photograph.camera}"
+    message = f"is the same picture as {photograph.name}{where}, and is stored once"
+    return photograph, Result(details.name, Outcome.COPY, message)
+
+
+def result_of_learning(photograph: Photograph, details: Details, *, changed: bool) -> Result:
+    if not (kept := differing(photograph, details)):
+        return Result(details.name, Outcome.UPDATED if changed else Outcome.UNCHANGED)
+    message = f"keeps its stored {' and '.join(kept)}"
+    if kept != ["split"]:
+        message += ". An import of details can replace what is stored (--replace)"
+    return Result(details.name, Outcome.KEPT, message)

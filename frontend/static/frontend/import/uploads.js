@@ -1,0 +1,40 @@
+// Sending loose files one by one, each with the details that the preview found for it.
+
+import * as api from "./api.js";
+
+// Enough to keep the server's cores busy, and few enough to leave it time for graders.
+const AT_ONCE = 3;
+
+/** Rewrites each ready result with what became of its file. Throws if the server goes away. */
+export async function send(results, { files, within }, signal, onProgress) {
+  const ready = results.filter((result) => result.outcome === "ready");
+  const waiting = ready.values();
+  let done = 0;
+
+  async function lane() {
+    for (const result of waiting) {
+      if (signal.aborted) return;
+      Object.assign(result, await sendOne(result, files.get(result.name), within));
+      onProgress(++done, ready.length);
+    }
+  }
+
+  const lanes = await Promise.allSettled(Array.from({ length: AT_ONCE }, lane));
+  const broken = lanes.find(({ status }) => status === "rejected");
+  if (broken) throw broken.reason;
+}
+
+async function sendOne({ name, details, attributes }, file, within) {
+  try {
+    await file.slice(0, 1).arrayBuffer();
+  } catch {
+    return { outcome: "failed", message: "cannot be read from this computer" };
+  }
+  try {
+    const { outcome, message } = await api.upload({ ...details, attributes: JSON.stringify(attributes), name, within, file });
+    return { outcome, message };
+  } catch (error) {
+    if (!(error instanceof api.Refused)) throw error;
+    return { outcome: "failed", message: error.message.replace(`${name} `, "") };
+  }
+}
