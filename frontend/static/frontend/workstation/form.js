@@ -3,7 +3,7 @@
 import { letterOf, showComparison } from "./comparison.js";
 import { find, keycap, make } from "./dom.js";
 import { nameOf } from "./pictures.js";
-import { chosen, holds } from "./protocol.js";
+import { chosen, holds, unanimous } from "./protocol.js";
 
 export class Form {
   #edit;
@@ -26,7 +26,8 @@ export class Form {
     find("#facts").replaceChildren(make("h2", {}, nameOf(assignment) || "Photograph"), ...attributes, this.#urgent);
     const grades = assignment.grades ?? [];
     showComparison(find("#comparison"), protocol, grades);
-    this.#rows = protocol.questions.map((question) => this.#row(question, grades));
+    const agreed = unanimous(grades);
+    this.#rows = protocol.questions.map((question) => this.#row(question, question.name in agreed ? [] : grades));
     find("#questions").replaceChildren(...this.#rows.map(({ element }) => element));
     find("#sheet").scrollTop = 0;
     this.#active = null;
@@ -49,6 +50,7 @@ export class Form {
     find("#normal").hidden = Object.keys(protocol.normal).length === 0;
   }
 
+  /** Each option shows the letters of those `grades` that chose it. */
   #row(question, grades) {
     const buttons = question.options.map(({ key, label, value, definition }) => {
       const gaveIt = (grade) => chosen(grade.answers[question.name]).includes(value);

@@ -28,7 +28,7 @@ export const KEYS = {
     ["Remove the last mark", { "Shift M": "unmark" }],
     ["Rings at 1 and 2 disc diameters", { G: "rings" }],
     ["Calibrate the rings on the disc", { "Shift G": "calibrate" }],
-    ["Click at the crosshair, which the arrows move", { ".": "point" }],
+    ["Click at the arrows' crosshair (full stop)", { ".": "point" }],
   ],
   "Move about": [
     ["The visit's other photographs", { "←": "left", "→": "right" }],
@@ -61,13 +61,14 @@ export function connectActions(actions, onOptionKey) {
   document.addEventListener("keydown", (event) => {
     // A browser's autofill sends key events that have no key.
     if (!event.key || event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
-    const { target, repeat } = event;
+    // The focus lingers for a moment in a dialog that has closed.
+    const target = event.target.closest("dialog:not([open])") ? document.body : event.target;
     const name = nameOf(event);
     const action = ACTIONS.get(name);
     const dialog = document.querySelector("dialog[open]");
     if (target.matches(TEXT)) {
       if (name === "Esc" && !dialog) target.blur();
-    } else if (repeat && !REPEATING.test(action)) {
+    } else if (event.repeat && !REPEATING.test(action)) {
       if (action) event.preventDefault();
     } else if (dialog) {
       if (action === dialog.id) dialog.close();

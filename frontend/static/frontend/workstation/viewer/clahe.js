@@ -4,7 +4,7 @@
 // of the four nearest tiles. The black around the field is neither counted nor changed.
 
 const TILES = 8;
-const CLIP = 4; // A curve's steepest slope, near enough. More would show the sensor's noise.
+const CLIP = 3; // A curve's steepest slope, near enough. More would show the sensor's noise.
 const BLACK = 6;
 
 onmessage = ({ data: bitmap, ports: [port] }) => {
