@@ -1,0 +1,129 @@
+"""The demo's study: drawn pictures from two made-up cameras, part graded by scripts."""
+
+import io
+import random
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import product
+from typing import Literal
+
+from django.db import transaction
+from tqdm import tqdm
+
+from annotation.models import Membership, Project, Role
+from annotation.people import add_user, set_roles
+from annotation.photographs import Details, add_photograph, camera_named
+from annotation.projects import create_project
+from annotation.protocols.definition import Answers
+from annotation.protocols.files import built_in_source
+from annotation.queue.claims import next_assignment
+from annotation.queue.grading import submit_grade
+from imaging.drawing import LOOKS, draw_fundus
+from imaging.render import Facts, as_jpeg, examine
+
+SLUG = "demo"
+NEWCOMERS = {"demo": list(Role), "colleague": [Role.GRADER, Role.ADJUDICATOR]}
+PATIENTS_PER_CAMERA = 50
+GRADED, HALF_READ, DISPUTES_LEFT = 110, 12, 4
+SLIP_RATE = 0.08
+
+
+@dataclass(frozen=True)
+class Case:
+    seed: int
+    look: str
+    patient: str
+    eye: Literal["left", "right"]
+    dr: int
+    dme: bool
+    gradable: bool
+
+    def draw(self) -> tuple[io.BytesIO, Facts]:
+        image = draw_fundus(
+            seed=self.seed,
+            dr=self.dr,
+            dme=self.dme,
+            eye=self.eye,
+            look=self.look,
+            gradable=self.gradable,
+            size=1100,
+        )
+        file = io.BytesIO(as_jpeg(image))
+        return file, examine(file)
+
+    def answers(self, slip: int = 0) -> Answers:
+        if not self.gradable:
+            return {"gradable": "no", "reason": "blur", "visible_disease": "no"}
+        dr = min(max(self.dr + slip, 0), 4)
+        return {"gradable": "yes", "dr": str(dr), "dme": "yes" if self.dme else "no", "other": "no"}
+
+
+@transaction.atomic
+def build_demo() -> Project:
+    """All or nothing, so an interrupted start leaves no half-made study."""
+    rng = random.Random(0)
+    project = create_project(
+        actor=None,
+        slug=SLUG,
+        name="Synthetic study",
+        protocol_source=built_in_source("icdr"),
+        seed=1,
+        validation_share=0.15,
+        test_share=0.25,
+    )
+    for name, roles in NEWCOMERS.items():
+        _join(project, name, roles)
+    truth = _add_pictures(project, _cases(rng))
+    first, second = (_join(project, f"script-{letter}", [Role.GRADER]) for letter in "ab")
+    _read(first, GRADED + HALF_READ, truth, rng)
+    _read(second, GRADED, truth, rng)
+    disputes = project.readings.filter(slot=0).count()
+    _read(_join(project, "script-c", [Role.ADJUDICATOR]), disputes - DISPUTES_LEFT, truth, None)
+    return project
+
+
+def _cases(rng: random.Random) -> list[Case]:
+    cases: list[Case] = []
+    for number, (look, _) in enumerate(product(LOOKS, range(PATIENTS_PER_CAMERA)), 1):
+        severity = rng.choices(range(5), weights=[42, 16, 24, 14, 4])[0]
+        for eye in ("right", "left"):
+            dr = max(severity - (rng.random() < 0.2), 0)
+            dme, gradable = dr >= 2 and rng.random() < 0.4, rng.random() > 0.03
+            cases.append(Case(len(cases), look, f"synthetic-{number:03}", eye, dr, dme, gradable))
+    return cases
+
+
+def _add_pictures(project: Project, cases: list[Case]) -> dict[int, Case]:
+    truth = {}
+    with ThreadPoolExecutor(2) as threads:
+        drawn = zip(cases, threads.map(Case.draw, cases), strict=True)
+        for case, (file, facts) in tqdm(drawn, total=len(cases), disable=None, leave=False):
+            details = Details(
+                name=f"{case.patient}-{case.eye}.jpg",
+                patient=case.patient,
+                eye=case.eye,
+                attributes={"visual_acuity": "6/18" if case.dme else "6/6"},
+            )
+            camera = camera_named(project, case.look.capitalize())
+            photograph, _ = add_photograph(
+                actor=None, camera=camera, file=file, facts=facts, details=details
+            )
+            truth[photograph.pk] = case
+    return truth
+
+
+def _join(project: Project, name: str, roles: list[Role]) -> Membership:
+    user = add_user(actor=None, name=name, admin=Role.MANAGER in roles)
+    return set_roles(actor=None, project=project, user=user, roles=roles)
+
+
+def _read(
+    member: Membership, count: int, truth: dict[int, Case], rng: random.Random | None
+) -> None:
+    """Grade through the real queue. With `rng`, the script is now and then one grade off."""
+    for _ in range(count):
+        assignment = next_assignment(member)
+        assert assignment is not None
+        slip = rng.choice([-1, 1]) if rng and rng.random() < SLIP_RATE else 0
+        answers = truth[assignment.request.photograph_id].answers(slip)
+        submit_grade(assignment=assignment, answers=answers)
