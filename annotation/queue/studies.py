@@ -78,10 +78,11 @@ def start_study(
         if not any(blind.values()):
             raise Refusal("These readers have seen the grades of every one of these photographs.")
         study = project.reader_studies.create(name=name)
-        for reader, theirs in blind.items():
+        audit.record(actor, "study.started", project, study=study.pk, photographs=len(ids))
+    for reader, theirs in blind.items():
+        with locked(project.pk):  # One reader at a time, so that graders never wait for long.
             # An order of their own, so that tiredness does not fall on the same photographs.
             _send(study, project, reader, random.sample(theirs, len(theirs)))
-        audit.record(actor, "study.started", project, study=study.pk, photographs=len(ids))
     return study, {r: spared for r, theirs in blind.items() if (spared := len(ids) - len(theirs))}
 
 
