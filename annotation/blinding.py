@@ -57,10 +57,10 @@ def seen_by(user: User, project: Project, photograph: str = "pk") -> Q:
 def hidden_from(member: Membership) -> QuerySet[Photograph]:
     """The photographs that this person may still be asked to read."""
     user, project = member.user, member.project
-    theirs = Reading.objects.filter(
-        request__photograph=OuterRef("pk"), reader=user, stage=Stage.GRADING
+    theirs = project.readings.filter(
+        state__in=[Reading.State.OPEN, Reading.State.HELD], stage=Stage.GRADING, reader=user
     )
-    awaited = Q(Exists(theirs.exclude(state=Reading.State.DONE)))
+    awaited = Q(pk__in=theirs.values("request__photograph"))
     if member.grader:
         awaited |= Q(consensus=None)
     return project.photographs.filter(awaited & ~seen_by(user, project))

@@ -8,7 +8,7 @@ from annotation.pictures import open_original
 from annotation.queue.passes import locked
 from imaging.render import as_jpeg, preview_mask
 
-PREVIEW_SIZE = 900
+PREVIEW_SIZE = 640
 
 
 def rename_camera(*, actor: User | None, camera: Camera, name: str) -> None:

@@ -5,7 +5,7 @@ from typing import Any, get_args
 
 import django_filters as filters
 from django import forms
-from django.db.models import Exists, OuterRef, Q, QuerySet, TextField
+from django.db.models import Q, QuerySet, TextField
 from django.db.models.fields.json import KeyTextTransform
 from django.db.models.functions import Cast
 from django.db.models.lookups import Contains, Exact
@@ -15,7 +15,7 @@ from annotation.blinding import hidden_from
 from annotation.models import Assignment, Eye, FileName, Membership, Photograph, Project, Split
 from annotation.policies import Resolution
 from annotation.protocols.definition import Finding, Protocol
-from annotation.sight import with_open_split
+from annotation.sight import one_of, with_open_split
 
 Photographs = QuerySet[Photograph]
 
@@ -82,11 +82,8 @@ class PhotographFilter(filters.FilterSet):
         if not self.is_valid():
             return photographs.none()
         if self.used & ON_PROGRESS:
-            photographs = photographs.exclude(self._hidden())
+            photographs = photographs.exclude(one_of(hidden_from(self.member)))
         return super().filter_queryset(photographs)
-
-    def _hidden(self) -> Exists:
-        return Exists(hidden_from(self.member).filter(pk=OuterRef("pk")))
 
     def _search(self, photographs: Photographs, name: str, text: str) -> Photographs:
         project = self.member.project
@@ -112,7 +109,7 @@ class PhotographFilter(filters.FilterSet):
         skips = self.member.project.assignments.filter(state=Assignment.State.SKIPPED)
         own = skips.filter(user=self.member.user)
         return photographs.filter(
-            Q(pk__in=own.values("request__photograph")) | ~self._hidden(),
+            Q(pk__in=own.values("request__photograph")) | ~one_of(hidden_from(self.member)),
             pk__in=skips.values("request__photograph"),
         )
 

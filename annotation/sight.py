@@ -29,8 +29,14 @@ def may_read(member: Membership) -> QuerySet[Photograph]:
 
 def with_open_split(member: Membership) -> QuerySet[Photograph]:
     """A split says why a photograph was picked, and all of a patient's photographs share it."""
-    unread = may_read(member).filter(patient=OuterRef("patient"))
+    # With the project beside the patient, SQLite may scan the whole project for each row.
+    unread = Photograph.objects.filter(one_of(may_read(member)), patient=OuterRef("patient"))
     return member.project.photographs.filter(~Exists(unread))
+
+
+def one_of(photographs: QuerySet[Photograph], photograph: str = "pk") -> Exists:
+    """A filter for the rows whose `photograph` is one of these. It never lists them all."""
+    return Exists(photographs.filter(pk=OuterRef(photograph)))
 
 
 def among(photographs: QuerySet[Photograph], ids: Collection[int]) -> set[int]:

@@ -1,7 +1,7 @@
 """A project's cameras, and what the field mask does to their photographs."""
 
 from django.contrib import messages
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import QuerySet
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
 from django.template.response import TemplateResponse
@@ -11,7 +11,7 @@ from django.views.decorators.http import require_POST
 from annotation.cameras import mask_preview, rename_camera
 from annotation.models import Membership, Photograph
 from annotation.pictures import jpeg_response
-from annotation.sight import may_read
+from annotation.sight import may_read, one_of
 from frontend.pages import Request, manager_page, page_of
 from frontend.views.overview import CameraCard
 
@@ -42,7 +42,7 @@ def mask(request: Request, member: Membership, photograph_id: int) -> HttpRespon
 
 
 def _safe_to_unmask(member: Membership) -> QuerySet[Photograph]:
-    return member.project.photographs.exclude(Exists(may_read(member).filter(pk=OuterRef("pk"))))
+    return member.project.photographs.exclude(one_of(may_read(member)))
 
 
 urlpatterns = [

@@ -42,7 +42,7 @@ class SetPasswordView(PasswordResetConfirmView):
     template_name = "frontend/set_password.html"
     token_generator = LinkTokens()
 
-    def get_form(self, form_class: Any = None) -> BaseForm:
+    def get_form(self, form_class: Any = None) -> "SetPasswordForm[User]":
         form = super().get_form(form_class)
         in_plain_words(form)
         return form

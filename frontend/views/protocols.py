@@ -16,7 +16,7 @@ from annotation.protocols import files
 from frontend.pages import Request, manager_page, page_of
 
 MAX_BYTES = 4 * files.MAX_CHARACTERS
-SPARE_LINES = 500
+LINE_NUMBERS = "\n".join(map(str, range(1, 3001)))
 
 
 @manager_page
@@ -62,7 +62,7 @@ def new_version(request: Request, member: Membership) -> HttpResponseBase:
         "source": source,
         "problem": problem,
         "built_in": list(files.BUILT_IN),
-        "line_numbers": "\n".join(map(str, range(1, source.count("\n") + SPARE_LINES))),
+        "line_numbers": LINE_NUMBERS,
     }
     return TemplateResponse(request, "frontend/new_protocol.html", context)
 

@@ -1,7 +1,7 @@
 """Urgent findings, which wait for a manager to acknowledge them."""
 
 from django.contrib import messages
-from django.db.models import Exists, F, OuterRef, QuerySet
+from django.db.models import F, QuerySet
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
 from django.template.response import TemplateResponse
@@ -11,7 +11,7 @@ from django.views.decorators.http import require_POST
 from annotation.blinding import expose, hidden_from
 from annotation.models import Membership, UrgentFinding
 from annotation.queue.managing import acknowledge_finding
-from annotation.sight import among, expose_consensus, may_adjudicate
+from annotation.sight import among, expose_consensus, may_adjudicate, one_of
 from frontend.pages import Request, manager_page, page_of
 
 PAGE_SIZE = 25
@@ -63,7 +63,7 @@ def acknowledge(request: Request, member: Membership, finding_id: int) -> HttpRe
 
 
 def _findings(member: Membership, *, hidden: bool) -> QuerySet[UrgentFinding]:
-    is_hidden = Exists(hidden_from(member).filter(pk=OuterRef("photograph")))
+    is_hidden = one_of(hidden_from(member), "photograph")
     return member.project.urgent_findings.filter(is_hidden if hidden else ~is_hidden)
 
 
