@@ -5,6 +5,7 @@ calls `expose` for the rest.
 """
 
 from collections.abc import Collection
+from datetime import datetime
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
@@ -41,12 +42,16 @@ def expose_all_labels(*, user: User, project: Project) -> None:
         _end_sighted_leases(user, project)
 
 
+def last_download(user: User, project: Project) -> datetime | None:
+    return Download.objects.filter(user=user, project=project).values_list("at", flat=True).first()
+
+
 def seen_by(user: User, project: Project, photograph: str = "pk") -> Q:
     """A filter for the rows whose `photograph` this person can no longer grade blind."""
     seen = Q(Exists(Exposure.objects.filter(user=user, photograph=OuterRef(photograph))))
-    if download := Download.objects.filter(user=user, project=project).first():
+    if downloaded_at := last_download(user, project):
         downloaded = Consensus.objects.filter(
-            request__photograph=OuterRef(photograph), created_at__lte=download.at
+            request__photograph=OuterRef(photograph), created_at__lte=downloaded_at
         )
         # A label that is only their own grade has told them nothing.
         own = Reading.objects.filter(request=OuterRef("request"), reader=user)

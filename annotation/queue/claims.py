@@ -1,13 +1,16 @@
 """Giving each person their next photograph."""
 
 from collections.abc import Sequence
+from functools import lru_cache, reduce
+from operator import or_
+from typing import Any
 from uuid import UUID
 
 from django.conf import settings
 from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 
-from annotation.blinding import seen_by
+from annotation.blinding import last_download, seen_by
 from annotation.models import (
     Assignment,
     Exposure,
@@ -15,6 +18,7 @@ from annotation.models import (
     Project,
     Purpose,
     Reading,
+    ReadingRequest,
     Supply,
     User,
 )
@@ -38,6 +42,8 @@ def next_assignment(
     """
     stages = [Stage.GRADING, Stage.ADJUDICATION] if member.adjudicator else [Stage.GRADING]
     stages = [each for each in stages if stage in (None, each)]
+    if not stages:
+        return None
     with locked(member.project_id) as project:
         held = [each for each in _renew_leases(project, member.user) if each.stage in stages]
         if waiting := [each for each in held if each.pk != after]:
@@ -56,11 +62,14 @@ def next_assignment(
 
 def lease(project: Project, reading: Reading, user: User) -> Assignment:
     request, now = reading.request, timezone.now()
+    lapsed = None
     if request.protocol_version_id is None:
         request.protocol_version = project.protocol_version
         request.save(update_fields=["protocol_version"])
-    # Taking a lapsed assignment up again keeps its id, so a page that is still open stays good.
-    assignment = request.assignments.filter(user=user, stage=reading.stage).first() or Assignment(
+    else:
+        # Taking a lapsed assignment up again keeps its id, so a page that is still open stays good.
+        lapsed = request.assignments.filter(user=user, stage=reading.stage).first()
+    assignment = lapsed or Assignment(
         project=project, request=request, user=user, stage=reading.stage
     )
     assignment.state = Assignment.State.HELD
@@ -111,28 +120,45 @@ def _next_reading(project: Project, member: Membership, stages: Sequence[Stage])
 def _first_in_queue(
     project: Project, member: Membership, stages: Sequence[Stage]
 ) -> Reading | None:
+    user = member.user
+    sql, params = _queue_query(
+        project, user, member.grader, (*stages,), last_download(user, project)
+    )
+    reading = next(iter(Reading.objects.raw(sql, params)), None)
+    if reading is not None:
+        requests = ReadingRequest.objects.select_related("photograph", "protocol_version")
+        reading.request = requests.get(pk=reading.request_id)
+    return reading
+
+
+@lru_cache(maxsize=1024)
+def _queue_query(
+    project: Project, user: User, grader: bool, stages: tuple[Stage, ...], _downloaded: object
+) -> tuple[str, tuple[Any, ...]]:
     """The best of the heads of a few lanes, each of which is one range of the queue's index.
 
     Half-read photographs have a lane for each grader that they follow. Someone far ahead of their
     colleagues thus never scans the backlog that they made themselves.
+
+    Building this SQL takes ten times as long as running it, so it is kept. It holds nothing but
+    the arguments' ids and the time of the person's last download.
     """
-    user = member.user
     queue = readable_by(project, user).filter(project=project, state=Reading.State.OPEN)
 
     def head(stage: Stage, reader: User | None = None, follows: OuterRef | None = None) -> Subquery:
         return Subquery(queue.filter(stage=stage, reader=reader, follows=follows).values("pk")[:1])
 
-    heads = Q(pk__in=[])
+    heads = []
     if Stage.ADJUDICATION in stages:
-        heads |= Q(pk=head(Stage.ADJUDICATION))
+        heads.append(Q(pk=head(Stage.ADJUDICATION)))
     if Stage.GRADING in stages:
-        heads |= Q(pk=head(Stage.GRADING, reader=user))
-        if member.grader:
+        heads.append(Q(pk=head(Stage.GRADING, reader=user)))
+        if grader:
             colleagues = project.memberships.exclude(user=user)
-            heads |= Q(pk=head(Stage.GRADING))
-            heads |= Q(pk__in=colleagues.values(pk_=head(Stage.GRADING, follows=OuterRef("user"))))
-    candidates = Reading.objects.select_related("request__photograph", "request__protocol_version")
-    return candidates.filter(heads).order_by("rank", "pk").first()
+            behind = colleagues.values(head=head(Stage.GRADING, follows=OuterRef("user")))
+            heads += [Q(pk=head(Stage.GRADING)), Q(pk__in=behind)]
+    best = Reading.objects.filter(reduce(or_, heads)).order_by("rank", "pk")[:1]
+    return best.query.sql_with_params()
 
 
 def _rest_of_visit(project: Project, member: Membership, current: Assignment) -> Reading | None:

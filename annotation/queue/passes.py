@@ -69,13 +69,12 @@ def release(project: Project, assignment: Assignment) -> None:
     """End a lease without a grade, and put its reading back in the queue."""
     request = assignment.request
     _lapse([assignment.pk])
-    reading = Reading.objects.filter(assignment=assignment)
-    if request.purpose in (Purpose.GOLD, Purpose.REPEAT):
-        reading.delete()
-    else:
-        reader = None if request.counts else assignment.user_id
-        reading.update(state=Reading.State.OPEN, assignment=None, reader=reader)
-        settle(project, request)
+    # A check stays its reader's, so that it can be taken up again like any other photograph.
+    reader = None if request.counts else assignment.user_id
+    Reading.objects.filter(assignment=assignment).update(
+        state=Reading.State.OPEN, assignment=None, reader=reader
+    )
+    settle(project, request)
 
 
 def supersede(request: ReadingRequest) -> None:
