@@ -1,0 +1,64 @@
+"""A very large project, made in seconds: ten photographs through the product, then copies in SQL.
+
+Run inside a site, as `site.python("from benchmarks.large_project import build; build(1000)")`.
+"""
+
+from django.db import connection, transaction
+
+from annotation.models import (
+    Assignment,
+    Consensus,
+    FileName,
+    Grade,
+    Patient,
+    Photograph,
+    Reading,
+    ReadingRequest,
+)
+from annotation.queue.claims import next_assignment
+from annotation.queue.grading import submit_grade
+from annotation.queue.managing import queue_photographs
+from tests.support.cast import MODERATE, NORMAL, Study
+
+COPIED = [Patient, Photograph, FileName, ReadingRequest, Assignment, Reading, Grade, Consensus]
+TEMPLATE = 10
+STRIDE = 20
+"""More than the rows that the ten photographs have in any one table."""
+
+
+@transaction.atomic
+def build(count, *, graded=5, half_read=1, queued=True):
+    """Of every ten photographs, alice and bob have `graded` some, and alice has `half_read` more."""
+    study = Study()
+    ids = [photograph.pk for photograph in study.add_many(TEMPLATE)]
+    queue_photographs(actor=None, project=study.project, ids=ids[: None if queued else graded])
+    for name, share in [("alice", graded + half_read), ("bob", graded)]:
+        member = study.project.memberships.get(user__username=name)
+        for index in range(share):
+            submit_grade(assignment=next_assignment(member), answers=[MODERATE, NORMAL][index % 2])
+    with connection.cursor() as cursor:
+        for model in COPIED:
+            fields = model._meta.concrete_fields
+            columns = ", ".join(f'"{field.column}"' for field in fields)
+            cursor.execute(
+                f"INSERT INTO {model._meta.db_table} ({columns}) "
+                f"WITH RECURSIVE copies(k) AS "
+                f"(SELECT 1 UNION ALL SELECT k + 1 FROM copies WHERE k < {count // TEMPLATE - 1}) "
+                f"SELECT {', '.join(map(_in_copy, fields))} "
+                f"FROM copies CROSS JOIN (SELECT * FROM {model._meta.db_table}) AS row"
+            )
+
+
+def _in_copy(field):
+    """The SQL for this column's value in copy number k."""
+    column = f'row."{field.column}"'
+    refers_to = field.model if field.primary_key else field.related_model
+    if refers_to is Assignment:
+        return f"printf('%08x', k * 2654435761 % 4294967296) || substr({column}, 9)"
+    if refers_to in COPIED:
+        return f"{column} + k * {STRIDE}"
+    if field.name in ("fingerprint", "identifier", "name"):
+        return f"k || '-' || {column}"
+    if field.name in ("draw", "group"):
+        return "abs(random() / 2)"
+    return column
