@@ -22,7 +22,7 @@ def columns(steps, height):
 Study("fine").add(columns(30 * (np.arange(3200) % 2), 2400))
 
 # Faint detail, on one half that is dim and one that is bright.
-faint = abs(np.arange(800) // 2 % 12 - 6) + np.repeat([0, 90], 400)
+faint = abs(np.arange(800) // 2 % 12 - 6) + np.repeat([0, 70], 400)
 Study("faint").add(columns(faint, 800))
 
 Study("plain").add(plain(ORANGE))
