@@ -21,7 +21,7 @@ PROGRESS_EVERY = 10
 
 
 def embed_for_round(attempt: Attempt, round: Round) -> None:
-    store = Store(round.camera, Recipe(**round.recipe))
+    store = Store(round.camera, Recipe(**round.recipes[0]))
     new = round.camera.photographs.filter(~store.embedded).order_by("draw")
     needed = new.labelled() | new.training().filter(state=Photograph.State.QUEUED)
     pool = new.training().in_pool()

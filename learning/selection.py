@@ -33,7 +33,7 @@ def select_for_round(attempt: Attempt, round: Round) -> None:
     held_out_quota = _held_out_quota(round)
     count = round.batch_size - held_out_quota
     ranked = rank_pool(
-        Store(camera, Recipe(**round.recipe)),
+        Store(camera, Recipe(**round.recipes[0])),
         STRATEGIES[strategy],
         head,
         (count, RESERVE_BATCHES * count),

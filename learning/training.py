@@ -26,7 +26,7 @@ SENSITIVITY = 0.95
 def train_for_round(attempt: Attempt, round: Round) -> None:
     if "train" in round.notes:
         return
-    camera, recipe = round.camera, Recipe(**round.recipe)
+    camera, recipe = round.camera, Recipe(**round.recipes[0])
     mark_drawn(camera)
     labels = load_labels(Store(camera, recipe))
     training = labels.of(Split.TRAIN)
@@ -70,7 +70,7 @@ def _new_version(round: Round, labels: Labels, digest: str, number: int) -> Mode
     return ModelVersion(
         camera=round.camera,
         number=number,
-        recipe=round.recipe,
+        recipes=round.recipes,
         head=default_storage.save(
             f"models/{round.camera_id}/{uuid.uuid4().hex}.safetensors",
             ContentFile(safetensors.numpy.save(head.to_arrays())),

@@ -2,7 +2,7 @@ import django.core.validators
 import django.db.models.deletion
 from django.db import migrations, models
 
-import learning.models
+import learning.models.plans
 
 
 class Migration(migrations.Migration):
@@ -24,7 +24,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("number", models.PositiveIntegerField()),
-                ("recipe", models.JSONField()),
+                ("recipes", models.JSONField()),
                 ("head", models.FileField(max_length=200, upload_to="")),
                 ("threshold", models.FloatField()),
                 ("trained_on", models.JSONField(help_text="The ids of the consensus rows.")),
@@ -87,7 +87,26 @@ class Migration(migrations.Migration):
                         help_text="Referable patients in validation and test, for each camera.",
                     ),
                 ),
-                ("recipe", models.JSONField(default=learning.models.default_recipe)),
+                (
+                    "recipes",
+                    models.JSONField(
+                        default=learning.models.plans.default_recipes,
+                        help_text="The ensemble's members.",
+                    ),
+                ),
+                (
+                    "fine_tune",
+                    models.JSONField(
+                        blank=True, default=dict, help_text="Empty for frozen networks."
+                    ),
+                ),
+                (
+                    "labels_per_round",
+                    models.PositiveIntegerField(
+                        default=0,
+                        help_text="A round starts by itself after so many new labels. 0 is never.",
+                    ),
+                ),
                 (
                     "project",
                     models.OneToOneField(
@@ -138,7 +157,26 @@ class Migration(migrations.Migration):
                         help_text="Referable patients in validation and test, for each camera.",
                     ),
                 ),
-                ("recipe", models.JSONField(default=learning.models.default_recipe)),
+                (
+                    "recipes",
+                    models.JSONField(
+                        default=learning.models.plans.default_recipes,
+                        help_text="The ensemble's members.",
+                    ),
+                ),
+                (
+                    "fine_tune",
+                    models.JSONField(
+                        blank=True, default=dict, help_text="Empty for frozen networks."
+                    ),
+                ),
+                (
+                    "labels_per_round",
+                    models.PositiveIntegerField(
+                        default=0,
+                        help_text="A round starts by itself after so many new labels. 0 is never.",
+                    ),
+                ),
                 ("number", models.PositiveIntegerField()),
                 (
                     "notes",

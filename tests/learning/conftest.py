@@ -21,7 +21,7 @@ class Clinic:
 
     def __init__(self, study):
         self.study, self.vectors, self.rng = study, {}, np.random.default_rng(0)
-        self.plan(recipe=asdict(SMALL))
+        self.plan(recipes=[asdict(SMALL)])
 
     def plan(self, **settings):
         change_plan(actor=None, project=self.study.project, **settings)

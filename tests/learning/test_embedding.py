@@ -30,7 +30,7 @@ def test_embeddings_are_computed_once_for_each_recipe(clinic):
     assert clinic.run_round().notes["embed"] == "Embedded 4 new photographs."
     add_drawn(clinic, range(4, 6), graded=False)
     assert clinic.run_round().notes["embed"] == "Embedded 2 new photographs."
-    clinic.plan(recipe=asdict(Recipe("resnet18.a1_in1k", size=96)))
+    clinic.plan(recipes=[asdict(Recipe("resnet18.a1_in1k", size=96))])
     round = clinic.run_round()
     assert (round.notes["embed"], round.version.number) == ("Embedded 6 new photographs.", 2)
     assert Embedding.objects.count() == 12
@@ -55,7 +55,7 @@ def test_a_lost_file_fails_alone(clinic):
 
 
 def test_a_round_whose_backbone_cannot_be_had_fails_with_the_reason(clinic, study):
-    clinic.plan(recipe=asdict(Recipe("no_such_network")))
+    clinic.plan(recipes=[asdict(Recipe("no_such_network"))])
     add_drawn(clinic, range(2), graded=True)
     started = study.maria.post("rounds/", {"camera": "eidon"}).json()
     run_jobs()
@@ -80,7 +80,7 @@ def test_a_bundle_screens_with_the_servers_probabilities(clinic, tmp_path):
         call_command("screen", tmp_path / "model", *paths, tmp_path, stdout=output)
     *rows, broken = csv.DictReader(io.StringIO(output.getvalue()))
 
-    store = Store(version.camera, Recipe(**version.recipe))
+    store = Store(version.camera, Recipe(**version.recipes[0]))
     ids, vectors = store.load(Photograph.objects.all())
     server = dict(zip(ids, load_head(version).probabilities(vectors), strict=True))
     for photograph, row in zip(photographs, rows, strict=True):

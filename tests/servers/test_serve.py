@@ -13,7 +13,8 @@ DRAWN_STUDY = """
     from learning.rounds import change_plan
     from tests.support.cast import NORMAL, SEVERE, Study
     study = Study()
-    change_plan(actor=None, project=study.project, recipe={"backbone": "resnet18.a1_in1k", "size": 128})
+    small = {"backbone": "resnet18.a1_in1k", "size": 128}
+    change_plan(actor=None, project=study.project, recipes=[small])
     for seed in range(16):
         photograph = study.add(draw_fundus(seed=seed, dr=seed % 2 * 3, size=160))
         if seed < 10:

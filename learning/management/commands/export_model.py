@@ -39,7 +39,7 @@ class Command(RetiloopCommand):
         try:
             write_bundle(
                 file,
-                recipe=Recipe(**model.recipe),
+                recipe=Recipe(**model.recipes[0]),
                 heads={REFERABLE: load_head(model)},
                 thresholds={REFERABLE: model.threshold},
                 about={

@@ -1,0 +1,14 @@
+from learning.models.embeddings import Embedding, Shard
+from learning.models.plans import Plan, ProjectPlan
+from learning.models.rounds import Pick, Round
+from learning.models.versions import ModelVersion
+
+__all__ = [
+    "Embedding",
+    "ModelVersion",
+    "Pick",
+    "Plan",
+    "ProjectPlan",
+    "Round",
+    "Shard",
+]

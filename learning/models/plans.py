@@ -1,0 +1,43 @@
+from dataclasses import asdict
+from typing import Any
+
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+
+from annotation.models import Project
+from inference.recipe import Recipe
+from methods.strategies.registry import DEFAULT_STRATEGY
+
+
+def default_recipes() -> list[dict[str, Any]]:
+    return [asdict(Recipe())]
+
+
+class Plan(models.Model):
+    """How a project's rounds are run. A round keeps a copy, so later changes leave it alone."""
+
+    strategy = models.CharField(max_length=30, default=DEFAULT_STRATEGY)
+    batch_size = models.PositiveIntegerField(
+        default=30, validators=[MinValueValidator(1), MaxValueValidator(500)]
+    )
+    held_out_share = models.FloatField(
+        default=1 / 3, validators=[MinValueValidator(0), MaxValueValidator(0.9)]
+    )
+    held_out_goal = models.PositiveIntegerField(
+        default=100, help_text="Referable patients in validation and test, for each camera."
+    )
+    recipes = models.JSONField(default=default_recipes, help_text="The ensemble's members.")
+    fine_tune = models.JSONField(default=dict, blank=True, help_text="Empty for frozen networks.")
+    labels_per_round = models.PositiveIntegerField(
+        default=0, help_text="A round starts by itself after so many new labels. 0 is never."
+    )
+
+    class Meta:
+        abstract = True
+
+
+class ProjectPlan(Plan):
+    project = models.OneToOneField(Project, models.CASCADE, related_name="plan")
+
+    def __str__(self) -> str:
+        return f"Plan of {self.project}"

@@ -1,0 +1,68 @@
+from django.db import models
+
+from annotation.models import Camera, Photograph, Purpose
+from jobs.models import UNFINISHED, Job, Status
+from learning.models.plans import Plan
+from learning.models.versions import ModelVersion
+
+
+class Round(Plan):
+    """For one camera: embed, train, select. Its status is that of its three jobs."""
+
+    camera = models.ForeignKey(Camera, models.CASCADE, related_name="rounds")
+    number = models.PositiveIntegerField()
+    jobs = models.ManyToManyField(Job, related_name="+")
+    version = models.ForeignKey(ModelVersion, models.PROTECT, null=True, related_name="rounds")
+    notes = models.JSONField(default=dict, help_text="What each step has to say, by step.")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["-number"]
+        constraints = [
+            models.UniqueConstraint(fields=["camera", "number"], name="one_round_per_number")
+        ]
+
+    def __str__(self) -> str:
+        return f"Round {self.number} of {self.camera}"
+
+    @property
+    def job(self) -> Job:
+        """The job that is under way, or that the round ended with."""
+        jobs = sorted(self.jobs.all(), key=lambda job: job.pk)
+        return next((job for job in jobs if job.status != Status.DONE), jobs[-1])
+
+    @property
+    def step(self) -> str:
+        return self.job.task.removeprefix("learning.")
+
+    @property
+    def status(self) -> Status:
+        job = self.job
+        between_steps = job.status == Status.QUEUED and job.after_id is not None
+        return Status.RUNNING if between_steps else Status(job.status)
+
+    @property
+    def finished(self) -> bool:
+        return self.job.status not in UNFINISHED
+
+    def say(self, step: str, note: str) -> None:
+        self.notes[step] = note
+        self.save(update_fields=["notes"])
+
+
+class Pick(models.Model):
+    """Why a round queued a photograph."""
+
+    round = models.ForeignKey(Round, models.CASCADE, related_name="picks")
+    photograph = models.ForeignKey(Photograph, models.CASCADE, related_name="picks")
+    purpose = models.CharField(max_length=20, choices=Purpose)
+    strategy = models.CharField(max_length=30)
+    score = models.FloatField(null=True, help_text="In the strategy's own unit.")
+    version = models.ForeignKey(ModelVersion, models.PROTECT, null=True, related_name="picks")
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [models.UniqueConstraint(fields=["round", "photograph"], name="picked_once")]
+
+    def __str__(self) -> str:
+        return f"Pick {self.pk}"
