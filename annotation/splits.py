@@ -104,9 +104,13 @@ def _is_uncommitted(photograph: Photograph) -> bool:
     return not _group(patient).exclude(pk=patient.pk).exists()
 
 
+def loosely(identifier: str) -> str:
+    """What is left of an id when a spreadsheet drops its zeros, or a typist its capitals."""
+    return identifier.casefold().lstrip("0")
+
+
 def _random_split(project: Project, subject: str) -> Split:
-    # A spreadsheet turns 007 into 7, and a typist HN1 into hn1. They draw the same side.
-    chance = project.chance("split", subject.casefold().lstrip("0"))
+    chance = project.chance("split", loosely(subject))
     if chance < project.test_share:
         return Split.TEST
     return (

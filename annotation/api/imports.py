@@ -68,7 +68,7 @@ class ImportView(View):
     def delete(self, request: Request, slug: str, id: UUID) -> Response:
         """Stop the import, and delete its upload and report. What it has stored stays."""
         uploads = own_imports(self.user, slug).filter(pk=id)
-        get_object_or_404(uploads.values("pk"))
+        get_object_or_404(uploads.defer("names", "results"))
         discard(uploads)
         return Response(status=status.HTTP_204_NO_CONTENT)
 

@@ -102,7 +102,7 @@ def work(attempt: Attempt, *, import_id: str) -> None:
             sheet = None
             if upload.sheet:
                 file = files.enter_context(upload.sheet.open())
-                sheet = read_sheet(file, upload.project.protocol, options)
+                sheet = read_sheet(file.file, upload.project.protocol, options)
                 outcome["columns"] = list(map(asdict, legends(sheet)))
             if upload.archive:
                 files.enter_context(upload.archive.open())

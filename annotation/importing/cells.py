@@ -32,7 +32,7 @@ _MONTH_NAMED = re.compile(rf"(\d\d?[- ]{_MONTH}|{_MONTH} \d\d?),?[- ](\d{{4}}|\d
 def whole(text: str) -> str:
     """A whole number in plain digits. Programs write 2 as 2.0, or even as 2.000000e+00."""
     text = unicodedata.normalize("NFKC", text)
-    if parts := re.fullmatch(r"(\d)[.,](\d+)[eE]\+(\d\d)", text):
+    if parts := re.fullmatch(r"(\d)[.,]?(\d*)[eE]\+(\d\d)", text):
         digits, length = parts[1] + parts[2], int(parts[3]) + 1
         if len(digits) >= length and not digits[length:].strip("0"):
             return digits[:length]
@@ -68,7 +68,7 @@ class DetailReader:
             return words[word(text)]
         if len(text) > LONGEST[subject]:
             raise Refusal(f"the {subject} is longer than {LONGEST[subject]} characters.")
-        if re.fullmatch(r"\d[.,]\d+E\+\d+|#[A-Z/0]+[!?]", text, re.I):
+        if re.fullmatch(r"\d[.,]?\d*E\+\d+|#[A-Z/0]+[!?]", text, re.I):
             raise Refusal(f"the {subject} “{text}” was spoilt by a spreadsheet. Store it as text.")
         return self._visit(text) if subject == "visit" else text
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import BinaryIO
+from typing import IO
 
 from annotation.errors import Refusal
 from annotation.importing.options import Options
@@ -33,7 +33,9 @@ UNSURE = "?"
 
 _KNOWN = {name: meaning for meaning, more in HEADINGS.items() for name in [meaning, *more.split()]}
 _EXPORT_ONLY = {"", "photograph", "resolution", "protocol_version"}
-_MEANING = re.compile(r"(?P<subject>\w+)(:(?P<tick>\w+|\?))?(/(?P<eye>\w+))?(@(?P<grader>.+))?")
+_MEANING = re.compile(
+    r"(?P<subject>\w+)(:(?P<tick>\w+|\?))?(/(?P<eye>\w+))?(@(?P<grader>.{1,150}))?"
+)
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,7 @@ class Sheet:
                 )
 
 
-def read_sheet(file: BinaryIO, protocol: Protocol, options: Options) -> Sheet:
+def read_sheet(file: IO[bytes], protocol: Protocol, options: Options) -> Sheet:
     told = {key(heading): meaning.strip() for heading, meaning in options.columns.items()}
     table = read_table(file, headings={*_KNOWN, *told}, tab=options.tab)
     keys = [key(heading) for heading in table.header]

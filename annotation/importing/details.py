@@ -126,11 +126,7 @@ def _settle_splits(project: Project, descriptions: list[Description], faults: Fa
             by_patient[patient].append(description)
             if "split" in description.known:
                 listed.setdefault(patient, description)
-    identifiers, stored = list(listed), dict[str, str]()
-    # A patient who was moved because of a shared picture no longer follows any sheet.
-    unmoved = project.patients.filter(moved_at=None).values_list("identifier", "split")
-    for start in range(0, len(identifiers), LOOKUP):
-        stored.update(unmoved.filter(identifier__in=identifiers[start : start + LOOKUP]))
+    stored = _stored_splits(project, list(listed))
     for patient, first in listed.items():
         split = stored.get(patient, first.known["split"])
         origin = "the project" if patient in stored else first.place.lower()
@@ -141,3 +137,13 @@ def _settle_splits(project: Project, descriptions: list[Description], faults: Fa
                     f"patient {patient} is under {description.known['split']}, but {origin} has "
                     f"them under {split}. A patient is on one side of the split.",
                 )
+
+
+def _stored_splits(project: Project, identifiers: list[str]) -> dict[str, str]:
+    """A patient who was moved because of a shared picture no longer follows any sheet."""
+    return {
+        patient.identifier: patient.split
+        for start in range(0, len(identifiers), LOOKUP)
+        for patient in project.patients.filter(identifier__in=identifiers[start : start + LOOKUP])
+        if patient.moved_at is None
+    }

@@ -1,5 +1,6 @@
 """Gathering all that is wrong with a sheet, so that it can be put right in one go."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,6 +8,7 @@ from contextlib import contextmanager
 from annotation.errors import Refusal
 
 SHOWN = 20
+OF_A_KIND = 3
 
 
 class Faults:
@@ -27,10 +29,12 @@ class Faults:
     def refuse_if_any(self) -> None:
         if not self._places:
             return
-        lines = [
-            f"{first}{f' (and {len(others):,} more)' if others else ''}: {cause}"
-            for cause, (first, *others) in self._places.items()
-        ]
-        if lines[SHOWN:]:
-            lines[SHOWN:] = [f"There are {len(lines) - SHOWN:,} more faults."]
+        # One mistake often spoils every row, and must not crowd out the others.
+        kinds: dict[str, list[str]] = defaultdict(list)
+        for cause, (first, *others) in self._places.items():
+            more = f" (and {len(others):,} more)" if others else ""
+            kinds[re.sub(r"“.*?”|'.*'|\d", "", cause)].append(f"{first}{more}: {cause}")
+        lines = [line for kind in kinds.values() for line in kind[:OF_A_KIND]][:SHOWN]
+        if unshown := len(self._places) - len(lines):
+            lines.append(f"… and {unshown:,} more like these.")
         raise Refusal("\n".join(["Nothing was stored.", *lines]))

@@ -85,12 +85,12 @@ def _find(matcher: Matcher, name: str, details: dict[str, str]) -> list[File]:
                 "Say which the sheet is about (--camera)."
             )
         raise Refusal(
-            f"“{name}” matches both {first} and {second}. "
+            f"“{name}” matches both “{first}” and “{second}”. "
             "Say which folder the sheet is about (--folder), or write the name in full."
         )
     if files and (rival := matcher.rival(name, files[0])):
         raise Refusal(
-            f"{files[0]} could be “{name}” or “{rival}”. Import it with the folder that it is in."
+            f"“{files[0]}” could be “{name}” or “{rival}”. Import it with the folder that it is in."
         )
     return files
 

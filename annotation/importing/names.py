@@ -59,11 +59,17 @@ class Matcher:
 
     def __init__(self, files: Iterable[File], names: Collection[str], options: Options) -> None:
         self._options = options
-        self._files: dict[str, list[File]] = defaultdict(list)
+        # Thousands of folders may each hold an OD.jpg, so files are looked up by their endings.
+        self._ending_in: dict[Parts, list[File]] = defaultdict(list)
+        self._known_as: dict[Parts, list[File]] = defaultdict(list)
+        deepest = max(len(parts(name)) for name in names)
         for file in files:
             if file.within(options.folder):
-                for spelling in {_unpadded(each) for each in _spellings(file)}:
-                    self._files[spelling].append(file)
+                for last in {_unpadded(spelling) for spelling in _spellings(file)}:
+                    endings = _endings((*file.path[:-1], last))
+                    self._known_as[endings[: len(parts(file.name)) + 1][-1]].append(file)
+                    for ending in endings[:deepest]:
+                        self._ending_in[ending].append(file)
         self._fits = {name: self._fitting(name) for name in names}
         self._suitors: dict[File, dict[Parts, Fit]] = defaultdict(dict)
         for name, fits in self._fits.items():
@@ -91,25 +97,34 @@ class Matcher:
 
     def namesake(self, name: str) -> File | None:
         """A file of this name in whatever folder."""
-        path = self._path(name)
-        return next(iter(self._files.get(_unpadded(path[-1]), [])), None) if path else None
+        endings = _endings(self._path(name))
+        return next((file for e in endings[:1] for file in self._ending_in.get(e, [])), None)
 
     def _path(self, name: str) -> Parts:
         path = parts(name)
         return path and (*path[:-1], self._options.prefix.casefold() + whole(path[-1]))
 
     def _fitting(self, name: str) -> dict[File, Fit]:
-        path, fits = self._path(name), {}
-        for file in self._files.get(_unpadded(path[-1]), []) if path else []:
+        if not (path := self._path(name)):
+            return {}
+        endings = _endings(path)
+        files = [file for ending in endings for file in self._known_as.get(ending, [])]
+        tried = reversed(endings) if self._options.loose_paths else endings[-1:]
+        files += next(filter(None, map(self._ending_in.get, tried)), [])
+        fits = {}
+        for file in files:
             outwards = zip(path[-2::-1], file.path[-2::-1], strict=False)
             shared = len(list(takewhile(lambda pair: pair[0] == pair[1], outwards)))
-            needed = min(len(path) - 1, len(file.path) - 1, len(parts(file.name)))
             exact = path[-1] in _spellings(file)
             # A spreadsheet drops leading zeros, but never adds them.
-            lost_zeros = not path[-1].startswith("0")
-            if (shared >= needed or self._options.loose_paths) and (exact or lost_zeros):
+            if exact or not path[-1].startswith("0"):
                 fits[file] = Fit(shared, exact)
         return fits
+
+
+def _endings(path: Parts) -> list[Parts]:
+    """From the last step alone to the whole path."""
+    return [(*path[start:-1], _unpadded(path[-1])) for start in reversed(range(len(path)))]
 
 
 def _spellings(file: File) -> set[str]:

@@ -24,6 +24,9 @@ class Pattern:
                 f"A pattern has one or more of {names}, each at most once, "
                 f"and at most {MAX_PARTS} parts counting *."
             )
+        kinds = ("{}" if _is_free(piece) else piece for piece in pieces)
+        if "{}{}" in "".join(kinds):
+            raise Refusal("A pattern needs something between two parts, to show where each ends.")
         self._depth = options.pattern.replace("\\", "/").count("/") + 1
         self._shortest, self._longest = (
             re.compile("".join(_expression(piece, text, options) for piece in pieces), re.I)
@@ -44,6 +47,11 @@ class Pattern:
                         )
                 return one.groupdict()
         return None
+
+
+def _is_free(piece: str) -> bool:
+    """Whether any text fits this part."""
+    return piece.startswith(("*", "{")) and piece[1:-1] not in WORDS
 
 
 def _expression(piece: str, text: str, options: Options) -> str:

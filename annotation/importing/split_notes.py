@@ -18,9 +18,15 @@ def note_missing_ids(report: Report, names: Sequence[str]) -> None:
 
 
 def note_moves(report: Report, project: Project, *, since: datetime) -> None:
-    if moved := project.patients.filter(moved_at__gte=since).count():
-        report.notes.append(
-            f"{counted(moved, 'patient')} changed sides, because their pictures turned out to be "
-            "on both sides of the split. Training wins, then validation. Held-out figures from "
-            "any earlier rounds may be too good."
-        )
+    if note := moves(project, since=since):
+        report.notes.append(note)
+
+
+def moves(project: Project, *, since: datetime) -> str:
+    if not (moved := project.patients.filter(moved_at__gte=since).count()):
+        return ""
+    return (
+        f"{counted(moved, 'patient')} changed sides, because their pictures turned out to be on "
+        "both sides of the split. Training wins, then validation. Held-out figures from any "
+        "earlier rounds may be too good."
+    )

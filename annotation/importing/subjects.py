@@ -8,12 +8,15 @@ from typing import NamedTuple
 from django.utils.text import slugify
 
 from annotation.errors import Refusal
+from annotation.importing.cells import whole
 from annotation.importing.columns import Sheet
 from annotation.importing.faults import Faults
 from annotation.importing.listing import list_entries, read_details, stored_files
+from annotation.importing.names import File
 from annotation.importing.report import Outcome, Report
 from annotation.importing.tables import Row
 from annotation.models import Eye, Project
+from annotation.splits import loosely
 
 
 class Subject(NamedTuple):
@@ -84,12 +87,14 @@ def _by_eye(
     files = defaultdict(list)
     for file in stored_files(project, sheet.options.camera):
         if file.patient and file.within(sheet.options.folder):
-            files[file.patient].append(file)
+            files[loosely(file.patient)].append(file)
+    written = set(map(whole, sheet.texts("patient")))
     subjects = ["patient", "visit", "eye", "camera", "grader"]
     for row, details in read_details(sheet, subjects, faults):
         patient, camera = details.get("patient", ""), details.get("camera", "")
         found: dict[int, Subject] = {}
-        for file in files[patient]:
+        alike = files[loosely(patient)] if patient else []
+        for file in _of_patient(patient, alike, written):
             assert file.photograph
             eye, visit = stored[file.photograph]
             wanted = {"eye": eye, "visit": visit}
@@ -101,6 +106,14 @@ def _by_eye(
         if not found:
             report.add(f"{row.place}: patient {patient}", Outcome.NO_PHOTOGRAPH)
         yield row, details, list(found.values())
+
+
+def _of_patient(patient: str, alike: list[File], written: set[str]) -> list[File]:
+    """7 is the stored 007, unless it could be another patient or the sheet also has an 007."""
+    spellings = {file.patient for file in alike}
+    if len(spellings) == 1 and not spellings & written and not patient.startswith("0"):
+        return alike
+    return [file for file in alike if file.patient == patient]
 
 
 def _check_one_visit(sheet: Sheet, details: dict[str, str], visits: set[str]) -> None:

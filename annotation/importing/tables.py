@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
-from typing import BinaryIO
+from typing import IO
 
 from annotation.errors import Refusal
 from annotation.importing import label_studio, workbooks
@@ -16,6 +16,7 @@ SUFFIXES = [".csv", ".tsv", ".txt", ".xlsx", ".json"]
 MAX_BYTES = 100_000_000
 MAX_ROWS = 500_000
 MAX_COLUMNS = 500
+MAX_CELLS = 20_000_000
 HEADER_WITHIN = 30
 
 Line = tuple[str, list[str]]
@@ -39,7 +40,7 @@ def key(heading: str) -> str:
     return "_".join(re.findall(r"[^\W_]+", heading.casefold()))
 
 
-def read_table(file: BinaryIO, *, headings: Collection[str], tab: str = "") -> Table:
+def read_table(file: IO[bytes], *, headings: Collection[str], tab: str = "") -> Table:
     """`headings` are keys that the header is likely to have, and a title above it is not."""
     data = file.read(MAX_BYTES + 1)
     check_size(len(data))
@@ -92,7 +93,7 @@ def _numbered(rows: Iterable[list[str]]) -> Iterator[Line]:
 
 def _likeness(cells: list[str], headings: Collection[str]) -> tuple[int, int]:
     """How much a row looks like the header."""
-    keys = {key(cell) for cell in cells} - {""}
+    keys = {key(cell) for cell in cells if any(map(str.isalpha, cell))}
     return len(keys.intersection(headings)), len(keys)
 
 
@@ -109,6 +110,8 @@ def _table(lines: Iterable[Line], headings: Collection[str]) -> Table:
         raise Refusal("The sheet has no rows below its header.")
     if len(rows) > MAX_ROWS:
         raise Refusal(f"The sheet is over the limit of {MAX_ROWS:,} rows. Split it.")
+    if len(rows) * len(header) > MAX_CELLS:
+        raise Refusal(f"The sheet is over the limit of {MAX_CELLS:,} cells. Split it.")
     for row in rows:
         if any(row.cells[len(header) :]):
             raise Refusal(f"{row.place} has more cells than the header has columns.")

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from django.core.files.uploadedfile import UploadedFile
+from django.utils import timezone
 
 from annotation.errors import Refusal
 from annotation.importing.cells import DetailReader
@@ -12,6 +13,7 @@ from annotation.importing.names import File
 from annotation.importing.options import Options
 from annotation.importing.report import Outcome, Result
 from annotation.importing.sources import read_limited, relative_name
+from annotation.importing.split_notes import moves
 from annotation.importing.storing import examine_bytes, store, with_same_bytes
 from annotation.models import Photograph, Project, User
 from annotation.photographs import unsaved_camera
@@ -30,6 +32,7 @@ def import_upload(
     if not (name := relative_name(name)):
         raise Refusal("The file needs a name.")
     unsaved_camera(project, texts["camera"])
+    began = timezone.now()
     reader = DetailReader(Options(), [texts["visit"]])
     try:
         known = {subject: reader.read(subject, text) for subject, text in texts.items()}
@@ -48,4 +51,6 @@ def import_upload(
         raise Refusal(f"{name} {problem}.") from None
     if result.outcome == Outcome.ADDED and not known["patient"]:
         result = replace(result, message="has no patient id, so its split is drawn on its own")
+    elif result.outcome == Outcome.COPY and (note := moves(project, since=began)):
+        result = replace(result, message=f"{result.message}. {note.rstrip('.')}")
     return photograph, result

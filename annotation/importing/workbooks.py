@@ -38,7 +38,7 @@ def _open(data: bytes) -> list[Worksheet]:
         if sum(part.file_size for part in ZipFile(io.BytesIO(data)).infolist()) > MAX_UNPACKED:
             raise Refusal(_TOO_LARGE.format(f"{MAX_UNPACKED // 10**6} megabytes unpacked"))
         with warnings.catch_warnings(action="ignore"):  # About styles and drop-down lists.
-            return openpyxl.load_workbook(io.BytesIO(data), data_only=True).worksheets
+            book = openpyxl.load_workbook(io.BytesIO(data), data_only=True)
     except Refusal:
         raise
     except Exception as error:  # The ZIP, the XML and openpyxl each have errors of their own.
@@ -46,6 +46,7 @@ def _open(data: bytes) -> list[Worksheet]:
             "The workbook is damaged, has a password or is not in Excel's current format. "
             "Save it as .xlsx or as “CSV UTF-8”."
         ) from error
+    return [sheet for sheet in book if isinstance(sheet, Worksheet)]
 
 
 def _choose(sheets: list[Worksheet], tab: str) -> Worksheet:

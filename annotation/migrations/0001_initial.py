@@ -78,8 +78,7 @@ class Migration(migrations.Migration):
                 (
                     "group",
                     models.BigIntegerField(
-                        db_index=True,
-                        help_text="Shared by patients that a common picture shows to be one.",
+                        help_text="Shared by patients that a common picture shows to be one."
                     ),
                 ),
                 (
@@ -99,9 +98,7 @@ class Migration(migrations.Migration):
                 ),
                 (
                     "moved_at",
-                    models.DateTimeField(
-                        db_index=True, help_text="When the split last changed.", null=True
-                    ),
+                    models.DateTimeField(help_text="When the split last changed.", null=True),
                 ),
             ],
         ),
@@ -1100,6 +1097,14 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="patient",
             index=models.Index(fields=["project", "identifier"], name="patient_by_identifier"),
+        ),
+        migrations.AddIndex(
+            model_name="patient",
+            index=models.Index(fields=["project", "group"], name="patient_by_group"),
+        ),
+        migrations.AddIndex(
+            model_name="patient",
+            index=models.Index(fields=["project", "moved_at"], name="patient_by_move"),
         ),
         migrations.AddConstraint(
             model_name="patient",

@@ -39,16 +39,18 @@ class Patient(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="patients")
     identifier = models.CharField(max_length=100, blank=True)
     group = models.BigIntegerField(
-        db_index=True, help_text="Shared by patients that a common picture shows to be one."
+        help_text="Shared by patients that a common picture shows to be one."
     )
     split = models.CharField(max_length=20, choices=Split)
     split_given = models.BooleanField(default=False, help_text="By a sheet, and not by chance.")
-    moved_at = models.DateTimeField(
-        null=True, db_index=True, help_text="When the split last changed."
-    )
+    moved_at = models.DateTimeField(null=True, help_text="When the split last changed.")
 
     class Meta:
-        indexes = [models.Index(fields=["project", "identifier"], name="patient_by_identifier")]
+        indexes = [
+            models.Index(fields=["project", "identifier"], name="patient_by_identifier"),
+            models.Index(fields=["project", "group"], name="patient_by_group"),
+            models.Index(fields=["project", "moved_at"], name="patient_by_move"),
+        ]
         constraints = [
             models.UniqueConstraint(
                 fields=["project", "identifier"],

@@ -27,8 +27,9 @@ class Outcome(Enum):
 
 
 def deciding(labels: Sequence[Label]) -> list[Label]:
-    """A final grade has already settled whatever its study's graders differed on."""
-    return [label for label in labels if not label.grader] or list(labels)
+    """A final grade has already settled the earlier graders' answers to its questions."""
+    settled = {name for label in labels if not label.grader for name in label.covers}
+    return [label for label in labels if not label.grader or label.answers.keys() - settled]
 
 
 def record_imported(
