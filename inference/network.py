@@ -36,6 +36,7 @@ class Network(nn.Module):
         self.poolings = recipe.poolings
         self.precision = torch.float32
         self.stages = _create_stages(recipe, pretrained=weights is None)
+        self.channels_at_end = getattr(self.stages, "output_fmt", "") == "NHWC"
         # As buffers, the input statistics travel with the weights.
         statistics = timm.data.resolve_model_data_config(self.stages)
         self.register_buffer("mean", 255 * torch.tensor(statistics["mean"]))
@@ -55,15 +56,21 @@ class Network(nn.Module):
 
     def forward(self, pixels: Tensor) -> Tensor:
         inputs = ((pixels - self.mean) / self.std).to(self.precision)
-        (maps,) = self.stages(inputs.permute(0, 3, 1, 2))
-        maps = maps.float()
-        return torch.cat([_POOL[name](maps) for name in self.poolings], dim=1)
+        stages = [maps.float() for maps in self.stages(inputs.permute(0, 3, 1, 2))]
+        if self.channels_at_end:
+            stages = [maps.permute(0, 3, 1, 2) for maps in stages]
+        return torch.cat([_POOL[name](maps) for maps in stages for name in self.poolings], dim=1)
 
 
 def _create_stages(recipe: Recipe, *, pretrained: bool) -> nn.Module:
     try:
         return timm.create_model(
-            recipe.backbone, pretrained=pretrained, features_only=True, out_indices=(recipe.stage,)
+            recipe.backbone,
+            pretrained=pretrained,
+            features_only=True,
+            out_indices=(*recipe.earlier, recipe.stage),
+            # A transformer is built for one size, and timm resamples its positions to that.
+            pretrained_cfg_overlay={"input_size": (3, recipe.size, recipe.size)},
         )
     except Exception as error:  # timm, the hub and its HTTP client share no narrower base.
         hint = " Its first use downloads weights from Hugging Face." if pretrained else ""

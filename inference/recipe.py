@@ -21,15 +21,26 @@ class Recipe:
     size: int = 512
     """The side of the square input, in pixels."""
     stage: int = 3
-    """Which of timm's feature maps is pooled. In a ResNet, 3 is `layer3`."""
+    """Which of timm's feature maps is pooled. In a ResNet, 3 is `layer3`; in a ViT, block 3."""
     poolings: tuple[str, ...] = POOLINGS
     """The summaries of each channel over space, in the order that they are joined."""
     preparation: str = PREPARATION
     """The version of the path from file to pixels."""
+    earlier: tuple[int, ...] = ()
+    """Feature maps before `stage` that are pooled too, and come first in the vector."""
+    folder: str = ""
+    """A folder on the server that holds the pretrained weights. Empty for Hugging Face's."""
+    checksum: str = ""
+    """Of the weights in `folder`, so that other weights there cannot pass for these."""
+    weights: str = ""
+    """The name in file storage of fine-tuned weights. Empty for the pretrained ones."""
 
     def __post_init__(self) -> None:
         # JSON has no tuples, and a list would make equal recipes unequal and unhashable.
         object.__setattr__(self, "poolings", tuple(self.poolings))
+        object.__setattr__(self, "earlier", tuple(self.earlier))
+        if [*self.earlier, self.stage] != sorted({*self.earlier, self.stage}):
+            raise ValueError(f"Earlier stages must rise towards {self.stage}, not {self.earlier}.")
         if not self.poolings or not set(self.poolings) <= set(POOLINGS):
             raise ValueError(f"Poolings must be among {POOLINGS}, not {self.poolings}.")
         if self.size < 32:

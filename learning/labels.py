@@ -18,6 +18,7 @@ FINDING = f"consensus__targets__{REFERABLE}"
 class Labels:
     """One row for each photograph, in every array."""
 
+    ids: np.ndarray
     consensus_ids: np.ndarray
     referable: np.ndarray
     groups: np.ndarray
@@ -54,6 +55,7 @@ def load_labels(store: Store) -> Labels:
     still = np.isin(ids, list(rows))
     table = np.array([rows[pk] for pk in ids[still]], dtype=object).reshape(-1, 4)
     return Labels(
+        ids=ids[still],
         consensus_ids=table[:, 0].astype(np.int64),
         referable=table[:, 1] == "yes",
         groups=table[:, 2].astype(np.int64),

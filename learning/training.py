@@ -17,10 +17,11 @@ from learning.evaluation import evaluate
 from learning.labels import Labels, load_labels
 from learning.models import ModelVersion, Round
 from learning.store import Store
-from methods.heads import Head, fit_head
+from methods.heads import Fit, Head, fit_head
 from methods.thresholds import threshold_for_sensitivity
 
 SENSITIVITY = 0.95
+DOUBTS = 100
 
 
 def train_for_round(attempt: Attempt, round: Round) -> None:
@@ -50,14 +51,14 @@ def train_for_round(attempt: Attempt, round: Round) -> None:
         round.say("train", note)
 
 
-def fit(labels: Labels) -> tuple[Head, float]:
+def fit(labels: Labels) -> tuple[Fit, float]:
     """A head from the training rows, and its threshold. Test rows are not looked at."""
     training, validation = labels.of(Split.TRAIN), labels.of(Split.VALIDATION)
     fitted = fit_head(training.vectors, training.referable, training.groups)
     # Validation alone has too few positives to place a threshold, so out-of-fold scores join it.
     scores = np.concatenate([fitted.out_of_fold, fitted.head.probabilities(validation.vectors)])
     truth = np.concatenate([training.referable, validation.referable])
-    return fitted.head, threshold_for_sensitivity(scores, truth, SENSITIVITY)
+    return fitted, threshold_for_sensitivity(scores, truth, SENSITIVITY)
 
 
 def load_head(version: ModelVersion) -> Head:
@@ -66,7 +67,9 @@ def load_head(version: ModelVersion) -> Head:
 
 
 def _new_version(round: Round, labels: Labels, digest: str, number: int) -> ModelVersion:
-    head, threshold = fit(labels)
+    fitted, threshold = fit(labels)
+    head, training = fitted.head, labels.of(Split.TRAIN)
+    belief = np.where(training.referable, fitted.out_of_fold, 1 - fitted.out_of_fold)
     return ModelVersion(
         camera=round.camera,
         number=number,
@@ -79,6 +82,7 @@ def _new_version(round: Round, labels: Labels, digest: str, number: int) -> Mode
         trained_on=labels.of(Split.TRAIN).consensus_ids.tolist(),
         digest=digest,
         evaluation=evaluate(round.camera, head, threshold, labels),
+        doubts=[[int(training.ids[i]), float(belief[i])] for i in belief.argsort()[:DOUBTS]],
         code_version=metadata.version("retiloop"),
     )
 

@@ -35,6 +35,13 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("evaluation", models.JSONField()),
+                (
+                    "doubts",
+                    models.JSONField(
+                        default=list,
+                        help_text="[photograph id, out-of-fold probability of its label], most doubted first.",
+                    ),
+                ),
                 ("code_version", models.CharField(max_length=30)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 (

@@ -14,6 +14,10 @@ class ModelVersion(models.Model):
     trained_on = models.JSONField(help_text="The ids of the consensus rows.")
     digest = models.CharField(max_length=64, help_text="Of the recipe and every label used.")
     evaluation = models.JSONField()
+    doubts = models.JSONField(
+        default=list,
+        help_text="[photograph id, out-of-fold probability of its label], most doubted first.",
+    )
     code_version = models.CharField(max_length=30)
     created_at = models.DateTimeField(auto_now_add=True)
 

@@ -19,6 +19,10 @@ def test_every_field_changes_the_key():
         "stage": 4,
         "poolings": ("max", "mean", "std"),
         "preparation": "other",
+        "earlier": (2,),
+        "folder": "/srv/weights",
+        "checksum": "0123",
+        "weights": "tuned/1.safetensors",
     }
     assert changes.keys() == {field.name for field in fields(Recipe)}
     keys = {replace(Recipe(), **{name: value}).key for name, value in changes.items()}
@@ -26,7 +30,7 @@ def test_every_field_changes_the_key():
 
 
 def test_the_key_is_pinned_because_cached_embeddings_are_filed_under_it():
-    assert Recipe(preparation="any").key == "300a0c40a543aa9c"
+    assert Recipe(preparation="any").key == "658f43fca81a36c7"
 
 
 def test_an_unknown_pooling_is_refused():

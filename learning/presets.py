@@ -1,0 +1,29 @@
+"""The few ways to train that a manager chooses among. Free of torch, so that pages can list them."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from inference.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class Preset:
+    description: str
+    recipes: tuple[Recipe, ...]
+    fine_tune: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The fields of a plan that it decides."""
+        return {"recipes": [asdict(recipe) for recipe in self.recipes], "fine_tune": self.fine_tune}
+
+
+PRESETS = {
+    "quick": Preset("Quick: a frozen ResNet-50", (Recipe(),)),
+    "accurate": Preset(
+        "Accurate: an ensemble of frozen networks, several times as slow to embed",
+        (Recipe("vit_small_patch14_dinov2.lvd142m", size=448, stage=11),),
+    ),
+    "paper": Preset("The paper's: a ResNet-50 that is fine-tuned in every round", (Recipe(),)),
+}
+DEFAULT_PRESET = "quick"
