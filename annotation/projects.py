@@ -75,7 +75,7 @@ def _limit_to_fields(project: Project) -> None:
     photographs.filter(state=Photograph.State.SET_ASIDE).update(state=Photograph.State.POOL)
     if project.graded_fields:
         others = photographs.exclude(field__in=project.graded_fields)
-        withdraw_untouched(project, others, set(Purpose) - {Purpose.REOPENED})
+        withdraw_untouched(project, others, set(Purpose) - {Purpose.REOPENED, Purpose.DOUBTED})
         others.in_pool().update(state=Photograph.State.SET_ASIDE)
 
 

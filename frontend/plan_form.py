@@ -29,6 +29,13 @@ class PlanForm(SettingsForm):
         widget=forms.RadioSelect,
     )
     batch_size = forms.IntegerField(label="Photographs in a batch", min_value=1, max_value=500)
+    labels_per_round = forms.IntegerField(
+        label="Start a round by itself after this many new labels",
+        min_value=0,
+        max_value=1_000_000,
+        help_text="For each camera. A little under the batch's size means that one stuck "
+        "photograph holds nothing up. With 0, only a manager starts a round.",
+    )
     held_out_share = PercentField(
         label="Share of each batch for validation and test (%)",
         most=90,

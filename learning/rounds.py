@@ -4,6 +4,7 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.db.models import Max
 from django.forms import model_to_dict
 
 from annotation import audit
@@ -37,13 +38,17 @@ def round_under_way(camera: Camera) -> Round | None:
     return camera.rounds.filter(jobs__status__in=UNFINISHED).first()
 
 
-def start_round(*, actor: User | None, camera: Camera, strategy: str | None = None) -> Round:
+def start_round(
+    *, actor: User | None, camera: Camera, strategy: str | None = None, automatic: bool = False
+) -> Round:
     with locked(camera.project_id) as project:
         if running := round_under_way(camera):
             raise Conflict(f"{running} is still under way.")
         plan = model_to_dict(plan_of(project), exclude=["id", "project"])
         plan["strategy"] = strategy or plan["strategy"]
         round = Round(camera=camera, number=camera.rounds.count() + 1, **plan)
+        round.automatic = automatic
+        round.last_label = camera.photographs.aggregate(id=Max("consensus", default=0))["id"]
         _validate(round)
         round.save()
         embed = enqueue("learning.embed", round_id=round.pk)
@@ -52,7 +57,8 @@ def start_round(*, actor: User | None, camera: Camera, strategy: str | None = No
             "learning.select", after=train, lock=f"round:{camera.pk}", round_id=round.pk
         )
         round.jobs.add(embed, train, select)
-        audit.record(actor, "round.started", project, camera=camera.slug, number=round.number)
+        action = "round.started_itself" if automatic else "round.started"
+        audit.record(actor, action, project, camera=camera.slug, number=round.number)
     return round
 
 

@@ -116,6 +116,7 @@ class Photograph(models.Model):
         indexes = [
             models.Index(fields=["project", "state", "draw"], name="project_draw"),
             models.Index(fields=["camera", "state", "draw"], name="camera_draw"),
+            models.Index(fields=["camera", "consensus"], name="camera_labels"),
             models.Index(fields=["project", "field"], name="project_field"),
             models.Index(fields=["project", "sha256"], name="photograph_by_bytes"),
             models.Index(fields=["project"], condition=models.Q(gold=True), name="gold"),

@@ -13,6 +13,7 @@ class Purpose(models.TextChoices):
 
     MANAGER = "manager", "Queued by a manager"
     REOPENED = "reopened"
+    DOUBTED = "doubted", "Read again, as a model doubted its label"
     BATCH = "batch", "Picked by a round"
     HELD_OUT = "held_out", "Drawn for validation or test"
     RESERVE = "reserve", "In a round's reserve"

@@ -13,6 +13,7 @@ PRIORITY = {
     Purpose.IMPORTED: 20,
     Purpose.BATCH: 20,
     Purpose.HELD_OUT: 20,
+    Purpose.DOUBTED: 20,
     Purpose.STUDY: 30,
     Purpose.GOLD: 30,
     Purpose.REPEAT: 30,

@@ -14,6 +14,8 @@ WORDING = {
     "grade.amended": "Amended a grade",
     "grade.submitted": "Graded a photograph",
     "grades.imported": "Imported a grade",
+    "label.restored": "Restored a label that nobody could read again",
+    "labels.doubted": "Sent doubted labels for another read",
     "link.issued": "Issued a password link",
     "model.exported": "Exported a model",
     "password.changed": "Changed their password",
@@ -32,6 +34,7 @@ WORDING = {
     "roles.set": "Set a person's roles",
     "round.cancelled": "Cancelled a round",
     "round.started": "Started a round",
+    "round.started_itself": "Started a round by itself",
     "study.closed": "Closed a reader study",
     "study.exported": "Exported a reader study",
     "study.started": "Started a reader study",
@@ -42,6 +45,13 @@ WORDING = {
     "user.added": "Made an account",
     "user.deactivated": "Deactivated an account",
 }
+AUTOMATIC = {"label.restored", "round.started_itself"}
+
+
+@register.filter
+def origin(action: str) -> str:
+    """What made an entry that names nobody."""
+    return "Retiloop" if action in AUTOMATIC else "Command line"
 
 
 @register.filter

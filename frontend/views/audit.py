@@ -53,8 +53,8 @@ def _with_photographs(
     unseen = among(member.project.photographs.exclude(seen_by(member.user, member.project)), ids)
 
     def telling(entry: AuditEntry) -> bool:
-        # These two say that a grade was urgent, or that the photograph may come back as a check.
-        revealing = entry.action in ("urgent.acknowledged", "photograph.gold_set")
+        # These say that a grade was urgent or doubted, or that it may come back as a check.
+        revealing = entry.action in ("urgent.acknowledged", "label.restored", "photograph.gold_set")
         return entry.photograph_id in unread or (revealing and entry.photograph_id in unseen)
 
     return [(entry, None if telling(entry) else entry.photograph_id) for entry in entries]

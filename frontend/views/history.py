@@ -19,6 +19,7 @@ from annotation.pictures import picture_response
 from annotation.queue.managing import ask_again, reopen_photograph, set_gold
 from annotation.sight import may_adjudicate, with_open_split
 from frontend.pages import Request, manager_page
+from learning.models import Doubt
 
 
 class Sight(StrEnum):
@@ -128,7 +129,9 @@ def _unhidden(member: Membership, photograph_id: int) -> Photograph:
 def _history(photograph: Photograph) -> list[Event]:
     picks = photograph.picks.select_related("round__camera", "version").defer("version__trained_on")
     picked = (Event(pick.round.created_at, "pick", pick) for pick in picks)
-    return sorted([*events_of(photograph), *picked], key=lambda event: event.at)
+    doubts = Doubt.objects.filter(request__photograph=photograph).select_related("version")
+    doubted = (Event(doubt.created_at, "doubt", doubt) for doubt in doubts)
+    return sorted([*events_of(photograph), *picked, *doubted], key=lambda event: event.at)
 
 
 def _as_an_adjudicator_sees(photograph: Photograph) -> list[Event]:
@@ -145,7 +148,8 @@ def _is_own_grade(event: Event, member: Membership) -> bool:
 
 def _tells_of_others(events: list[Event], member: Membership) -> bool:
     """Whether these hold a score, or somebody else's grade."""
-    return any(e.kind in ("pick", "grade") and not _is_own_grade(e, member) for e in events)
+    telling = (event for event in events if event.kind in ("pick", "doubt", "grade"))
+    return not all(_is_own_grade(event, member) for event in telling)
 
 
 def _attributes(photograph: Photograph, member: Membership, sight: Sight) -> dict[str, str]:

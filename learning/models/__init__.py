@@ -1,10 +1,14 @@
+from learning.models.doubts import Doubt
 from learning.models.embeddings import Embedding, Shard
+from learning.models.enquiries import Enquiry
 from learning.models.plans import Plan, ProjectPlan
 from learning.models.rounds import Pick, Round
 from learning.models.versions import ModelVersion
 
 __all__ = [
+    "Doubt",
     "Embedding",
+    "Enquiry",
     "ModelVersion",
     "Pick",
     "Plan",

@@ -14,6 +14,10 @@ class Round(Plan):
     jobs = models.ManyToManyField(Job, related_name="+")
     version = models.ForeignKey(ModelVersion, models.PROTECT, null=True, related_name="rounds")
     notes = models.JSONField(default=dict, help_text="What each step has to say, by step.")
+    automatic = models.BooleanField(default=False, help_text="Whether it started by itself.")
+    last_label = models.BigIntegerField(
+        default=0, help_text="The camera's highest consensus id when it started."
+    )
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:

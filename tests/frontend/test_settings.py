@@ -9,6 +9,7 @@ from learning.rounds import plan_of
 from tests.support.cast import run_jobs
 
 PLAN = {"strategy": "omedal", "batch_size": 30, "held_out_share": "33.33", "held_out_goal": 100}
+PLAN |= {"labels_per_round": 0}
 
 
 def test_a_new_policy_is_shown_as_under_way_until_grades_are_resolved_anew(study):

@@ -16,6 +16,8 @@ from annotation.management.base import RetiloopCommand
 from frontend.first_admin import first_admin_path
 from jobs.dispatch import sweep
 from jobs.models import Job, Queue, Status
+from learning.automatic import start_due_rounds
+from learning.doubts import restore_unreadable
 from retiloop.supervisor import Supervisor
 
 logger = logging.getLogger(__name__)
@@ -59,6 +61,8 @@ class Command(RetiloopCommand):
             while not stopping.wait(SWEEP_SECONDS):
                 supervisor.restart_dead()
                 try:
+                    restore_unreadable()
+                    start_due_rounds()
                     sweep()
                 except DatabaseError as error:
                     logger.warning("The database cannot be reached: %s", error)

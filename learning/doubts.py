@@ -1,0 +1,103 @@
+"""Sending the training labels that a model strongly doubts for another blind read.
+
+They are sent by count and never listed, so nobody learns which they are by sending them.
+"""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from django.db.models import QuerySet
+
+from annotation import audit
+from annotation.errors import Refusal
+from annotation.models import Camera, Photograph, Project, Purpose, ReadingRequest, User
+from annotation.protocols.definition import REFERABLE
+from annotation.queue.passes import locked
+from annotation.queue.rereading import read_again, restore, unreadable, with_blind_readers
+from learning.models import Doubt, ModelVersion
+
+STRONG = 0.1
+"""A label is strongly doubted when its out-of-fold probability is below this."""
+MOST_AT_ONCE = 100
+
+
+@dataclass(frozen=True)
+class Doubted:
+    ready: list[tuple[Photograph, float]]
+    """With the probability of each one's label, most doubted first."""
+    without_readers: int
+
+
+def doubted_by(version: ModelVersion) -> Doubted:
+    """Labels that are still those that the version learned, and that no doubt has touched."""
+    camera, learned = version.camera, set(version.trained_on)
+    strong = {pk: probability for pk, probability in version.doubts if probability < STRONG}
+    photographs = (
+        camera.photographs.training()
+        .labelled()
+        .filter(pk__in=strong, gold=False, consensus__doubt=None)
+        .exclude(consensus__request__purpose=Purpose.DOUBTED)
+        .only("camera", "consensus")
+    )
+    standing = {each.pk: each for each in photographs if each.consensus_id in learned}
+    staffed = with_blind_readers(camera.project, standing)
+    ready = [(standing[pk], probability) for pk, probability in strong.items() if pk in staffed]
+    return Doubted(ready, len(standing) - len(staffed))
+
+
+def send_doubted(*, actor: User, camera: Camera, count: int) -> int:
+    """Send up to `count` of those that the newest version doubts most, and say how many went."""
+    if not 1 <= count <= MOST_AT_ONCE:
+        raise Refusal(f"Send from 1 to {MOST_AT_ONCE} labels at a time.")
+    with locked(camera.project_id) as project:
+        version = camera.versions.first()
+        if version is None or not (chosen := doubted_by(version).ready[:count]):
+            raise Refusal("No doubted label can be read again at the moment.")
+        # Shuffled, so that a place in the queue does not say how strong the doubt is.
+        chosen.sort(key=lambda each: project.lot("doubt", each[0].pk))
+        Doubt.objects.bulk_create(
+            Doubt(
+                consensus_id=photograph.consensus_id,
+                request=read_again(project, photograph),
+                version=version,
+                probability=probability,
+                sent_by=actor,
+            )
+            for photograph, probability in chosen
+        )
+        audit.record(actor, "labels.doubted", project, camera=camera.slug, count=len(chosen))
+    return len(chosen)
+
+
+def restore_unreadable() -> None:
+    """The periodic sweep: a label comes back when those who could read it again skip or leave."""
+    waiting = _unfinished().values("photograph__project")
+    for project in Project.objects.filter(pk__in=waiting):
+        passes = _unfinished().filter(photograph__project=project)
+        if unreadable(project, passes):
+            with locked(project.pk):
+                for request in passes.filter(pk__in=unreadable(project, passes)):
+                    restore(project, request, request.doubt.consensus)
+
+
+def outcomes(camera: Camera) -> Counter[str]:
+    """How many of those sent are waiting, and were confirmed, changed or given up."""
+    rows = Doubt.objects.filter(version__camera=camera).values_list(
+        "request__superseded",
+        "request__photograph__consensus__targets",
+        "consensus__targets",
+    )
+    counts: Counter[str] = Counter()
+    for superseded, after, before in rows:
+        if superseded:
+            counts["given_up"] += 1
+        elif after is None:
+            counts["waiting"] += 1
+        else:
+            counts["confirmed" if after[REFERABLE] == before[REFERABLE] else "changed"] += 1
+    return counts
+
+
+def _unfinished() -> QuerySet[ReadingRequest]:
+    sent = ReadingRequest.objects.filter(pk__in=Doubt.objects.values("request"))
+    return sent.filter(superseded=False, consensuses=None)
