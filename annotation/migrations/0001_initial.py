@@ -859,6 +859,7 @@ class Migration(migrations.Migration):
                         choices=[
                             ("manager", "Queued by a manager"),
                             ("reopened", "Reopened"),
+                            ("doubted", "Read again, as a model doubted its label"),
                             ("batch", "Picked by a round"),
                             ("held_out", "Drawn for validation or test"),
                             ("reserve", "In a round's reserve"),
@@ -1062,6 +1063,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="photograph",
             index=models.Index(fields=["camera", "state", "draw"], name="camera_draw"),
+        ),
+        migrations.AddIndex(
+            model_name="photograph",
+            index=models.Index(fields=["camera", "consensus"], name="camera_labels"),
         ),
         migrations.AddIndex(
             model_name="photograph",

@@ -1,5 +1,6 @@
 import django.core.validators
 import django.db.models.deletion
+from django.conf import settings
 from django.db import migrations, models
 
 import learning.models.plans
@@ -11,6 +12,7 @@ class Migration(migrations.Migration):
     dependencies = [
         ("annotation", "0001_initial"),
         ("jobs", "0001_initial"),
+        migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
     operations = [
@@ -56,6 +58,54 @@ class Migration(migrations.Migration):
             options={
                 "ordering": ["-number"],
             },
+        ),
+        migrations.CreateModel(
+            name="Doubt",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "probability",
+                    models.FloatField(help_text="Of the label, from a model that had not seen it."),
+                ),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                (
+                    "consensus",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="doubt",
+                        to="annotation.consensus",
+                    ),
+                ),
+                (
+                    "request",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="doubt",
+                        to="annotation.readingrequest",
+                    ),
+                ),
+                (
+                    "sent_by",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "version",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="learning.modelversion",
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="ProjectPlan",
@@ -189,6 +239,16 @@ class Migration(migrations.Migration):
                     "notes",
                     models.JSONField(default=dict, help_text="What each step has to say, by step."),
                 ),
+                (
+                    "automatic",
+                    models.BooleanField(default=False, help_text="Whether it started by itself."),
+                ),
+                (
+                    "last_label",
+                    models.BigIntegerField(
+                        default=0, help_text="The camera's highest consensus id when it started."
+                    ),
+                ),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 (
                     "camera",
@@ -228,6 +288,7 @@ class Migration(migrations.Migration):
                         choices=[
                             ("manager", "Queued by a manager"),
                             ("reopened", "Reopened"),
+                            ("doubted", "Read again, as a model doubted its label"),
                             ("batch", "Picked by a round"),
                             ("held_out", "Drawn for validation or test"),
                             ("reserve", "In a round's reserve"),
@@ -321,6 +382,47 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="Enquiry",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("subject", models.CharField(max_length=100)),
+                (
+                    "basis",
+                    models.CharField(
+                        help_text="When this changes, it is asked again.", max_length=100
+                    ),
+                ),
+                ("answer", models.JSONField(null=True)),
+                (
+                    "job",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="jobs.job"
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="annotation.project",
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(
+                        fields=("project", "subject"), name="one_enquiry_per_subject"
+                    )
+                ],
+            },
         ),
         migrations.AddConstraint(
             model_name="modelversion",
