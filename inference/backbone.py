@@ -39,7 +39,7 @@ class Embedder:
         on_gpu = torch.cuda.is_available()
         self.recipe = recipe
         self.device = torch.device("cuda" if on_gpu else "cpu")
-        self.precision = precision or (torch.float16 if on_gpu else _cpu_precision())
+        self.precision = precision or (torch.float16 if on_gpu else cpu_precision())
         # One picture fills a CPU and stays in its cache. A GPU needs many, decoded in parallel.
         self._batch_size, self._decoders = (16, 8) if on_gpu else (1, 1)
         self._network = Network(recipe, weights).accelerate(self.device, self.precision)
@@ -80,7 +80,7 @@ class Embedder:
         return iter(self._network(pixels).half().cpu().numpy())
 
 
-def _cpu_precision() -> torch.dtype:
+def cpu_precision() -> torch.dtype:
     """bfloat16 where the CPU has instructions for it: emulated, it is slower than float32."""
     capabilities = torch.cpu.get_capabilities()
     native = capabilities.get("avx512_bf16") or capabilities.get("amx_bf16")

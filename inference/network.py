@@ -10,11 +10,18 @@ from torch.fx.experimental.optimization import fuse
 
 from inference.recipe import Recipe
 
+
+def _deviation(maps: Tensor) -> Tensor:
+    # Spelled out because `Tensor.std` is several times slower on channels-last maps.
+    variance = (maps - maps.mean((2, 3), keepdim=True)).square().mean((2, 3))
+    # At 0, as in a channel that never fires, the root has no gradient to fine-tune by.
+    return variance.clamp(min=1e-20).sqrt()
+
+
 _POOL: dict[str, Callable[[Tensor], Tensor]] = {
     "mean": lambda maps: maps.mean(dim=(2, 3)),
     "max": lambda maps: maps.amax(dim=(2, 3)),
-    # Spelled out because `Tensor.std` is several times slower on channels-last maps.
-    "std": lambda maps: (maps - maps.mean((2, 3), keepdim=True)).square().mean((2, 3)).sqrt(),
+    "std": _deviation,
 }
 
 
