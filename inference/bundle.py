@@ -76,8 +76,9 @@ def write_bundle(
     heads: Mapping[str, Head],
     thresholds: Mapping[str, float],
     about: Mapping[str, Any],
+    weights: Mapping[str, torch.Tensor] | None = None,
 ) -> None:
-    """Write the recipe's pretrained network, with a head and a threshold for each target.
+    """Write the recipe's network, with a head and a threshold for each target.
 
     `about` is any JSON that describes the model. A bundle outlives the erasure of a patient, so
     it must say nothing about single photographs.
@@ -92,7 +93,8 @@ def write_bundle(
             "about": dict(about),
         }
     )
-    tensors = {f"network/{name}": value for name, value in Network(recipe).state_dict().items()}
+    network = Network(recipe, weights)
+    tensors = {f"network/{name}": value for name, value in network.state_dict().items()}
     for target, head in heads.items():
         for name, array in head.to_arrays().items():
             tensors[f"heads/{target}/{name}"] = torch.tensor(array)

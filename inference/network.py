@@ -40,6 +40,8 @@ class Network(nn.Module):
 
     def __init__(self, recipe: Recipe, weights: Mapping[str, Tensor] | None = None) -> None:
         super().__init__()
+        if recipe.weights and weights is None:
+            raise ValueError(f"The recipe names tuned weights, {recipe.weights}; none were given.")
         self.poolings = recipe.poolings
         self.precision = torch.float32
         self.stages = _create_stages(recipe, pretrained=weights is None)

@@ -14,7 +14,7 @@ from annotation.api.replies import View, validated
 from annotation.models import User
 from annotation.photographs import find_camera
 from jobs.models import Status
-from learning.models import ModelVersion, Round
+from learning.models import ModelVersion, Round, Tuning
 from learning.rounds import cancel_round, start_round
 from methods.strategies.registry import STRATEGIES
 
@@ -27,20 +27,37 @@ class VersionSerializer(serializers.ModelSerializer[ModelVersion]):
         fields = ["number", "threshold", "evaluation", "stale"]
 
 
+class LossesSerializer(serializers.Serializer[Any]):
+    training = serializers.FloatField(allow_null=True)
+    validation = serializers.FloatField()
+
+
+class TuningSerializer(serializers.ModelSerializer[Tuning]):
+    backbone = serializers.CharField(source="recipe.backbone")
+    epoch = serializers.IntegerField(help_text="The one under way, or the last.")
+    best_epoch = serializers.IntegerField(allow_null=True)
+    losses = LossesSerializer(many=True, help_text="For each epoch, from 0: the start.")
+
+    class Meta:
+        model = Tuning
+        fields = ["backbone", "finished", "epoch", "loss", "losses", "best_epoch"]
+
+
 class RoundSerializer(serializers.ModelSerializer[Round]):
     camera = serializers.CharField(source="camera.slug")
     status = serializers.ChoiceField(Status.choices)
-    step = serializers.CharField(help_text="embed, train or select")
+    step = serializers.CharField(help_text="tune, embed, train or select")
     done = serializers.IntegerField(source="job.done")
     total = serializers.IntegerField(source="job.total")
     error = serializers.CharField(source="job.error")
     version = VersionSerializer(allow_null=True)
+    tunings = TuningSerializer(many=True)
 
     class Meta:
         model = Round
         fields = [
             *("id", "camera", "number", "strategy", "created_at"),
-            *("status", "step", "done", "total", "error", "notes", "version"),
+            *("status", "step", "done", "total", "error", "notes", "tunings", "version"),
         ]
 
 
@@ -59,7 +76,8 @@ class RoundsView(View):
     def get(self, request: Request, slug: str) -> Response:
         """The project's rounds, newest first."""
         rounds = Round.objects.filter(camera__project=access_managed_project(self.user, slug))
-        rounds = rounds.select_related("camera__project", "version").prefetch_related("jobs")
+        rounds = rounds.select_related("camera__project", "version")
+        rounds = rounds.prefetch_related("jobs", "tunings")
         return Response(RoundSerializer(rounds.order_by("-pk"), many=True).data)
 
     @extend_schema(request=StartSerializer, responses={202: RoundSerializer})

@@ -13,6 +13,7 @@ from inference.recipe import Recipe
 from jobs.runner import Attempt
 from learning.models import Round
 from learning.store import Store
+from learning.tuning.weights import tuned_weights
 
 POOL_PER_ROUND = 2000
 """A round adds at most this much of the pool, at random, so that a huge one holds nothing up."""
@@ -46,7 +47,8 @@ def embed_files(attempt: Attempt, store: Store, files: Sequence[tuple[int, str]]
     if not files:
         return []
     attempt.progress(0, len(files))
-    results = Embedder(store.recipe).embed(partial(open_original, name) for _, name in files)
+    embedder = Embedder(store.recipe, tuned_weights(store.recipe))
+    results = embedder.embed(partial(open_original, name) for _, name in files)
     shard: dict[int, np.ndarray] = {}
     unreadable = []
     for done, ((pk, _), result) in enumerate(zip(files, results, strict=True), 1):

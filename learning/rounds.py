@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import pydantic
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import Max
@@ -11,6 +12,7 @@ from annotation import audit
 from annotation.errors import Conflict, Refusal
 from annotation.models import Camera, Project, User
 from annotation.queue.passes import locked
+from inference.tuning.settings import Settings
 from jobs.dispatch import enqueue, stop
 from jobs.models import UNFINISHED, Status
 from learning.models import Plan, ProjectPlan, Round
@@ -51,12 +53,13 @@ def start_round(
         round.last_label = camera.photographs.aggregate(id=Max("consensus", default=0))["id"]
         _validate(round)
         round.save()
-        embed = enqueue("learning.embed", round_id=round.pk)
+        tune = enqueue("learning.tune", round_id=round.pk) if round.fine_tune else None
+        embed = enqueue("learning.embed", after=tune, round_id=round.pk)
         train = enqueue("learning.train", after=embed, round_id=round.pk)
         select = enqueue(
             "learning.select", after=train, lock=f"round:{camera.pk}", round_id=round.pk
         )
-        round.jobs.add(embed, train, select)
+        round.jobs.add(*filter(None, [tune, embed, train, select]))
         action = "round.started_itself" if automatic else "round.started"
         audit.record(actor, action, project, camera=camera.slug, number=round.number)
     return round
@@ -80,3 +83,8 @@ def _validate(plan: Plan) -> None:
         plan.clean_fields(exclude=["version", "notes"])
     except ValidationError as error:
         raise Refusal(" ".join(error.messages)) from None
+    try:
+        Settings.model_validate(plan.fine_tune)
+    except pydantic.ValidationError as error:
+        faults = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}." for each in error.errors())
+        raise Refusal(f"The fine-tuning settings are wrong. {' '.join(faults)}") from None

@@ -1,9 +1,17 @@
-"""A round's three jobs. Each imports its step as it runs: only workers load torch or FAISS."""
+"""A round's jobs. Each imports its step as it runs: only workers load torch or FAISS."""
 
 from jobs.models import Queue
 from jobs.registry import task
 from jobs.runner import Attempt
 from learning.models import Round
+from learning.tuning.tidying import tidy_tunings
+
+
+@task("learning.tune", queue=Queue.LONG)
+def tune(attempt: Attempt, *, round_id: int) -> None:
+    from learning.tuning.step import tune_for_round
+
+    tune_for_round(attempt, Round.objects.get(pk=round_id))
 
 
 @task("learning.embed", queue=Queue.LONG)
@@ -24,4 +32,6 @@ def train(attempt: Attempt, *, round_id: int) -> None:
 def select(attempt: Attempt, *, round_id: int) -> None:
     from learning.selection import select_for_round
 
-    select_for_round(attempt, Round.objects.get(pk=round_id))
+    round = Round.objects.get(pk=round_id)
+    select_for_round(attempt, round)
+    tidy_tunings(attempt, round)

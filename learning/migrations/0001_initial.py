@@ -384,6 +384,75 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Tuning",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("recipe", models.JSONField(help_text="Of the pretrained network.")),
+                ("recipe_key", models.CharField(max_length=16)),
+                (
+                    "digest",
+                    models.CharField(
+                        help_text="Of the settings and the training labels.", max_length=64
+                    ),
+                ),
+                (
+                    "known",
+                    models.JSONField(
+                        help_text="The ids of all training consensus rows when it began."
+                    ),
+                ),
+                ("trained_on", models.JSONField(help_text="Those of them that it learns from.")),
+                (
+                    "validated_on",
+                    models.JSONField(help_text="The consensus rows that say when to stop."),
+                ),
+                (
+                    "losses",
+                    models.JSONField(default=list, help_text="For each epoch, from 0: the start."),
+                ),
+                (
+                    "loss",
+                    models.FloatField(
+                        help_text="The training loss of the epoch under way.", null=True
+                    ),
+                ),
+                ("checkpoint", models.CharField(blank=True, max_length=200)),
+                ("finished", models.BooleanField(default=False)),
+                (
+                    "weights",
+                    models.CharField(
+                        blank=True,
+                        help_text="Empty if no epoch beat the start, or once deleted.",
+                        max_length=200,
+                    ),
+                ),
+                (
+                    "camera",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="tunings",
+                        to="annotation.camera",
+                    ),
+                ),
+                (
+                    "round",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="tunings",
+                        to="learning.round",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["pk"],
+            },
+        ),
+        migrations.CreateModel(
             name="Enquiry",
             fields=[
                 (

@@ -3,6 +3,7 @@ from learning.models.embeddings import Embedding, Shard
 from learning.models.enquiries import Enquiry
 from learning.models.plans import Plan, ProjectPlan
 from learning.models.rounds import Pick, Round
+from learning.models.tuning import Tuning
 from learning.models.versions import ModelVersion
 
 __all__ = [
@@ -15,4 +16,5 @@ __all__ = [
     "ProjectPlan",
     "Round",
     "Shard",
+    "Tuning",
 ]

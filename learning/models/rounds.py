@@ -7,7 +7,7 @@ from learning.models.versions import ModelVersion
 
 
 class Round(Plan):
-    """For one camera: embed, train, select. Its status is that of its three jobs."""
+    """For one camera: perhaps tune, then embed, train and select. Its status is its jobs'."""
 
     camera = models.ForeignKey(Camera, models.CASCADE, related_name="rounds")
     number = models.PositiveIntegerField()

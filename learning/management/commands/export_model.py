@@ -12,6 +12,7 @@ from inference.bundle import write_bundle
 from inference.network import BackboneUnavailable
 from inference.recipe import Recipe
 from learning.training import load_head
+from learning.tuning.weights import tuned_weights
 
 
 class Command(RetiloopCommand):
@@ -36,10 +37,12 @@ class Command(RetiloopCommand):
             raise Refusal(
                 f"{camera} has no model {which}. A round trains one once there are labels."
             )
+        recipe = Recipe(**model.recipes[0])
         try:
             write_bundle(
                 file,
-                recipe=Recipe(**model.recipes[0]),
+                recipe=recipe,
+                weights=tuned_weights(recipe),
                 heads={REFERABLE: load_head(model)},
                 thresholds={REFERABLE: model.threshold},
                 about={

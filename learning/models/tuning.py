@@ -1,0 +1,49 @@
+from django.db import models
+
+from annotation.models import Camera
+from inference.recipe import Recipe
+from learning.models.rounds import Round
+
+
+class Tuning(models.Model):
+    """One fine-tuning of one network for a camera. Its files are all in `folder`."""
+
+    camera = models.ForeignKey(Camera, models.CASCADE, related_name="tunings")
+    round = models.ForeignKey(Round, models.CASCADE, related_name="tunings")
+    recipe = models.JSONField(help_text="Of the pretrained network.")
+    recipe_key = models.CharField(max_length=16)
+    digest = models.CharField(max_length=64, help_text="Of the settings and the training labels.")
+    known = models.JSONField(help_text="The ids of all training consensus rows when it began.")
+    trained_on = models.JSONField(help_text="Those of them that it learns from.")
+    validated_on = models.JSONField(help_text="The consensus rows that say when to stop.")
+    losses = models.JSONField(default=list, help_text="For each epoch, from 0: the start.")
+    loss = models.FloatField(null=True, help_text="The training loss of the epoch under way.")
+    checkpoint = models.CharField(max_length=200, blank=True)
+    finished = models.BooleanField(default=False)
+    weights = models.CharField(
+        max_length=200, blank=True, help_text="Empty if no epoch beat the start, or once deleted."
+    )
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return f"Tuning {self.pk}"
+
+    @property
+    def folder(self) -> str:
+        return f"tunings/{self.camera_id}/{self.pk}"
+
+    @property
+    def tuned(self) -> Recipe:
+        return Recipe(**self.recipe | {"weights": self.weights})
+
+    @property
+    def epoch(self) -> int:
+        """The one under way, or the last."""
+        return len(self.losses) - self.finished
+
+    @property
+    def best_epoch(self) -> int | None:
+        losses = [epoch["validation"] for epoch in self.losses]
+        return losses.index(min(losses)) if losses else None

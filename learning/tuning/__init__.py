@@ -1,0 +1,1 @@
+"""Fine-tuning in a round. Only `step`, `fitting` and `weights` load torch."""

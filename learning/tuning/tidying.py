@@ -1,0 +1,50 @@
+"""Deleting what later tunings have superseded."""
+
+from contextlib import suppress
+
+from django.core.files.storage import default_storage
+
+from jobs.runner import Attempt
+from learning.models import Round, Shard, Tuning
+
+
+def tidy_tunings(attempt: Attempt, round: Round) -> None:
+    """At a round's end, its camera keeps no checkpoint, and these only of its tuned networks:
+
+    the embeddings of the round's and of the newest model's, and the weights of every model's and
+    of those that the next tunings would carry on from.
+    """
+    camera = round.camera
+    # A later round's are left alone: this attempt may have been cancelled and not know it yet.
+    earlier = camera.tunings.filter(round__number__lte=round.number)
+    tunings = list(earlier.defer("known", "trained_on", "validated_on", "losses"))
+    models = list(camera.versions.values_list("recipes", flat=True))
+    in_use = _weights_of([round.recipes, *models[:1]])
+    newest = {each.recipe_key: each.weights for each in tunings if each.weights}
+    kept = in_use | _weights_of(models) | set(newest.values())
+
+    for tuning in tunings:
+        if tuning.weights and tuning.weights not in in_use:
+            _delete_embeddings(attempt, tuning)
+    with attempt.writing():
+        earlier.exclude(checkpoint="").update(checkpoint="")
+        earlier.exclude(weights__in=kept).update(weights="")
+    for tuning in tunings:
+        # By listing, since a worker can die between writing a file and naming it in a row.
+        with suppress(FileNotFoundError):
+            files = {
+                f"{tuning.folder}/{name}" for name in default_storage.listdir(tuning.folder)[1]
+            }
+            for file in files - kept:
+                default_storage.delete(file)
+
+
+def _weights_of(ensembles: list[list[dict[str, str]]]) -> set[str]:
+    return {recipe.get("weights", "") for recipes in ensembles for recipe in recipes}
+
+
+def _delete_embeddings(attempt: Attempt, tuning: Tuning) -> None:
+    for shard in Shard.objects.filter(recipe_key=tuning.tuned.key):
+        with attempt.writing():
+            shard.delete()
+        shard.file.delete(save=False)

@@ -1,0 +1,249 @@
+"""Rounds that fine-tune a real network, on tiny drawn pictures."""
+
+import csv
+import io
+import itertools
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from django.core.files.storage import default_storage
+from django.core.management import call_command
+from PIL import Image, ImageDraw
+
+from annotation.errors import Refusal
+from annotation.models import Consensus, Photograph, Split
+from inference.network import Network
+from inference.recipe import Recipe
+from inference.tuning.pictures import Pictures
+from inference.tuning.tuner import Tuner
+from jobs.dispatch import SILENCE, sweep
+from jobs.models import Job
+from learning import embedding
+from learning.models import Embedding, Round, Shard, Tuning
+from learning.store import Store
+from learning.training import load_head
+from learning.tuning import fitting
+from learning.tuning.weights import load_tensors, tuned_weights
+from tests.support.cast import NORMAL, SEVERE, run_jobs
+
+TINY = Recipe("resnet18.a1_in1k", size=32, stage=2)
+TUNE = {"epochs": 3, "batch_size": 8}
+_seeds = itertools.count()
+
+
+def add(clinic, count, split=Split.TRAIN, *, graded=True, sick=None):
+    """Orange discs. Every other one is referable, and has yellow spots."""
+    ids = []
+    for index in range(count):
+        rng, spotted = np.random.default_rng(next(_seeds)), index % 2 if sick is None else sick
+        picture = Image.new("RGB", (48, 48))
+        draw = ImageDraw.Draw(picture)
+        draw.circle((24, 24), 22, fill=tuple(rng.integers(-20, 20, 3) + np.array([180, 80, 40])))
+        for x, y in rng.integers(12, 36, (6 * spotted, 2)):
+            draw.circle((x, y), 2, fill=(250, 230, 120))
+        ids.append(clinic.study.add(picture, split=split).pk)
+        if graded:
+            clinic.grade(ids[-1], SEVERE if spotted else NORMAL)
+    return ids
+
+
+@pytest.fixture
+def tunable(clinic, settings, tmp_path):
+    """Just enough labels, in a file storage of the test's own."""
+    global _seeds
+    _seeds, settings.MEDIA_ROOT = itertools.count(), tmp_path / "files"
+    clinic.plan(recipes=[asdict(TINY)], fine_tune=TUNE, batch_size=1)
+    clinic.training, clinic.validation = add(clinic, 20), add(clinic, 6, Split.VALIDATION)
+    return clinic
+
+
+def photographs_of(consensus_ids):
+    rows = Consensus.objects.filter(pk__in=consensus_ids)
+    return set(rows.values_list("request__photograph", flat=True))
+
+
+def stored(folder):
+    root = Path(default_storage.location)
+    return {str(path.relative_to(root)) for path in (root / folder).rglob("*.safetensors")}
+
+
+def after_epoch(monkeypatch, epoch, act):
+    """Call `act` once, when the training of this epoch is done and not yet saved."""
+    run_epoch, pending = Tuner.run_epoch, [act]
+
+    def interrupted(tuner):
+        run_epoch(tuner)
+        if len(tuner.history) > epoch and pending:
+            pending.pop()()
+
+    monkeypatch.setattr(Tuner, "run_epoch", interrupted)
+
+
+def test_only_training_patients_are_learned_from_and_test_ones_are_never_shown(
+    tunable, monkeypatch
+):
+    add(tunable, 4, Split.TEST)
+    show, shown = Pictures.show, {True: [], False: []}
+
+    def spy(pictures, number, varied, device):
+        shown[varied].append(number)
+        return show(pictures, number, varied, device)
+
+    monkeypatch.setattr(Pictures, "show", spy)
+    round = tunable.run_round()
+
+    assert photographs_of(shown[True]) == set(tunable.training)
+    assert set(Counter(shown[True]).values()) == {TUNE["epochs"]}
+    assert photographs_of(shown[False]) == {*tunable.training, *tunable.validation}
+    assert round.notes["tune"].startswith("Fine-tuned resnet18.a1_in1k on 20 photographs. Epoch")
+    tuned, pretrained = tuned_weights(Recipe(**round.recipes[0])), Network(TINY).state_dict()
+    changed = [name for name in pretrained if not torch.equal(tuned[name], pretrained[name])]
+    assert "stages.layer2.1.conv2.weight" in changed
+    assert all("layer2" in name and "running" not in name for name in changed)
+
+
+def test_the_next_tuning_carries_on_with_the_new_labels_and_seven_eighths_of_the_old(tunable):
+    tunable.run_round()
+    new = add(tunable, 4)
+    tunable.run_round()
+    first, second = Tuning.objects.all()
+    learned = photographs_of(second.trained_on)
+    assert (learned - set(tunable.training), len(learned)) == (set(new), 4 + 18)
+    best = first.losses[first.best_epoch]["validation"]
+    assert second.losses[0]["validation"] == pytest.approx(best)
+
+
+def test_unchanged_training_labels_are_not_tuned_or_embedded_again(tunable):
+    first = tunable.run_round()
+    add(tunable, 2, Split.TEST)
+    second = tunable.run_round()
+    assert "was not fine-tuned again" in second.notes["tune"]
+    assert (Tuning.objects.count(), second.recipes) == (1, first.recipes)
+    assert second.notes["embed"] == "Embedded 2 new photographs."
+
+
+@pytest.mark.parametrize(
+    ("sick", "lacking"),
+    [(None, "4 more referable in training"), (False, "it needs 10 more referable in training, 3")],
+)
+def test_with_too_few_labels_or_one_class_a_round_says_so_and_goes_on_frozen(clinic, sick, lacking):
+    clinic.plan(recipes=[asdict(TINY)], fine_tune=TUNE)
+    add(clinic, 12, sick=sick)
+    round = clinic.run_round()
+    assert lacking in round.notes["tune"]
+    assert Recipe(**round.recipes[0]) == TINY
+    assert round.notes["embed"] == "Embedded 12 new photographs."
+
+
+def test_a_tuning_that_does_not_help_stops_early_and_leaves_the_network_alone(tunable):
+    tunable.plan(fine_tune={"learning_rate": 1e-30, "patience": 2})
+    round = tunable.run_round()
+    assert "the pretrained weights stand" in round.notes["tune"]
+    assert (round.tunings.get().epoch, Recipe(**round.recipes[0])) == (2, TINY)
+    assert not stored("tunings")
+
+
+def test_only_labels_and_a_bounded_pool_are_embedded_again_and_the_old_vectors_go(
+    tunable, monkeypatch
+):
+    monkeypatch.setattr(embedding, "POOL_PER_ROUND", 5)
+    add(tunable, 16, graded=False)
+    first = tunable.run_round()
+    add(tunable, 2)
+    queued = Photograph.objects.filter(state="queued").count()
+    second = tunable.run_round()
+
+    assert second.recipes != first.recipes
+    assert second.notes["embed"].startswith(f"Embedded {28 + queued + 5} new photographs. Another")
+    assert Embedding.objects.count() == 28 + queued + 5
+    assert stored("embeddings") == set(Shard.objects.values_list("file", flat=True))
+    assert stored("tunings") == {each.version.recipes[0]["weights"] for each in (first, second)}
+
+
+def test_weights_that_no_model_uses_are_deleted_once_superseded(tunable, study, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(embedding, "embed_files", None)
+        study.maria.post("rounds/", {"camera": "eidon"})
+        run_jobs()
+    unused = stored("tunings")
+    add(tunable, 2)
+    round = tunable.run_round()
+    assert len(unused) == 1
+    assert stored("tunings") == {round.recipes[0]["weights"]} != unused
+
+
+def test_a_dead_workers_tuning_is_taken_up_where_it_was_with_the_same_result(
+    tunable, study, monkeypatch
+):
+    def die():
+        raise SystemExit
+
+    whole = tunable.run_round().tunings.get()
+    expected = load_tensors(whole.weights)
+    Tuning.objects.all().delete()
+
+    after_epoch(monkeypatch, 2, die)
+    study.maria.post("rounds/", {"camera": "eidon"})
+    with pytest.raises(SystemExit):
+        run_jobs()
+    assert len(Tuning.objects.get().losses) == 2
+    add(tunable, 2)
+    running = Job.objects.filter(status="running")
+    running.update(heartbeat_at=running.get().heartbeat_at - 2 * SILENCE)
+    monkeypatch.setattr(Tuner, "start", None)
+    sweep()
+    run_jobs()
+
+    resumed = Tuning.objects.get()
+    assert (resumed.round.status, resumed.losses) == ("done", whole.losses)
+    torch.testing.assert_close(load_tensors(resumed.weights), expected, rtol=0, atol=0)
+
+
+def test_a_manager_sees_the_loss_live_and_can_cancel_and_the_next_round_goes_on(
+    tunable, study, monkeypatch
+):
+    seen = {}
+
+    def look_and_cancel():
+        seen["api"] = study.maria.get(f"rounds/{started['id']}/").json()
+        seen["page"] = study.maria.open().text
+        study.maria.post(f"rounds/{started['id']}/cancel/")
+
+    monkeypatch.setattr(fitting, "REPORT_SECONDS", 0)
+    after_epoch(monkeypatch, 2, look_and_cancel)
+    started = study.maria.post("rounds/", {"camera": "eidon"}).json()
+    run_jobs()
+
+    (live,) = seen["api"]["tunings"]
+    assert (seen["api"]["step"], live["epoch"], len(live["losses"])) == ("tune", 2, 2)
+    assert f"Training loss {live['loss']:.3f} (n = 20)" in seen["page"]
+    assert f"Validation loss {live['losses'][1]['validation']:.3f} (n = 6)" in seen["page"]
+    assert (Round.objects.get().status, Tuning.objects.get().epoch) == ("cancelled", 2)
+
+    monkeypatch.setattr(Tuner, "start", None)
+    tuning = tunable.run_round().tunings.get()
+    assert (tuning.losses[:2], tuning.losses[2]["training"]) == (live["losses"], live["loss"])
+    assert stored("tunings") == {tuning.weights}
+
+
+def test_a_bundle_carries_the_tuned_weights_and_gives_the_servers_probabilities(tunable, tmp_path):
+    version = tunable.run_round().version
+    recipe = Recipe(**version.recipes[0])
+    call_command("export_model", "study", "--camera", "eidon", tmp_path / "m", stdout=io.StringIO())
+    default_storage.delete(recipe.weights)
+
+    ids, vectors = Store(version.camera, recipe).load(Photograph.objects.all())
+    paths, output = [Photograph.objects.get(pk=pk).original.path for pk in ids], io.StringIO()
+    call_command("screen", tmp_path / "m", *paths, stdout=output)
+    rows = csv.DictReader(io.StringIO(output.getvalue()))
+    screened = [float(row["referable_probability"]) for row in rows]
+    assert screened == pytest.approx(load_head(version).probabilities(vectors), abs=1e-6)
+
+
+def test_wrong_settings_are_refused_by_name(clinic):
+    with pytest.raises(Refusal, match=r"frozen: .* less than 1.*epoks"):
+        clinic.plan(fine_tune={"frozen": 1, "epoks": 3})
