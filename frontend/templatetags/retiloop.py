@@ -2,7 +2,7 @@ from typing import Any
 
 from django import template
 from django.template.context import RequestContext
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 from django.utils.html import format_html
 
 from annotation.models import Project
@@ -13,10 +13,7 @@ register = template.Library()
 @register.simple_tag(takes_context=True)
 def tab(context: RequestContext, name: str, label: str, count: int = 0) -> str:
     """A link in a project's navigation, marked when the page is at or under its address."""
-    try:
-        address = reverse(name, args=[context["project"].slug])
-    except NoReverseMatch:  # TEMPORARY until every page exists
-        return ""
+    address = reverse(name, args=[context["project"].slug])
     here = context.request.path
     current = here == address if name == "project" else here.startswith(address)
     return format_html(

@@ -1,0 +1,157 @@
+"""Every route, as every kind of person. A new route fails here until it has an entry."""
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import transaction
+from django.urls import get_resolver, reverse
+from django.urls.resolvers import RegexPattern
+from knox.models import AuthToken
+from rest_framework.test import APIClient
+
+from annotation.filters import PhotographFilter
+from annotation.models import AuditEntry, Role
+from annotation.people import add_token, invite
+from annotation.queue.studies import start_study
+from learning.rounds import start_round
+from tests.support.cast import PROLIFERATIVE, Study
+
+ADMIN = {"root"}
+MANAGERS = ADMIN | {"maria"}
+MEMBERS = MANAGERS | {"alice", "bob", "carol"}
+SIGNED_IN = MEMBERS | {"outsider", "neighbour", "former"}
+ANYONE = SIGNED_IN | {"anonymous"}
+
+ENTRIES = [
+    (ANYONE, "login set-password api:schema"),
+    (set(), "first-admin"),
+    (SIGNED_IN, "logout home account new-token"),
+    (ADMIN, "new-project accounts account-link account-active account-admin"),
+    (MEMBERS, "project grade adjudicate review api:next api:recent api:protocol"),
+    ({"alice"}, "revoke-token api:grade api:amend api:skip"),
+    ({"alice"}, "api:assignment-picture api:assignment-companion"),
+    ({"maria"}, "api:import api:import-run api:import-results"),
+    (MANAGERS, "import api:photographs api:imports api:consensus api:consensus-file"),
+    (MANAGERS, "camera-card run-round cancel-round api:rounds api:round api:round-cancel"),
+    (MANAGERS, "gallery queue-these gold-these offer-stranded cameras rename-camera"),
+    (MANAGERS, "photograph photograph-picture photograph-mask photograph-reveal"),
+    (MANAGERS, "photograph-reopen photograph-ask-again photograph-gold"),
+    (MANAGERS, "urgent urgent-reveal urgent-acknowledge"),
+    (MANAGERS, "quality studies new-study study study-answers close-study"),
+    (MANAGERS, "people member-roles member-link member-deactivate"),
+    (MANAGERS, "protocol new-protocol protocol-version protocol-download"),
+    (MANAGERS, "settings resolving audit"),
+]
+ADMITTED = {name: people for people, names in ENTRIES for name in names.split()}
+
+
+def routes(patterns=None, namespace="", parameters=()):
+    """Each route's name, and the names of its address's parameters."""
+    for each in get_resolver().url_patterns if patterns is None else patterns:
+        pattern = each.pattern
+        own = pattern.regex.groupindex if isinstance(pattern, RegexPattern) else pattern.converters
+        if hasattr(each, "url_patterns"):
+            inner = f"{each.namespace}:" if each.namespace else namespace
+            yield from routes(each.url_patterns, inner, (*parameters, *own))
+        else:
+            yield f"{namespace}{each.name}", (*parameters, *own)
+
+
+class World:
+    """A project with one of everything, and somebody of each kind."""
+
+    def __init__(self, study):
+        project, maria = study.project, study.maria.user
+        study.add_many(2, patient="one")
+        assignment = study.alice.grade(PROLIFERATIVE)
+        study.bob.grade(PROLIFERATIVE)
+        photograph = study.photograph_of(assignment)
+        everything = PhotographFilter({}, member=project.memberships.get(user=maria))
+        reader_study, _ = start_study(name="s", readers=[study.dave.user], choice=everything)
+        add_token(actor=None, user=study.alice.user)
+        sheet = SimpleUploadedFile("visits.csv", b"file,visit\na.jpg,1\n")
+        upload = study.maria.post(
+            "imports/", {"kind": "details", "sheet": sheet}, format="multipart"
+        )
+        self.values = {
+            "slug": project.slug,
+            "camera_id": photograph.camera_id,
+            "photograph_id": photograph.pk,
+            "finding_id": project.urgent_findings.get().pk,
+            "study_id": reader_study.pk,
+            "user_id": invite(actor=maria, project=project, name="new", roles=[Role.GRADER]).pk,
+            "key": AuthToken.objects.get().token_key,
+            **{"number": 1, "suffix": "csv", "token": "forged", "uidb64": "MQ"},
+        }
+        self.ids = {
+            "api:round": start_round(actor=maria, camera=photograph.camera).pk,
+            "api:import": upload.json()["id"],
+            "api:": assignment["id"],
+        }
+        other = Study("other", roles={"neighbour": list(Role)})
+        study.join("former", Role.MANAGER)
+        self.clients = {name: getattr(study, name).client for name in MEMBERS} | {
+            "outsider": study.join("outsider").client,
+            "former": study.join("former").client,
+            "neighbour": other.neighbour.client,
+            "anonymous": APIClient(),
+        }
+
+    def address(self, name, parameters, **changes):
+        pk = next((pk for prefix, pk in self.ids.items() if name.startswith(prefix)), None)
+        values = self.values | {"id": pk} | changes
+        return reverse(name, kwargs={parameter: values[parameter] for parameter in parameters})
+
+    def refusals(self, person, address):
+        """By method, how it was refused: None where it was not. Nothing that is done stays."""
+        client, outcomes = self.clients[person], {}
+        cookies = {key: morsel.value for key, morsel in client.cookies.items()}
+        for method in ("get", "post", "delete"):
+            with transaction.atomic():
+                entries = AuditEntry.objects.count()
+                reply = getattr(client, method)(address)
+                to_login = reply.get("Location", "").startswith("/login/?next=")
+                if to_login or reply.status_code in (401, 403, 404):
+                    outcomes[method] = 401 if to_login else reply.status_code
+                    assert AuditEntry.objects.count() == entries
+                elif reply.status_code != 405:
+                    outcomes[method] = None
+                transaction.set_rollback(True)
+            client.cookies.load(cookies)
+        return outcomes
+
+
+@pytest.fixture
+def world(study):
+    return World(study)
+
+
+def test_every_route_has_an_entry():
+    assert sorted(name for name, _ in routes()) == sorted(ADMITTED)
+
+
+def test_each_route_admits_its_people_and_nobody_else(world):
+    wrong = []
+    for name, parameters in routes():
+        address = world.address(name, parameters)
+        for person in sorted(ANYONE):
+            outcomes = set(world.refusals(person, address).values())
+            if person in ADMITTED[name]:
+                right = outcomes == {None}
+            elif "slug" in parameters and person in SIGNED_IN - MEMBERS:
+                right = outcomes == {404}  # To them, a hidden project looks like a missing one.
+            else:
+                right = outcomes and None not in outcomes
+            if not right:
+                wrong.append((name, person, outcomes))
+    assert wrong == []
+
+
+def test_a_manager_cannot_reach_another_projects_things_through_their_own(world):
+    reached = [
+        name
+        for name, parameters in routes()
+        if "slug" in parameters and set(parameters) - {"slug", "number", "suffix"}
+        if set(world.refusals("neighbour", world.address(name, parameters, slug="other")).values())
+        != {404}
+    ]
+    assert reached == []
