@@ -20,13 +20,19 @@ def parser_for(description):
     return parser
 
 
-def prepare(home, preset):
-    """Each camera's labels, by name. Nobody is held out: the benchmarks make their own folds."""
+def enter(home):
+    """Make this process part of the installation in `home`."""
     site = Site(home.resolve())
     site.run("migrate")
     os.environ.clear()
     os.environ.update(site.environment, DJANGO_SETTINGS_MODULE="retiloop.settings")
     django.setup()
+    return site
+
+
+def prepare(home, preset):
+    """Each camera's labels, by name. Nobody is held out: the benchmarks make their own folds."""
+    site = enter(home)
 
     from annotation.models import Project, Supply
     from learning.labels import load_labels

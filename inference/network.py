@@ -5,9 +5,11 @@ from typing import Self
 
 import timm
 import torch
-from torch import Tensor, nn
+from timm.models.resnet import BasicBlock, Bottleneck
+from torch import Tensor, fx, nn
 from torch.fx.experimental.optimization import fuse
 
+from inference.fusion import fuse_convolutions
 from inference.recipe import Recipe
 
 
@@ -57,9 +59,13 @@ class Network(nn.Module):
     def accelerate(self, device: torch.device, precision: torch.dtype) -> Self:
         """Fold batch norm away and go channels-last. The `state_dict` is then not portable."""
         # Folding comes before the cast, so that each weight is rounded only once.
-        if any(isinstance(module, nn.BatchNorm2d) for module in self.stages.modules()):
+        kinds = {type(module) for module in self.stages.modules()}
+        if any(issubclass(kind, nn.BatchNorm2d) for kind in kinds):
             self.stages = fuse(self.stages, inplace=True)
         self.stages.to(dtype=precision, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        on_x86 = device.type == "cpu" and torch.cpu.get_capabilities().get("avx2")
+        if on_x86 and kinds & {BasicBlock, Bottleneck} and isinstance(self.stages, fx.GraphModule):
+            fuse_convolutions(self.stages)
         self.precision = precision
         return self.to(device)
 
