@@ -4,6 +4,7 @@ OF_THE_SITE = ["accounts", "administration", "passwords", "projects", "tokens"]
 OF_A_PROJECT = [
     *("overview", "workstation", "review"),
     *("importing", "gallery", "history", "urgent", "cameras"),
+    *("camera", "likeness"),
     *("quality", "studies"),
     *("people", "protocols", "configuration", "audit"),
 ]

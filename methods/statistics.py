@@ -64,6 +64,52 @@ def auroc(labels: np.ndarray, scores: np.ndarray, groups: np.ndarray) -> Estimat
     labels, scores, patients = np.asarray(labels, bool), np.asarray(scores), _codes(groups)
     if labels.all() or not labels.any():
         return None
+    value, influence, counts = _delong(labels, scores, patients)
+    error = float(np.linalg.norm(influence))
+
+    bounds = [value]
+    if has_spread := error > 1e-12:
+        margin = Z * error / (value * (1 - value))
+        bounds.extend(special.expit(special.logit(value) + np.array([-margin, margin])))
+    if not has_spread or min(counts) < FEW_PATIENTS:
+        bounds.extend([_newcombe_low(value, *counts), 1 - _newcombe_low(1 - value, *counts)])
+    return Estimate(value, float(min(bounds)), float(max(bounds)), len(labels))
+
+
+def auroc_gain(
+    labels: np.ndarray, before: np.ndarray, after: np.ndarray, groups: np.ndarray
+) -> Estimate | None:
+    """How much the area grew from one set of scores (n,) to another, on the same photographs.
+
+    The interval is DeLong's paired one, for clustered data. Scores that happen to rank these
+    patients alike show no variance, so the error is at least what one patient of the rarer class
+    would add by moving half way through the ranking.
+    """
+    labels, patients = np.asarray(labels, bool), _codes(groups)
+    if labels.all() or not labels.any():
+        return None
+    first, first_influence, counts = _delong(labels, before, patients)
+    second, second_influence, _ = _delong(labels, after, patients)
+    error = max(float(np.linalg.norm(second_influence - first_influence)), 0.5 / min(counts))
+    gain = second - first
+    return Estimate(gain, gain - Z * error, gain + Z * error, len(labels))
+
+
+def difference(before: Estimate, after: Estimate) -> Estimate:
+    """`after` less `before`, from their own intervals (Zou and Donner, 2008).
+
+    It takes them as independent, so it is too wide, and safe, where they share patients.
+    """
+    gain = after.value - before.value
+    below = float(np.hypot(after.value - after.low, before.high - before.value))
+    above = float(np.hypot(after.high - after.value, before.value - before.low))
+    return Estimate(gain, gain - below, gain + above, min(before.n, after.n))
+
+
+def _delong(
+    labels: np.ndarray, scores: np.ndarray, patients: np.ndarray
+) -> tuple[float, np.ndarray, list[int]]:
+    """The area, each patient's influence on it, and the numbers of patients in the two classes."""
     beaten = _share_below(scores[labels], scores[~labels])
     beating = 1 - _share_below(scores[~labels], scores[labels])
     value = float(beaten.mean())
@@ -74,15 +120,7 @@ def auroc(labels: np.ndarray, scores: np.ndarray, groups: np.ndarray) -> Estimat
         counts.append(count := len(np.unique(owners)))
         correction = np.sqrt(count / max(count - 1, 1))
         np.add.at(influence, owners, correction * (placements - value) / len(placements))
-    error = float(np.linalg.norm(influence))
-
-    bounds = [value]
-    if has_spread := error > 1e-12:
-        margin = Z * error / (value * (1 - value))
-        bounds.extend(special.expit(special.logit(value) + np.array([-margin, margin])))
-    if not has_spread or min(counts) < FEW_PATIENTS:
-        bounds.extend([_newcombe_low(value, *counts), 1 - _newcombe_low(1 - value, *counts)])
-    return Estimate(value, float(min(bounds)), float(max(bounds)), len(labels))
+    return value, influence, counts
 
 
 def _codes(groups: np.ndarray) -> np.ndarray:

@@ -26,12 +26,12 @@ class Clinic:
     def plan(self, **settings):
         change_plan(actor=None, project=self.study.project, **settings)
 
-    def add(self, count, *, graded=False, referable=None, split=Split.TRAIN, **details):
+    def add(self, count, *, graded=False, referable=None, gap=1.5, split=Split.TRAIN, **details):
         """The first number of a vector goes with disease, and the other fifteen are noise."""
         photographs = self.study.add_many(count, split=split, **details)
         sick = [index % 2 == 0 if referable is None else referable for index in range(count)]
         vectors = self.rng.normal(size=(count, 16)).astype(np.float16)
-        vectors[:, 0] += np.where(sick, 1.5, -1.5)
+        vectors[:, 0] += np.where(sick, gap, -gap)
         job = Job.objects.create(status="running")
         ids = [photograph.pk for photograph in photographs]
         Store(photographs[0].camera, SMALL).add(Attempt(job.pk, 0), ids, vectors)

@@ -1,0 +1,43 @@
+"""The readings that have been spent on a camera's photographs."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from django.db.models import Count
+
+from annotation.models import Camera, Purpose, Reading, Split
+from annotation.models.readings import CHECKS
+from annotation.policies import Stage
+
+
+@dataclass(frozen=True)
+class Spent:
+    on: str
+    grades: int
+    adjudications: int
+
+    @property
+    def readings(self) -> int:
+        return self.grades + self.adjudications
+
+
+def readings_spent(camera: Camera) -> list[Spent]:
+    """Superseded passes took time too, so they count. Imported grades took none, and do not."""
+    done = Reading.objects.filter(
+        request__photograph__camera=camera, state=Reading.State.DONE, reader__isnull=False
+    )
+    counts: dict[str, Counter[str]] = {
+        on: Counter() for on in ("Training", "Validation and test", "Doubted labels", "Checks")
+    }
+    kinds = done.values_list("request__purpose", "request__photograph__patient__split", "stage")
+    for purpose, split, stage, count in kinds.annotate(Count("pk")):
+        counts[_spent_on(purpose, split)][stage] += count
+    return [Spent(on, n[Stage.GRADING], n[Stage.ADJUDICATION]) for on, n in counts.items()]
+
+
+def _spent_on(purpose: str, split: str) -> str:
+    if purpose in CHECKS:
+        return "Checks"
+    if purpose == Purpose.DOUBTED:
+        return "Doubted labels"
+    return "Training" if split == Split.TRAIN else "Validation and test"

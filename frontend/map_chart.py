@@ -1,0 +1,61 @@
+"""The map's points, grouped by what they are coloured by."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from annotation.models import Camera, Photograph
+from annotation.protocols.definition import REFERABLE, Protocol
+from frontend.templatetags.protocols import REFERRAL
+
+WIDTH, HEIGHT, MARGIN = 800, 600, 16
+COLOURS, SHAPES = 7, 5
+"""As many as likeness.css and the map's template have. Together they tell 35 groups apart."""
+
+Places = Mapping[int, tuple[float, float]]
+
+
+@dataclass
+class Group:
+    label: str
+    colour: int | str
+    shape: int = 0
+    points: list[tuple[Photograph, int, int]] = field(default_factory=list)
+
+    def add(self, photograph: Photograph, places: Places) -> None:
+        x, y = places[photograph.pk]
+        across, down = x * (WIDTH - 2 * MARGIN), y * (HEIGHT - 2 * MARGIN)
+        self.points.append((photograph, MARGIN + round(across), MARGIN + round(down)))
+
+
+def by_camera(
+    photographs: Iterable[Photograph], places: Places, cameras: Iterable[Camera]
+) -> list[Group]:
+    groups = _groups({str(camera.pk): camera.name for camera in cameras})
+    for photograph in photographs:
+        if group := groups.get(str(photograph.camera_id)):
+            group.add(photograph, places)
+    return list(groups.values())
+
+
+def by_grade(photographs: Iterable[Photograph], places: Places, protocol: Protocol) -> list[Group]:
+    """By the protocol's first ordinal question. Where it has none, by referral."""
+    scale = next((question for question in protocol.questions if question.ordinal), None)
+    if scale:
+        groups = _groups({option.value: option.label for option in scale.options})
+    else:
+        groups = _groups({finding: REFERRAL[finding] for finding in ("no", "yes")})
+    ungraded, other = Group("Not graded yet", "none"), Group("Ungradable or unknown", "other")
+    for photograph in photographs:
+        if final := photograph.consensus:
+            grade = final.answers.get(scale.name) if scale else final.targets[REFERABLE]
+            groups.get(str(grade), other).add(photograph, places)
+        else:
+            ungraded.add(photograph, places)
+    return [ungraded, other, *groups.values()]
+
+
+def _groups(labels: Mapping[str, str]) -> dict[str, Group]:
+    return {
+        key: Group(label, place % COLOURS, place % SHAPES)
+        for place, (key, label) in enumerate(labels.items())
+    }

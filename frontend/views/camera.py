@@ -1,0 +1,92 @@
+"""One camera's loop: what its grading has cost and bought, its doubts, rounds and models."""
+
+from django import forms
+from django.contrib import messages
+from django.http.response import HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect
+from django.template.defaultfilters import pluralize
+from django.template.response import TemplateResponse
+from django.urls import path
+from django.views.decorators.http import require_POST
+
+from annotation.effort import readings_spent
+from annotation.errors import Refusal
+from annotation.models import Camera, Membership
+from frontend.curve_chart import CurveChart
+from frontend.pages import Request, manager_page, page_of
+from learning import curve, doubts
+from learning.automatic import new_labels
+from learning.enquiries import ask_for_curve
+from learning.rounds import plan_of
+
+ROUNDS_SHOWN = 10
+
+
+class SendForm(forms.Form):
+    count = forms.IntegerField()
+
+
+@manager_page
+def camera_page(request: Request, member: Membership, camera_id: int) -> HttpResponseBase:
+    camera = get_object_or_404(member.project.cameras, pk=camera_id)
+    rounds = camera.rounds.select_related("version").prefetch_related("jobs")
+    rounds = rounds.defer("version__trained_on", "version__doubts")
+    pace, version = plan_of(member.project).labels_per_round, camera.versions.first()
+    spent = readings_spent(camera)
+    context = {
+        **_curve(camera, renew=True),
+        "pace": pace,
+        "new_labels": new_labels(camera, rounds.first(), at_most=pace),
+        "spent": spent,
+        "readings": sum(each.readings for each in spent),
+        "labels": camera.photographs.labelled().count(),
+        "doubted": version and doubts.doubted_by(version),
+        "outcomes": doubts.outcomes(camera),
+        "strong": doubts.STRONG,
+        "most_at_once": doubts.MOST_AT_ONCE,
+        "page": page_of(request, rounds, ROUNDS_SHOWN),
+    }
+    return TemplateResponse(request, "frontend/camera/camera.html", context)
+
+
+@manager_page
+def curve_card(request: Request, member: Membership, camera_id: int) -> HttpResponseBase:
+    """The curve alone, which polls for itself while its versions are scored again."""
+    camera = get_object_or_404(member.project.cameras, pk=camera_id)
+    return TemplateResponse(request, "frontend/camera/curve.html", _curve(camera, renew=False))
+
+
+@require_POST
+@manager_page
+def send_doubted(request: Request, member: Membership, camera_id: int) -> HttpResponseBase:
+    camera, form = get_object_or_404(member.project.cameras, pk=camera_id), SendForm(request.POST)
+    if not form.is_valid():
+        raise Refusal("Say how many labels to send, as a whole number.")
+    sent = doubts.send_doubted(actor=request.user, camera=camera, count=form.cleaned_data["count"])
+    messages.success(request, f"Sent {sent} photograph{pluralize(sent)} for another blind read.")
+    return redirect("camera", member.project.slug, camera.pk)
+
+
+def _curve(camera: Camera, *, renew: bool) -> dict[str, object]:
+    version = camera.versions.first()
+    if version is None:
+        return {"camera": camera}
+    enquiry = ask_for_curve(version, renew=renew)
+    current = enquiry.answer and enquiry.basis == str(version.pk)
+    points = curve.learning_curve(camera, enquiry.answer if current else {})
+    return {
+        "camera": camera,
+        "version": version,
+        "enquiry": enquiry,
+        "chart": points and CurveChart(points),
+        "mixed": any(point.gain is None for point in points),
+        "verdict": curve.judge(points, version.evaluation["validation"]),
+        "worthwhile": curve.WORTHWHILE,
+    }
+
+
+urlpatterns = [
+    path("cameras/<int:camera_id>/", camera_page, name="camera"),
+    path("cameras/<int:camera_id>/curve/", curve_card, name="camera-curve"),
+    path("cameras/<int:camera_id>/send-doubted/", send_doubted, name="send-doubted"),
+]

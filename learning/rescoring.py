@@ -1,0 +1,36 @@
+"""Scoring a camera's versions on today's validation set, so that they can be compared."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from annotation.models import Camera, Split
+from inference.recipe import Recipe
+from learning.labels import load_labels
+from learning.models import ModelVersion
+from learning.store import Store
+from learning.training import load_head
+from methods.statistics import auroc, auroc_gain
+
+
+def rescore(camera: Camera) -> dict[str, Any]:
+    """By version number: its AUROC, and the newest version's gain on it.
+
+    A version by other recipes than the newest's is left out: it has no vectors for later labels.
+    """
+    versions = list(camera.versions.defer("trained_on", "doubts"))
+    newest = versions[0]
+    labels = load_labels(Store(camera, Recipe(**newest.recipes[0]))).of(Split.VALIDATION)
+    truth, groups = labels.referable, labels.groups
+
+    def scores(version: ModelVersion) -> np.ndarray:
+        return load_head(version).probabilities(labels.vectors)
+
+    figures, latest = {}, scores(newest)
+    for version in (each for each in versions if each.recipes == newest.recipes):
+        own = scores(version)
+        area, gain = auroc(truth, own, groups), auroc_gain(truth, own, latest, groups)
+        if area and gain:
+            figures[str(version.number)] = {"auroc": asdict(area), "gain": asdict(gain)}
+    return figures
