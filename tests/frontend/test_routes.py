@@ -32,6 +32,7 @@ ENTRIES = [
     ({"maria"}, "api:import api:import-run api:import-results"),
     (MANAGERS, "import api:photographs api:imports api:consensus api:consensus-file"),
     (MANAGERS, "camera-card run-round cancel-round api:rounds api:round api:round-cancel"),
+    (MANAGERS, "camera camera-curve send-doubted camera-map similar"),
     (MANAGERS, "gallery queue-these gold-these offer-stranded cameras rename-camera"),
     (MANAGERS, "photograph photograph-picture photograph-mask photograph-reveal"),
     (MANAGERS, "photograph-reopen photograph-ask-again photograph-gold"),
