@@ -51,7 +51,6 @@ def start_import(
         raise Refusal("Send the sheet of grades.")
     if archive:
         sources.check_zip_size(str(archive.name), archive.size or 0)
-    discard_expired()
     title = str(archive.name) if archive else within
     upload = Import(user=actor, project=project, kind=kind, names=names, title=title)
     _check(upload, options, sheet)

@@ -5,7 +5,6 @@ from django.template.response import TemplateResponse
 from django.urls import path
 
 from annotation.importing import tables
-from annotation.importing.background import discard_expired
 from annotation.importing.columns import ATTRIBUTE, IGNORE, meanings
 from annotation.importing.report import Outcome
 from annotation.models import Import, Membership
@@ -21,7 +20,6 @@ def importing(request: Request, member: Membership) -> TemplateResponse:
     kind = request.GET.get("kind", Import.Kind.PHOTOGRAPHS)
     if kind not in Import.Kind.values:
         raise Http404
-    discard_expired()
     of_grades = GRADING | dict(meanings(member.project.protocol))
     offered = of_grades if kind == Import.Kind.GRADES else DESCRIBING
     context = {

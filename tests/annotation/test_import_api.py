@@ -8,6 +8,7 @@ from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import SimpleUploadedFile as Upload
 from django.utils import timezone
 
+from annotation.importing.background import discard_expired
 from annotation.models import Import, Role
 from jobs.models import Job, Status
 from tests.support.cast import Study, run_jobs
@@ -145,6 +146,6 @@ def test_an_import_can_be_stopped_and_an_abandoned_one_expires(study, desk):
     assert not desk.stored("pk")
 
     Import.objects.update(created_at=timezone.now() - timedelta(days=2))
-    study.maria.open("import/")
+    discard_expired()
     assert not Import.objects.exists()
     assert not any(map(default_storage.exists, files))

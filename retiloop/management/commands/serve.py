@@ -12,6 +12,7 @@ from django.core.management.base import CommandError, CommandParser
 from django.db import DatabaseError, connection
 from filelock import FileLock, Timeout
 
+from annotation.importing.background import discard_expired
 from annotation.management.base import RetiloopCommand
 from frontend.first_admin import first_admin_path
 from jobs.dispatch import sweep
@@ -64,6 +65,7 @@ class Command(RetiloopCommand):
                     restore_unreadable()
                     start_due_rounds()
                     sweep()
+                    discard_expired()
                 except DatabaseError as error:
                     logger.warning("The database cannot be reached: %s", error)
                     connection.close()
