@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from learning.curve import Point
 
-LEFT, RIGHT, TOP, BOTTOM = 56, 700, 12, 252
+LEFT, RIGHT, TOP, BOTTOM = 64, 700, 12, 252
 
 
 @dataclass(frozen=True)

@@ -65,9 +65,10 @@ def judge(points: list[Point], validation: dict[str, Any]) -> Verdict:
         return Verdict(Outlook.UNKNOWN, f"at least {wanted} patients graded in validation")
 
     newest = points[-1]
-    halves = [point for point in points[:-1] if 2 * point.labels <= newest.labels]
+    taught = [point for point in points if point.labels]  # A first model may only have borrowed.
+    halves = [point for point in taught if 2 * point.labels <= newest.labels]
     if not halves:
-        more = max(2 * min(point.labels for point in points) - newest.labels, 1)
+        more = min((2 * point.labels for point in taught), default=FEWEST_LABELS) - newest.labels
         return Verdict(Outlook.UNKNOWN, f"{more:,} more training labels, and a round on them")
 
     earlier = halves[-1]

@@ -6,11 +6,9 @@ They are sent by count and never listed, so nobody learns which they are by send
 from collections import Counter
 from dataclasses import dataclass
 
-from django.db.models import QuerySet
-
 from annotation import audit
 from annotation.errors import Refusal
-from annotation.models import Camera, Photograph, Project, Purpose, ReadingRequest, User
+from annotation.models import Camera, Photograph, Project, Purpose, User
 from annotation.protocols.definition import REFERABLE
 from annotation.queue.passes import locked
 from annotation.queue.rereading import read_again, restore, unreadable, with_blind_readers
@@ -71,13 +69,13 @@ def send_doubted(*, actor: User, camera: Camera, count: int) -> int:
 
 def restore_unreadable() -> None:
     """The periodic sweep: a label comes back when those who could read it again skip or leave."""
-    waiting = _unfinished().values("photograph__project")
-    for project in Project.objects.filter(pk__in=waiting):
-        passes = _unfinished().filter(photograph__project=project)
-        if unreadable(project, passes):
+    waiting = Doubt.objects.filter(request__superseded=False, request__consensuses=None)
+    for project in Project.objects.filter(pk__in=waiting.values("version__camera__project")):
+        passes = waiting.filter(version__camera__project=project).values_list("request", flat=True)
+        if unreadable(project, list(passes.all())):
             with locked(project.pk):
-                for request in passes.filter(pk__in=unreadable(project, passes)):
-                    restore(project, request, request.doubt.consensus)
+                for doubt in waiting.filter(request__in=unreadable(project, list(passes.all()))):
+                    restore(project, doubt.request, doubt.consensus)
 
 
 def outcomes(camera: Camera) -> Counter[str]:
@@ -96,8 +94,3 @@ def outcomes(camera: Camera) -> Counter[str]:
         else:
             counts["confirmed" if after[REFERABLE] == before[REFERABLE] else "changed"] += 1
     return counts
-
-
-def _unfinished() -> QuerySet[ReadingRequest]:
-    sent = ReadingRequest.objects.filter(pk__in=Doubt.objects.values("request"))
-    return sent.filter(superseded=False, consensuses=None)

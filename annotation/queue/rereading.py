@@ -2,8 +2,6 @@
 
 from collections.abc import Collection
 
-from django.db.models import QuerySet
-
 from annotation import audit
 from annotation.blinding import seen_by
 from annotation.models import (
@@ -48,7 +46,7 @@ def read_again(project: Project, photograph: Photograph) -> ReadingRequest:
     return current.get()
 
 
-def unreadable(project: Project, passes: QuerySet[ReadingRequest]) -> set[int]:
+def unreadable(project: Project, passes: Collection[int]) -> set[int]:
     """The ids of those passes that nobody is reading, and that nobody is left to read."""
     readings = Reading.objects.filter(request__in=passes)
     held = readings.filter(state=Reading.State.HELD).values("request")

@@ -93,6 +93,7 @@ def test_an_open_verdict_says_what_would_settle_it():
     assert verdict(0.0, 0.04).needs == "about 300 more validation patients"
     assert verdict(0.05, 0.01, labels=(150, 200)).needs.startswith("100 more training labels")
     assert verdict(0.0, 0.01, labels=(20, 40)).needs == "60 more training labels"
+    assert verdict(0.0, 0.01, labels=(0, 0)).needs.startswith("100 more training labels")
     assert verdict(0.2, 0.05, labels=(10, 1000)).outlook == Outlook.UNKNOWN
 
 

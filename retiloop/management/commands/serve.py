@@ -62,10 +62,10 @@ class Command(RetiloopCommand):
             while not stopping.wait(SWEEP_SECONDS):
                 supervisor.restart_dead()
                 try:
-                    restore_unreadable()
-                    start_due_rounds()
                     sweep()
                     discard_expired()
+                    start_due_rounds()
+                    restore_unreadable()
                 except DatabaseError as error:
                     logger.warning("The database cannot be reached: %s", error)
                     connection.close()
