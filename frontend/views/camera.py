@@ -72,8 +72,9 @@ def _curve(camera: Camera, *, renew: bool) -> dict[str, object]:
     if version is None:
         return {"camera": camera}
     enquiry = ask_for_curve(version, renew=renew)
-    current = enquiry.answer and enquiry.basis == str(version.pk)
-    points = curve.learning_curve(camera, enquiry.answer if current else {})
+    # A round may have ended since the page began to poll, and gains are the newest version's.
+    rescored = enquiry.answer if enquiry.basis == str(version.pk) else None
+    points = curve.learning_curve(camera, rescored or {})
     return {
         "camera": camera,
         "version": version,
