@@ -2,9 +2,11 @@
 
 import argparse
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import django
+import numpy as np
 
 from tests.support.site import ROOT, Site
 
@@ -31,14 +33,15 @@ def enter(home):
 
 
 def prepare(home, preset):
-    """Each camera's labels, by name. Nobody is held out: the benchmarks make their own folds."""
+    """The protocol's outputs, and each camera's labels. The benchmarks make their own folds."""
     site = enter(home)
 
     from annotation.models import Project, Supply
     from learning.labels import load_labels
+    from learning.outputs import outputs_of
     from learning.presets import PRESETS
     from learning.rounds import change_plan
-    from learning.store import Store
+    from learning.store import Ensemble
 
     if not Project.objects.exists():
         site.run("add_project", "study")
@@ -48,11 +51,17 @@ def prepare(home, preset):
             site.run("import_photographs", "study", DATA / name, "--camera", name, "--sheet", sheet)
             site.run("import_grades", "study", sheet, "--camera", name)
     project = Project.objects.get()
-    change_plan(actor=None, project=project, **PRESETS[preset].settings)
-    stores = {
-        name: Store(project.cameras.get(slug=name), *PRESETS[preset].recipes) for name in CAMERAS
-    }
-    for name, store in stores.items():
-        if store.camera.photographs.labelled().filter(~store.embedded).exists():
+    plan = change_plan(actor=None, project=project, **PRESETS[preset].settings)
+    labels = {}
+    for name in CAMERAS:
+        ensemble = Ensemble(project.cameras.get(slug=name), plan.recipes)
+        labelled = ensemble.camera.photographs.labelled()
+        if labelled.filter(~ensemble.embedded).exists():
             site.run("run_round", "study", "--camera", name)
-    return {name: load_labels(store) for name, store in stores.items()}
+        loaded = load_labels(ensemble, labelled)
+        # Shards come in each installation's own random order, and a seed should not depend on it.
+        names = dict(labelled.values_list("pk", "name"))
+        loaded = loaded.where(np.argsort([names[pk] for pk in loaded.ids]))
+        _, first, patients = np.unique(loaded.groups, return_index=True, return_inverse=True)
+        labels[name] = replace(loaded, groups=first[patients] + 10_000 * len(labels))
+    return outputs_of(project.protocol), labels

@@ -1,26 +1,35 @@
-"""A preset's AUROC for `referable` on each real camera, cross-validated by patient."""
+"""A preset's AUROC for `referable`, and κ for the grade, cross-validated by patient."""
 
-import numpy as np
-from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import StratifiedGroupKFold
+from sklearn.metrics import cohen_kappa_score
 
-from benchmarks.cameras import FOLDS, parser_for, prepare
-from methods.heads import fit_head
+from benchmarks.cameras import parser_for, prepare
+from learning.simulation.results import with_interval
+from methods.borrowing import fit_best
+from methods.curves import mean_of_runs
+from methods.heads import grades
+from methods.replay import folds
 
 
 def main():
     parser = parser_for(__doc__)
-    parser.add_argument("--preset", default="quick")
+    parser.add_argument("--preset", default="quick", choices=["quick", "accurate"])
     options = parser.parse_args()
-    for name, labels in prepare(options.home, options.preset).items():
-        areas = []
-        for seed in options.seeds:
-            folds = StratifiedGroupKFold(FOLDS, shuffle=True, random_state=seed)
-            for rows in folds.split(labels.vectors, labels.referable, labels.groups):
-                train, test = map(labels.where, rows)
-                head = fit_head(train.vectors, train.referable, train.groups).head
-                areas.append(roc_auc_score(test.referable, head.probabilities(test.vectors)))
-        print(f"{name}: {len(labels):,} photographs, AUROC {np.mean(areas):.3f}")
+    outputs, cameras = prepare(options.home, options.preset)
+    grade = next(output for output in outputs if output.steps)
+    for name, labels in cameras.items():
+        areas, kappas = [], []
+        for fold in (fold for seed in options.seeds for fold in folds(labels, seed)):
+            model = fit_best(outputs, fold.pool, fold.pool.where(slice(0))).fit.model
+            areas.append(fold.auroc(model))
+            pair = (
+                fold.test.truth[grade.name],
+                grades(model.probabilities(fold.test.vectors), grade.steps),
+            )
+            kappas.append(cohen_kappa_score(*pair, labels=range(5), weights="quadratic"))
+        print(
+            f"{name}: {len(labels):,} photographs, AUROC {with_interval(mean_of_runs(areas), 4)}, "
+            f"quadratic κ {with_interval(mean_of_runs(kappas))}"
+        )
 
 
 if __name__ == "__main__":

@@ -1,18 +1,22 @@
 """The settings of a project's rounds."""
 
-from typing import Any
+from typing import Any, cast
 
 from django import forms
+from django.http import QueryDict
 
-from annotation.models import User
+from annotation.models import Project, User
 from frontend.forms import PercentField
 from frontend.settings_forms import SettingsForm
+from learning.backbones import describe, name_backbones
 from learning.models import ProjectPlan
+from learning.presets import PRESETS, preset_of
 from learning.rounds import change_plan, plan_of
 from methods.strategies.registry import STRATEGIES
 
 DESCRIPTIONS = {
     "omedal": "O-MedAL: of those that the model doubts, the least like any graded so far",
+    "variance": "Variance: the batch that, taken together, settles most of the model's doubts",
     "entropy": "Entropy: those that the model doubts most",
     "random": "Random: the baseline",
     "coverage": "Coverage: a spread over all kinds of photograph, with no model",
@@ -23,6 +27,13 @@ class PlanForm(SettingsForm):
     title = "Rounds"
     effect = "Applies from the next round. A round that is under way keeps its plan."
 
+    preset = forms.ChoiceField(
+        label="The model",
+        choices=[(name, preset.description) for name, preset in PRESETS.items()],
+        required=False,
+        widget=forms.RadioSelect,
+        help_text="After a change, the next round embeds the photographs anew.",
+    )
     strategy = forms.ChoiceField(
         label="How a round picks photographs",
         choices=[(name, DESCRIPTIONS.get(name, name)) for name in STRATEGIES],
@@ -48,8 +59,40 @@ class PlanForm(SettingsForm):
         help_text="For each camera. Once there are this many, batches go to training alone.",
     )
 
+    def __init__(self, project: Project, data: QueryDict | None) -> None:
+        super().__init__(project, data)
+        self.initial["preset"] = preset_of(plan := self.stored()) or ""
+        if not self.initial["preset"]:
+            backbones = ", ".join(recipe["backbone"] for recipe in plan.recipes)
+            field = cast(forms.ChoiceField, self.fields["preset"])
+            field.widget.choices = [*field.widget.choices, ("", f"An admin's choice: {backbones}")]
+
     def stored(self) -> ProjectPlan:
         return plan_of(self.project)
 
     def store(self, actor: User, changes: dict[str, Any]) -> None:
+        if preset := changes.pop("preset", None):
+            changes |= PRESETS[preset].settings
         change_plan(actor=actor, project=self.project, **changes)
+
+
+class BackbonesForm(SettingsForm):
+    title = "Backbones"
+    effect = "For admins only. These take the place of the preset's networks from the next round."
+
+    backbones = forms.CharField(
+        label="Networks, one on each line",
+        max_length=2000,
+        widget=forms.Textarea({"rows": 3, "spellcheck": "false"}),
+        help_text="A timm name or the full path of a folder on the server, and then any settings, "
+        "as in densenet121.ra_in1k size=384. Several make an ensemble.",
+    )
+
+    def __init__(self, project: Project, data: QueryDict | None) -> None:
+        super().__init__(project, data)
+        self.initial["backbones"] = "\n".join(map(describe, plan_of(project).recipes))
+
+    def store(self, actor: User, changes: dict[str, Any]) -> None:
+        if changes:
+            lines = changes["backbones"].splitlines()
+            name_backbones(actor=actor, project=self.project, lines=lines)

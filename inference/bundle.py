@@ -1,15 +1,15 @@
 """A model version in one file, which needs no database or network.
 
-A bundle is a safetensors file, so opening one runs no code from it. Its tensors are the network's
-(`network/...`) and each head's (`heads/TARGET/...`). Its metadata holds a JSON card, with the
-format number, recipe and thresholds, and a checksum of the card and the tensors.
+A bundle is a safetensors file, so opening one runs no code from it. Its tensors are each network's
+(`networks/N/...`) and the heads' (`heads/...`). Its metadata holds a JSON card, with the
+format number, recipes and thresholds, and a checksum of the card and the tensors.
 """
 
 import hashlib
 import json
 import os
 import uuid
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -23,7 +23,7 @@ from imaging.render import PREPARATION
 from inference.backbone import Embedder
 from inference.network import Network
 from inference.recipe import Recipe
-from methods.heads import Head
+from methods.heads import Model
 
 FORMAT = 1
 CARD, CHECKSUM = "retiloop", "sha256"
@@ -35,9 +35,9 @@ class BadBundle(Exception):
 
 @dataclass(frozen=True, eq=False)
 class Bundle:
-    recipe: Recipe
-    weights: dict[str, torch.Tensor]
-    heads: dict[str, Head]
+    recipes: list[Recipe]
+    weights: list[dict[str, torch.Tensor]]
+    model: Model
     thresholds: dict[str, float]
     about: dict[str, Any]
 
@@ -47,57 +47,57 @@ class Bundle:
         card, tensors = _read(path)
         try:
             bundle = cls(
-                recipe=Recipe(**card["recipe"]),
-                weights=_under("network/", tensors),
-                heads={target: _head(target, tensors) for target in card["thresholds"]},
+                recipes=[Recipe(**fields) for fields in card["recipes"]],
+                weights=[_under(f"networks/{n}/", tensors) for n in range(len(card["recipes"]))],
+                model=Model.from_arrays(
+                    {name: tensor.numpy() for name, tensor in _under("heads/", tensors).items()}
+                ),
                 thresholds=card["thresholds"],
                 about=card["about"],
             )
         except (KeyError, TypeError, ValueError) as error:
             raise BadBundle(f"{path} is damaged: its card is incomplete ({error}).") from error
-        if bundle.recipe.preparation != PREPARATION:
+        if others := {recipe.preparation for recipe in bundle.recipes} - {PREPARATION}:
             raise BadBundle(
-                f"{path} was trained on pixels prepared as {bundle.recipe.preparation!r}, but "
+                f"{path} was trained on pixels prepared as {min(others)!r}, but "
                 f"this version of Retiloop implements {PREPARATION!r}. Screen with the version "
                 "that made it, or run a round and export the new model."
             )
         return bundle
 
     @cached_property
-    def embedder(self) -> Embedder:
+    def embedders(self) -> list[Embedder]:
         """Built on first use and kept, so that an open bundle stays warm."""
-        return Embedder(self.recipe, self.weights)
+        return list(map(Embedder, self.recipes, self.weights))
 
 
 def write_bundle(
     path: str | Path,
     *,
-    recipe: Recipe,
-    heads: Mapping[str, Head],
+    networks: Sequence[tuple[Recipe, Mapping[str, torch.Tensor] | None]],
+    model: Model,
     thresholds: Mapping[str, float],
     about: Mapping[str, Any],
-    weights: Mapping[str, torch.Tensor] | None = None,
 ) -> None:
-    """Write the recipe's network, with a head and a threshold for each target.
+    """Write each recipe's network (tuned weights, or None), the heads, and targets' thresholds.
 
     `about` is any JSON that describes the model. A bundle outlives the erasure of a patient, so
     it must say nothing about single photographs.
     """
-    if heads.keys() != thresholds.keys() or not all(0 <= t <= 1 for t in thresholds.values()):
-        raise ValueError("Every head needs one threshold, between 0 and 1.")
+    if thresholds.keys() - model.heads.keys() or not all(0 <= t <= 1 for t in thresholds.values()):
+        raise ValueError("Every threshold needs a head, and must lie between 0 and 1.")
     card = json.dumps(
         {
             "format": FORMAT,
-            "recipe": asdict(recipe),
+            "recipes": [asdict(recipe) for recipe, _ in networks],
             "thresholds": {target: float(value) for target, value in thresholds.items()},
             "about": dict(about),
         }
     )
-    network = Network(recipe, weights)
-    tensors = {f"network/{name}": value for name, value in network.state_dict().items()}
-    for target, head in heads.items():
-        for name, array in head.to_arrays().items():
-            tensors[f"heads/{target}/{name}"] = torch.tensor(array)
+    tensors = {f"heads/{name}": torch.tensor(array) for name, array in model.to_arrays().items()}
+    for number, (recipe, weights) in enumerate(networks):
+        for name, tensor in Network(recipe, weights).state_dict().items():
+            tensors[f"networks/{number}/{name}"] = tensor.contiguous()
     metadata = {CARD: card, CHECKSUM: _checksum(card, tensors)}
     _write_then_rename(Path(path), safetensors.torch.save(tensors, metadata))
 
@@ -127,11 +127,6 @@ def _read(path: str | Path) -> tuple[dict[str, Any], dict[str, torch.Tensor]]:
 
 def _under(prefix: str, tensors: Mapping[str, torch.Tensor]) -> dict[str, torch.Tensor]:
     return {name.removeprefix(prefix): t for name, t in tensors.items() if name.startswith(prefix)}
-
-
-def _head(target: str, tensors: Mapping[str, torch.Tensor]) -> Head:
-    parts = _under(f"heads/{target}/", tensors)
-    return Head.from_arrays({name: tensor.numpy() for name, tensor in parts.items()})
 
 
 def _checksum(card: str, tensors: Mapping[str, torch.Tensor]) -> str:

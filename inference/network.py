@@ -1,7 +1,9 @@
 """The network of a recipe: a timm backbone cut after one stage, then pooled over space."""
 
+import json
 from collections.abc import Callable, Mapping
-from typing import Self
+from pathlib import Path
+from typing import Any, Self
 
 import timm
 import torch
@@ -10,7 +12,7 @@ from torch import Tensor, fx, nn
 from torch.fx.experimental.optimization import fuse
 
 from inference.fusion import fuse_convolutions
-from inference.recipe import Recipe
+from inference.recipe import Recipe, checksum_of
 
 
 def _deviation(maps: Tensor) -> Tensor:
@@ -79,16 +81,29 @@ class Network(nn.Module):
 
 def _create_stages(recipe: Recipe, *, pretrained: bool) -> nn.Module:
     try:
+        # A transformer is built for one size, and timm resamples its positions to that.
+        overlay: dict[str, Any] = {"input_size": (3, recipe.size, recipe.size)}
+        if recipe.folder and pretrained:
+            overlay |= _from_folder(Path(recipe.folder), recipe.checksum)
         return timm.create_model(
             recipe.backbone,
             pretrained=pretrained,
             features_only=True,
             out_indices=(*recipe.earlier, recipe.stage),
-            # A transformer is built for one size, and timm resamples its positions to that.
-            pretrained_cfg_overlay={"input_size": (3, recipe.size, recipe.size)},
+            pretrained_cfg_overlay=overlay,
         )
     except Exception as error:  # timm, the hub and its HTTP client share no narrower base.
-        hint = " Its first use downloads weights from Hugging Face." if pretrained else ""
+        from_hub = pretrained and not recipe.folder
+        hint = " Its first use downloads weights from Hugging Face." if from_hub else ""
         raise BackboneUnavailable(
             f"Could not load the backbone {recipe.backbone}.{hint} The cause: {error}"
         ) from error
+
+
+def _from_folder(folder: Path, checksum: str) -> dict[str, Any]:
+    """The weights and input statistics alone. A bundle must rebuild the rest from the name."""
+    if checksum_of(folder) != checksum:
+        raise ValueError(f"the files in {folder} have changed since it was named.")
+    saved = json.loads((folder / "config.json").read_bytes()).get("pretrained_cfg", {})
+    statistics = {name: saved[name] for name in ("mean", "std") if name in saved}
+    return {"file": str(folder / "model.safetensors"), "custom_load": False, **statistics}

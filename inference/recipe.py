@@ -3,6 +3,7 @@
 import hashlib
 import json
 from dataclasses import asdict, dataclass
+from pathlib import Path
 
 from imaging.render import PREPARATION
 
@@ -21,7 +22,7 @@ class Recipe:
     size: int = 512
     """The side of the square input, in pixels."""
     stage: int = 3
-    """Which of timm's feature maps is pooled. In a ResNet, 3 is `layer3`; in a ViT, block 3."""
+    """Which of timm's feature maps is pooled. In a ResNet, 3 is `layer3`, and so is -2."""
     poolings: tuple[str, ...] = POOLINGS
     """The summaries of each channel over space, in the order that they are joined."""
     preparation: str = PREPARATION
@@ -31,7 +32,7 @@ class Recipe:
     folder: str = ""
     """A folder on the server that holds the pretrained weights. Empty for Hugging Face's."""
     checksum: str = ""
-    """Of the weights in `folder`, so that other weights there cannot pass for these."""
+    """Of the files in `folder`, so that other weights there cannot pass for these."""
     weights: str = ""
     """The name in file storage of fine-tuned weights. Empty for the pretrained ones."""
 
@@ -51,3 +52,10 @@ class Recipe:
         """Sixteen hexadecimal digits that cached embeddings are filed under."""
         fields = json.dumps(asdict(self), sort_keys=True)
         return hashlib.sha256(fields.encode()).hexdigest()[:16]
+
+
+def checksum_of(folder: Path) -> str:
+    """Of the two files that timm saves a model as. Pickled weights could run code."""
+    digest = hashlib.sha256((folder / "config.json").read_bytes())
+    with (folder / "model.safetensors").open("rb") as file:
+        return hashlib.file_digest(file, lambda: digest).hexdigest()

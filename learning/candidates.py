@@ -1,64 +1,65 @@
-"""Ranking a camera's pool by a strategy, in memory that does not grow with the pool."""
+"""Ranking a camera's pool. Its vectors are streamed, and only their probabilities are kept."""
 
-from dataclasses import dataclass
+from collections import defaultdict
 
 import numpy as np
 from django.db.models import Exists, OuterRef, Q
 
 from annotation.models import Photograph, Purpose, ReadingRequest
-from learning.store import Store
-from methods.heads import Head
-from methods.strategies.pool import Pool
-from methods.strategies.registry import Strategy
-from methods.uncertainty import entropy
-
-SAMPLE = 4000
-"""How many random candidates are shown to a strategy that asks for no shortlist."""
-
-
-@dataclass(frozen=True)
-class Choice:
-    photograph_id: int
-    score: float
+from annotation.models.photographs import PhotographQuerySet
+from learning.models import Pick, Round
+from learning.store import Ensemble
+from learning.training import load_model
+from methods.batch import Candidates, choose
+from methods.examples import UNGRADABLE
+from methods.heads import Model
 
 
-def rank_pool(
-    store: Store,
-    strategy: Strategy,
-    head: Head | None,
-    counts: tuple[int, int],
-    rng: np.random.Generator,
-) -> list[Choice]:
-    """The batch's picks and then the reserve's, which take the batch as already picked."""
-    training = store.camera.photographs.training()
+def rank_pool(round: Round, counts: tuple[int, int]) -> list[Pick]:
+    """The batch's picks and then the reserve's, unsaved and as yet without a purpose."""
+    camera, version = round.camera, round.version
+    ensemble = Ensemble(camera, round.recipes)
+    training = camera.photographs.training()
     reserve = ReadingRequest.objects.untouched().filter(
         photograph=OuterRef("pk"), purpose=Purpose.RESERVE, superseded=False
     )
     free = Q(state=Photograph.State.POOL) | Exists(reserve)
-    shortlist = strategy.shortlist(max(counts)) if head else None
-    keep = counts[0] + shortlist if shortlist else max(SAMPLE, sum(counts))
-
-    ids, merits, vectors = np.empty(0, np.int64), np.empty(0), None
-    for chunk_ids, chunk in store.stream(training.filter(free)):
-        merit = entropy(head.probabilities(chunk)) if head and shortlist else rng.random(len(chunk))
-        if len(ids) == keep:
-            better = merit > merits[-1]
-            chunk_ids, merit, chunk = chunk_ids[better], merit[better], chunk[better]
-        if len(chunk):
-            merits = np.concatenate([merits, merit])
-            best = np.argsort(-merits, kind="stable")[:keep]
-            ids, merits = np.concatenate([ids, chunk_ids])[best], merits[best]
-            vectors = (chunk if vectors is None else np.concatenate([vectors, chunk]))[best]
-    if vectors is None:
+    positives = version.evaluation["positives"] if version else {}
+    model = load_model(version).only([*positives, UNGRADABLE]) if version else None
+    ids, probabilities = _score(ensemble, training.filter(free), model)
+    if not len(ids) or not (scale := ensemble.scale()):
         return []
 
-    _, known = store.load(training.exclude(free).exclude(state=Photograph.State.SET_ASIDE))
-    known = known.reshape(-1, vectors.shape[1])
-    choices: list[Choice] = []
-    for count in counts:
-        probabilities = head.probabilities(vectors) if head else None
-        picks = strategy(Pool(vectors.astype(np.float32), probabilities, known), count, rng)
-        choices += map(Choice, ids[picks.indices].tolist(), picks.scores.tolist())
-        known = np.concatenate([known, vectors[picks.indices]])
-        ids, vectors = np.delete(ids, picks.indices), np.delete(vectors, picks.indices, axis=0)
-    return choices
+    def fetch(rows: np.ndarray) -> np.ndarray:
+        found, vectors = ensemble.load(ids[rows].tolist())
+        order = found.argsort()
+        return scale(vectors[order[found.searchsorted(ids[rows], sorter=order)]])
+
+    _, known = ensemble.load(training.exclude(free).exclude(state=Photograph.State.SET_ASIDE))
+    rng = np.random.default_rng(camera.project.lot("round", camera.slug, round.number))
+    candidates = Candidates(len(ids), probabilities, fetch)
+    return [
+        Pick(
+            round=round,
+            photograph_id=int(ids[choice.row]),
+            strategy=choice.strategy,
+            target=choice.target,
+            score=choice.score,
+            version=version if choice.target else None,
+        )
+        for choice in choose(round.strategy, candidates, scale(known), positives, counts, rng)
+    ]
+
+
+def _score(
+    ensemble: Ensemble, pool: PhotographQuerySet, model: Model | None
+) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    if not model:
+        embedded = pool.filter(ensemble.embedded).order_by("pk").values_list("pk", flat=True)
+        return np.fromiter(embedded.iterator(), np.int64), {}
+    ids, chunks = [np.empty(0, np.int64)], defaultdict(list)
+    for chunk_ids, vectors in ensemble.stream(pool):
+        ids.append(chunk_ids)
+        for name, probabilities in model.probabilities(vectors).items():
+            chunks[name].append(probabilities.astype(np.float32))
+    return np.concatenate(ids), {name: np.concatenate(each) for name, each in chunks.items()}

@@ -9,10 +9,10 @@ from annotation.models import Photograph
 from annotation.pictures import open_original
 from imaging.decode import UnreadablePicture
 from inference.backbone import Embedder
-from inference.recipe import Recipe
 from jobs.runner import Attempt
+from learning.labels import loans
 from learning.models import Round
-from learning.store import Store
+from learning.store import Ensemble, Store
 from learning.tuning.weights import tuned_weights
 
 POOL_PER_ROUND = 2000
@@ -22,24 +22,38 @@ PROGRESS_EVERY = 10
 
 
 def embed_for_round(attempt: Attempt, round: Round) -> None:
-    store = Store(round.camera, Recipe(**round.recipes[0]))
-    new = round.camera.photographs.filter(~store.embedded).order_by("draw")
+    ensemble = Ensemble(round.camera, round.recipes)
+    new = round.camera.photographs.filter(~ensemble.embedded).order_by("draw")
     needed = new.labelled() | new.training().filter(state=Photograph.State.QUEUED)
     pool = new.training().in_pool()
     files = [
         *needed.values_list("pk", "original"),
         *pool.values_list("pk", "original")[:POOL_PER_ROUND],
     ]
-    unreadable = embed_files(attempt, store, files)
+    unreadable = _embed_missing(attempt, ensemble, files)
+    for lender, photographs in loans(ensemble):
+        lacking = photographs.filter(~lender.embedded).values_list("pk", "original")
+        _embed_missing(attempt, lender, list(lacking))
 
     note = f"Embedded {len(files) - len(unreadable):,} new photographs."
     if left := pool.exclude(pk__in=unreadable).count():
         note += f" Another {left:,} of the pool are left for later rounds."
     if unreadable:
-        named = ", ".join(map(str, unreadable[:10]))
+        named = ", ".join(map(str, sorted(unreadable)[:10]))
         note += f" {len(unreadable):,} stored files could not be read (photograph {named})."
     with attempt.writing():
         round.say("embed", note)
+
+
+def _embed_missing(
+    attempt: Attempt, ensemble: Ensemble, files: Sequence[tuple[int, str]]
+) -> set[int]:
+    """Give each member the vectors that it lacks of these. Returns those that failed."""
+    unreadable: set[int] = set()
+    for store in ensemble.stores if files else ():
+        done = set(store.camera.photographs.filter(store.embedded).values_list("pk", flat=True))
+        unreadable.update(embed_files(attempt, store, [f for f in files if f[0] not in done]))
+    return unreadable
 
 
 def embed_files(attempt: Attempt, store: Store, files: Sequence[tuple[int, str]]) -> list[int]:

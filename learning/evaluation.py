@@ -1,50 +1,94 @@
 """How a model does on held-out patients."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from typing import Any
 
+import numpy as np
 from django.db.models import QuerySet
 
 from annotation.models import Camera, Photograph, Split
 from annotation.protocols.definition import REFERABLE
 from learning.labels import FINDING, Labels, usable
-from methods.heads import Head
+from learning.outputs import grade_of, outputs_of
+from methods.agreement import quadratic_kappa
+from methods.examples import Output
+from methods.heads import Model, grades
 from methods.statistics import FEW_PATIENTS, auroc, rate
 
 
-def evaluate(camera: Camera, head: Head, threshold: float, labels: Labels) -> dict[str, Any]:
-    training = labels.of(Split.TRAIN)
+def evaluate(
+    camera: Camera, model: Model, thresholds: Mapping[str, float], labels: Labels
+) -> dict[str, Any]:
+    """The `model` is one for the labels' scaled vectors."""
+    referable = labels.of(Split.TRAIN).knowing(REFERABLE).truth[REFERABLE]
     report: dict[str, Any] = {
-        "train": {"photographs": len(training), "referable": int(training.referable.sum())},
+        "train": {"photographs": len(referable), "referable": int(referable.sum())},
         "definitions": _definitions(camera),
     }
+    protocol = camera.project.protocol
     for split in (Split.VALIDATION, Split.TEST):
-        photographs = camera.photographs.filter(patient__split=split)
-        report[split.value] = _figures(head, threshold, labels.of(split)) | _left_out(photographs)
-    # The threshold was set on validation, so only test can say how well it does.
-    report["validation"] |= {"sensitivity": None, "specificity": None}
+        rows = labels.of(split)
+        scores = model.probabilities(rows.vectors)
+        # Thresholds were set on validation, so only test can say how well they do.
+        measured = thresholds if split == Split.TEST else {}
+        targets = {
+            output.name: _figures(rows, output.name, scores[output.name], measured.get(output.name))
+            for output in outputs_of(protocol)
+            if output.name in scores
+        }
+        report[split.value] = {
+            **_of_referable(targets.pop(REFERABLE)),
+            **_left_out(camera.photographs.filter(patient__split=split)),
+            "targets": {name: targets.pop(name) for name in thresholds if name != REFERABLE},
+            "answers": targets,
+            "grades": {
+                question.name: _kappa(rows, grade_of(question), scores)
+                for question in protocol.questions
+                if question.ordinal
+            },
+        }
     return report
 
 
-def _figures(head: Head, threshold: float, labels: Labels) -> dict[str, Any]:
-    truth, groups = labels.referable, labels.groups
-    scores = head.probabilities(labels.vectors)
-    referred = scores >= threshold
-    estimates = {
-        "auroc": auroc(truth, scores, groups),
-        "sensitivity": rate(referred[truth], groups[truth]),
-        "specificity": rate(~referred[~truth], groups[~truth]),
-    }
-    positive, negative = labels.patients(referable=True), labels.patients(referable=False)
+def _figures(
+    rows: Labels, name: str, scores: np.ndarray, threshold: float | None
+) -> dict[str, Any]:
+    known = ~np.isnan(rows.truth[name])
+    truth, groups, scores = rows.truth[name][known] == 1, rows.groups[known], scores[known]
+    estimates = {"auroc": auroc(truth, scores, groups), "sensitivity": None, "specificity": None}
+    if threshold is not None:
+        estimates["sensitivity"] = rate(scores[truth] >= threshold, groups[truth])
+        estimates["specificity"] = rate(scores[~truth] < threshold, groups[~truth])
+    positive, negative = rows.patients(name)
     return {
-        "photographs": len(labels),
+        "photographs": len(truth),
         "patients": positive + negative,
+        "positive_patients": positive,
+        **{key: estimate and asdict(estimate) for key, estimate in estimates.items()},
+    }
+
+
+def _of_referable(figures: dict[str, Any]) -> dict[str, Any]:
+    positive = figures.pop("positive_patients")
+    return figures | {
         "referable_patients": positive,
         "referable_patients_short": max(0, FEW_PATIENTS - positive),
-        "other_patients_short": max(0, FEW_PATIENTS - negative),
-        **{name: estimate and asdict(estimate) for name, estimate in estimates.items()},
+        "other_patients_short": max(0, FEW_PATIENTS - (figures["patients"] - positive)),
     }
+
+
+def _kappa(rows: Labels, grade: Output, scores: Mapping[str, np.ndarray]) -> dict[str, Any] | None:
+    """Quadratic κ between the model's grade and the consensus."""
+    known = ~np.isnan(rows.truth[grade.name])
+    if grade.steps[0] not in scores or not known.any():
+        return None
+    pairs = (rows.truth[grade.name][known].astype(int), grades(scores, grade.steps)[known])
+    table = np.zeros((len(grade.steps) + 1,) * 2)
+    # A patient's photographs go together, so the interval is that of one for each patient.
+    np.add.at(table, pairs, len(set(rows.groups[known])) / known.sum())
+    estimate = quadratic_kappa(table)
+    return asdict(estimate) | {"n": int(known.sum())} if estimate else None
 
 
 def _left_out(photographs: QuerySet[Photograph]) -> dict[str, int]:
@@ -97,8 +141,13 @@ def summary(report: dict[str, Any]) -> Iterator[str]:
             f"{split.label}: {figures['photographs']:,} photographs of {figures['patients']:,} "
             f"patients, {figures['referable_patients']:,} of them referable."
         )
-        for name in ("AUROC", "Sensitivity", "Specificity"):
-            if estimate := figures[name.lower()]:
+        estimates = {
+            **{name: figures[name.lower()] for name in ("AUROC", "Sensitivity", "Specificity")},
+            **{f"AUROC for {name}": each["auroc"] for name, each in figures["targets"].items()},
+            **{f"Quadratic κ for {name}": kappa for name, kappa in figures["grades"].items()},
+        }
+        for name, estimate in estimates.items():
+            if estimate:
                 yield "  {} {value:.3f} (95% interval {low:.3f}–{high:.3f}, n = {n})".format(
                     name, **estimate
                 )

@@ -1,69 +1,106 @@
 """A camera's consensus labels beside their vectors, as arrays."""
 
-from dataclasses import dataclass, fields
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 
-from annotation.models import Camera, Split
+from annotation.models import Camera, Purpose, ReadingRequest, Split
 from annotation.models.photographs import PhotographQuerySet
 from annotation.protocols.definition import REFERABLE
-from learning.store import Store
+from learning.models import Pick
+from learning.outputs import truth_of
+from learning.store import Ensemble
+from methods.examples import Examples
+from methods.strategies.registry import RANDOM
 
 FINDING = f"consensus__targets__{REFERABLE}"
+MOST_BORROWED = 1000
+"""From all other cameras together. More would slow every round, and add little."""
 
 
 @dataclass(frozen=True, eq=False)
-class Labels:
-    """One row for each photograph, in every array."""
-
+class Labels(Examples):
     ids: np.ndarray
     consensus_ids: np.ndarray
-    referable: np.ndarray
-    groups: np.ndarray
     splits: np.ndarray
-    vectors: np.ndarray
-
-    def __len__(self) -> int:
-        return len(self.referable)
-
-    def where(self, rows: np.ndarray) -> Self:
-        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
 
     def of(self, split: Split) -> Self:
         return self.where(self.splits == split.value)
 
-    def patients(self, *, referable: bool) -> int:
-        """A patient is referable when any of their photographs is."""
-        positive = set(self.groups[self.referable])
-        return len(positive if referable else set(self.groups) - positive)
+
+def counted(camera: Camera) -> PhotographQuerySet:
+    """Every training label. A held-out one counts once the random order has reached it."""
+    return camera.photographs.labelled().filter(Q(patient__split=Split.TRAIN) | Q(drawn=True))
 
 
 def usable(camera: Camera) -> PhotographQuerySet:
-    """Known to be referable or not. A held-out one counts once the random order has reached it."""
-    known = camera.photographs.labelled().filter(**{f"{FINDING}__in": ["yes", "no"]})
-    return known.filter(Q(patient__split=Split.TRAIN) | Q(drawn=True))
+    """Those that are known to be referable or not."""
+    return counted(camera).filter(**{f"{FINDING}__in": ["yes", "no"]})
 
 
-def load_labels(store: Store) -> Labels:
-    photographs = usable(store.camera)
-    ids, vectors = store.load(photographs)
-    columns = ("pk", "consensus", FINDING, "patient__group", "patient__split")
-    rows = {pk: rest for pk, *rest in photographs.values_list(*columns)}
+def loans(ensemble: Ensemble) -> Iterator[tuple[Ensemble, PhotographQuerySet]]:
+    """Each other camera that has training labels, and a random sample of those photographs.
+
+    A tuned network has been fitted to one camera, and borrows nothing.
+    """
+    recipes = [store.recipe for store in ensemble.stores]
+    if any(recipe.weights for recipe in recipes):
+        return
+    others = ensemble.camera.project.cameras.exclude(pk=ensemble.camera.pk)
+    lenders = [camera for camera in others if camera.photographs.training().labelled().exists()]
+    for camera in lenders:
+        labelled = camera.photographs.training().labelled().order_by("draw", "pk")
+        sample = labelled.values_list("pk", flat=True)[: MOST_BORROWED // len(lenders)]
+        lent = camera.photographs.training().labelled().filter(pk__in=list(sample))
+        yield Ensemble(camera, map(vars, recipes)), lent
+
+
+def load_labels(ensemble: Ensemble, photographs: PhotographQuerySet) -> Labels:
+    """Those of these labelled photographs that are embedded, with their vectors as stored."""
+    camera = ensemble.camera
+    ids, vectors = ensemble.load(photographs)
+    rows = {
+        row["pk"]: row
+        for row in photographs.annotate(representative=_drawn_at_random(camera)).values(
+            *("pk", "consensus", "consensus__answers", "consensus__targets"),
+            *("patient__group", "patient__split", "representative"),
+        )
+    }
     # Grading goes on meanwhile, so a label may have been withdrawn between the two queries.
     still = np.isin(ids, list(rows))
-    table = np.array([rows[pk] for pk in ids[still]], dtype=object).reshape(-1, 4)
+    table = [rows[pk] for pk in ids[still]]
+
+    def column(name: str, dtype: type) -> np.ndarray:
+        return np.array([row[name] for row in table], dtype)
+
     return Labels(
-        ids=ids[still],
-        consensus_ids=table[:, 0].astype(np.int64),
-        referable=table[:, 1] == "yes",
-        groups=table[:, 2].astype(np.int64),
-        splits=table[:, 3].astype(str),
         vectors=vectors[still],
+        truth=truth_of(
+            camera.project.protocol,
+            ((row["consensus__answers"], row["consensus__targets"]) for row in table),
+        ),
+        groups=column("patient__group", np.int64),
+        representative=column("representative", bool),
+        ids=ids[still],
+        consensus_ids=column("consensus", np.int64),
+        splits=column("patient__split", str),
     )
 
 
 def referable_held_out_patients(camera: Camera) -> int:
     referable = usable(camera).held_out().filter(**{FINDING: "yes"})
     return referable.values("patient__group").distinct().count()
+
+
+def _drawn_at_random(camera: Camera) -> Q:
+    """By the queue or a round; or however chosen, if all before it in the random order are too."""
+    waiting = camera.photographs.training().in_pool().order_by("draw").first()
+    return (
+        (Q(draw__lt=waiting.draw) if waiting else Q(draw__isnull=False))
+        | Q(drawn=True)
+        | Exists(ReadingRequest.objects.filter(photograph=OuterRef("pk"), purpose=Purpose.RANDOM))
+        | Exists(Pick.objects.filter(photograph=OuterRef("pk"), strategy=RANDOM))
+    )

@@ -1,9 +1,11 @@
-"""The few ways to train that a manager chooses among. Free of torch, so that pages can list them."""
+"""The few ways to train that a manager chooses among. Free of torch, for pages to list."""
 
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from inference.recipe import Recipe
+from inference.tuning.settings import PAPER
+from learning.models import Plan
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,19 @@ PRESETS = {
         "Accurate: an ensemble of frozen networks, several times as slow to embed",
         (Recipe("vit_small_patch14_dinov2.lvd142m", size=448, stage=11),),
     ),
-    "paper": Preset("The paper's: a ResNet-50 that is fine-tuned in every round", (Recipe(),)),
+    "paper": Preset(
+        "The paper's: a ResNet-50 that is fine-tuned in every round",
+        (Recipe(),),
+        PAPER.model_dump(),
+    ),
 }
 DEFAULT_PRESET = "quick"
+
+
+def preset_of(plan: Plan) -> str | None:
+    """None when an admin has named other backbones."""
+    recipes = tuple(Recipe(**fields) for fields in plan.recipes)
+    for name, preset in PRESETS.items():
+        if (preset.recipes, preset.fine_tune) == (recipes, plan.fine_tune):
+            return name
+    return None

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from annotation.models import Camera, Split
-from inference.recipe import Recipe
-from learning.labels import load_labels
+from annotation.protocols.definition import REFERABLE
+from learning.labels import load_labels, usable
 from learning.models import ModelVersion
-from learning.store import Store
-from learning.training import load_head
+from learning.store import Ensemble
+from learning.training import load_model
 from methods.statistics import auroc, auroc_gain
 
 
@@ -21,11 +21,12 @@ def rescore(camera: Camera) -> dict[str, Any]:
     """
     versions = list(camera.versions.defer("trained_on", "doubts"))
     newest = versions[0]
-    labels = load_labels(Store(camera, Recipe(**newest.recipes[0]))).of(Split.VALIDATION)
-    truth, groups = labels.referable, labels.groups
+    validation = usable(camera).filter(patient__split=Split.VALIDATION)
+    labels = load_labels(Ensemble(camera, newest.recipes), validation)
+    truth, groups = labels.truth[REFERABLE], labels.groups
 
     def scores(version: ModelVersion) -> np.ndarray:
-        return load_head(version).probabilities(labels.vectors)
+        return load_model(version).probabilities(labels.vectors)[REFERABLE]
 
     figures, latest = {}, scores(newest)
     for version in (each for each in versions if each.recipes == newest.recipes):

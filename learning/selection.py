@@ -1,20 +1,17 @@
 """A round's last step: queue the next batch."""
 
-import numpy as np
+from collections import Counter
 
 from annotation.models import Project, Purpose, Supply
+from annotation.protocols.definition import REFERABLE
 from annotation.queue.passes import locked
 from annotation.queue.requests import next_visits, request_readings, withdraw_untouched
-from inference.recipe import Recipe
 from jobs.runner import Attempt
-from learning.candidates import Choice, rank_pool
+from learning.candidates import rank_pool
 from learning.labels import referable_held_out_patients
 from learning.models import Pick, Round
-from learning.store import Store
-from learning.training import load_head
-from methods.strategies.registry import STRATEGIES
+from methods.strategies.registry import RANDOM
 
-COLD_START = "coverage"
 RESERVE_BATCHES = 2
 
 
@@ -27,24 +24,15 @@ def select_for_round(attempt: Attempt, round: Round) -> None:
             round.say("select", "No batch was picked: every photograph is graded in this project.")
         return
 
-    head = load_head(round.version) if round.version else None
-    cold = head is None and STRATEGIES[round.strategy].needs_model
-    strategy = COLD_START if cold else round.strategy
     held_out_quota = _held_out_quota(round)
     count = round.batch_size - held_out_quota
-    ranked = rank_pool(
-        Store(camera, Recipe(**round.recipes[0])),
-        STRATEGIES[strategy],
-        head,
-        (count, RESERVE_BATCHES * count),
-        np.random.default_rng(camera.project.lot("round", camera.slug, round.number)),
-    )
+    ranked = rank_pool(round, (count, RESERVE_BATCHES * count))
     with attempt.writing(), locked(camera.project_id) as project:
         withdraw_untouched(project, camera.photographs.all(), [Purpose.RESERVE])
         picks = _held_out_picks(round, held_out_quota)
-        picks += _training_picks(project, round, strategy, ranked, count)
+        picks += _training_picks(project, round, ranked, count)
         _queue(project, picks)
-        round.say("select", _note(picks, strategy, cold=cold))
+        round.say("select", _note(picks, round))
 
 
 def _held_out_quota(round: Round) -> int:
@@ -56,31 +44,19 @@ def _held_out_quota(round: Round) -> int:
 
 def _held_out_picks(round: Round, quota: int) -> list[Pick]:
     return [
-        Pick(round=round, photograph_id=pk, purpose=Purpose.HELD_OUT, strategy="random")
+        Pick(round=round, photograph_id=pk, purpose=Purpose.HELD_OUT, strategy=RANDOM)
         for pk in next_visits(round.camera.photographs.held_out(), quota)
     ]
 
 
-def _training_picks(
-    project: Project, round: Round, strategy: str, ranked: list[Choice], count: int
-) -> list[Pick]:
+def _training_picks(project: Project, round: Round, ranked: list[Pick], count: int) -> list[Pick]:
     # Graders went on while the pool was ranked. The reserve moves up for what they have begun.
     pool = round.camera.photographs.in_pool().filter(pk__in=[each.photograph_id for each in ranked])
     free = set(pool.values_list("pk", flat=True))
-    ranked = [choice for choice in ranked if choice.photograph_id in free]
-    return [
-        Pick(
-            round=round,
-            photograph_id=choice.photograph_id,
-            purpose=Purpose.BATCH if place < count else Purpose.RESERVE,
-            strategy=strategy,
-            score=choice.score,
-            version=round.version,
-        )
-        for place, choice in enumerate(
-            ranked if project.supply == Supply.CONTINUE else ranked[:count]
-        )
-    ]
+    ranked = [pick for pick in ranked if pick.photograph_id in free]
+    for place, pick in enumerate(ranked):
+        pick.purpose = Purpose.BATCH if place < count else Purpose.RESERVE
+    return ranked if project.supply == Supply.CONTINUE else ranked[:count]
 
 
 def _queue(project: Project, picks: list[Pick]) -> None:
@@ -93,13 +69,23 @@ def _queue(project: Project, picks: list[Pick]) -> None:
     request_readings(project, [(pk, purposes[pk]) for pk in [*(pk for _, pk in order), *reserve]])
 
 
-def _note(picks: list[Pick], strategy: str, *, cold: bool) -> str:
+def _note(picks: list[Pick], round: Round) -> str:
     if not picks:
         return "No batch was picked: nothing is left in this camera's pool."
-    purposes = [pick.purpose for pick in picks]
-    how = "coverage of the embedding space, as there is no model yet" if cold else strategy
-    note = f"Queued {purposes.count(Purpose.BATCH)} photographs picked by {how}"
-    if held_out := purposes.count(Purpose.HELD_OUT):
-        note += f", and {held_out} drawn for validation and test"
-    reserve = purposes.count(Purpose.RESERVE)
-    return f"{note}. Another {reserve} are in reserve." if reserve else f"{note}."
+    ways = Counter(_way(pick, round) for pick in picks if pick.purpose != Purpose.RESERVE)
+    each = ", ".join(f"{count} {way}" for way, count in ways.most_common())
+    note = f"Queued {ways.total()} photographs: {each}."
+    reserve = len(picks) - ways.total()
+    return f"{note} Another {reserve} are in reserve." if reserve else note
+
+
+def _way(pick: Pick, round: Round) -> str:
+    if pick.purpose == Purpose.HELD_OUT:
+        return "drawn for validation and test"
+    if pick.strategy == RANDOM:
+        return "drawn at random for training"
+    if pick.target not in ("", REFERABLE):
+        return "picked for other targets and rare grades"
+    if pick.strategy != round.strategy:
+        return "picked by coverage of the embedding space (there is no model yet)"
+    return f"picked by {pick.strategy}"

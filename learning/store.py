@@ -1,19 +1,27 @@
 """One camera's embeddings by one recipe: float16 shards in file storage, streamed in chunks."""
 
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from annotation.models import Camera, Photograph
 from inference.recipe import Recipe
 from jobs.runner import Attempt
 from learning.models import Embedding
+from methods.scale import Scale
+
+SCALE_SAMPLE = 1000
+SHARDS_AT_ONCE = 8
+
+Wanted = QuerySet[Photograph] | list[int]
 
 
 @dataclass(frozen=True)
@@ -41,27 +49,66 @@ class Store:
         )
         with attempt.writing():
             shard = self.camera.shards.create(recipe_key=key, file=name)
-            Embedding.objects.bulk_create(
-                Embedding(photograph_id=pk, recipe_key=key, shard=shard) for pk in ids
-            )
+            rows = (Embedding(photograph_id=pk, recipe_key=key, shard=shard) for pk in ids)
+            # Another camera's round may have embedded some meanwhile, to borrow their labels.
+            Embedding.objects.bulk_create(rows, ignore_conflicts=True)
 
-    def stream(self, photographs: QuerySet[Photograph]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def stream(self, photographs: Wanted) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Ids (n,) and vectors (n, d) of those photographs that have one, a shard at a time."""
-        wanted = np.sort(np.fromiter(photographs.values_list("pk", flat=True).iterator(), np.int64))
-        if not len(wanted):
-            return
-        for shard in self.camera.shards.filter(recipe_key=self.recipe.key).order_by("pk"):
-            with shard.file.open("rb") as file:
-                arrays = safetensors.numpy.load(file.read())
-            ids = arrays["ids"]
-            found = wanted[wanted.searchsorted(ids).clip(max=len(wanted) - 1)] == ids
-            if found.any():
-                yield ids[found], arrays["vectors"][found]
+        rows = Embedding.objects.filter(recipe_key=self.recipe.key, photograph__in=photographs)
+        places = np.fromiter(rows.values_list("shard", "photograph").iterator(), (np.int64, 2))
+        shard_ids, wanted = places[places[:, 0].argsort()].T.copy()
+        shards = self.camera.shards.filter(recipe_key=self.recipe.key)
+        for pk, name in shards.order_by("pk").values_list("pk", "file"):
+            start, end = shard_ids.searchsorted([pk, pk + 1])
+            if start < end:
+                with default_storage.open(name) as file:
+                    arrays = safetensors.numpy.load(file.read())
+                found = np.isin(arrays["ids"], wanted[start:end])
+                yield arrays["ids"][found], arrays["vectors"][found]
 
-    def load(self, photographs: QuerySet[Photograph]) -> tuple[np.ndarray, np.ndarray]:
+    def load(self, photographs: Wanted) -> tuple[np.ndarray, np.ndarray]:
         """The same all at once, for a number that fits in memory."""
-        chunks = list(self.stream(photographs))
-        if not chunks:
-            return np.empty(0, np.int64), np.empty((0, 0), np.float16)
-        ids, vectors = zip(*chunks, strict=True)
-        return np.concatenate(ids), np.concatenate(vectors)
+        return _joined(self.stream(photographs))
+
+
+class Ensemble:
+    """One camera's embeddings by several recipes, each photograph's joined end to end."""
+
+    def __init__(self, camera: Camera, recipes: Iterable[Mapping[str, Any]]) -> None:
+        self.camera = camera
+        self.stores = [Store(camera, Recipe(**fields)) for fields in recipes]
+
+    @property
+    def embedded(self) -> Q:
+        """A filter for photographs that have every member's vector."""
+        return Q(*(store.embedded for store in self.stores))
+
+    def stream(self, photographs: Wanted) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        first, *others = self.stores
+        chunks = first.stream(photographs)
+        # Members' shards need not line up, so a few at a time saves reading the others' again.
+        while batch := list(islice(chunks, SHARDS_AT_ONCE if others else 1)):
+            ids, vectors = _joined(batch)
+            for store in others:
+                their_ids, theirs = store.load(ids.tolist())
+                ids, ours, places = np.intersect1d(ids, their_ids, return_indices=True)
+                vectors = np.hstack([vectors[ours], theirs[places]])
+            if len(ids):
+                yield ids, vectors
+
+    def load(self, photographs: Wanted) -> tuple[np.ndarray, np.ndarray]:
+        return _joined(self.stream(photographs))
+
+    def scale(self) -> Scale | None:
+        """Of a random sample of the training photographs, graded or not. None without any."""
+        sample = self.camera.photographs.training().filter(self.embedded).order_by("draw", "pk")
+        _, vectors = self.load(list(sample.values_list("pk", flat=True)[:SCALE_SAMPLE]))
+        return Scale.of(vectors) if len(vectors) else None
+
+
+def _joined(chunks: Iterable[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
+    if not (chunks := list(chunks)):
+        return np.empty(0, np.int64), np.empty((0, 0), np.float16)
+    ids, vectors = zip(*chunks, strict=True)
+    return np.concatenate(ids), np.concatenate(vectors)

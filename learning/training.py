@@ -3,6 +3,7 @@
 import hashlib
 import uuid
 from importlib import metadata
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
@@ -10,14 +11,20 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
 from annotation.models import Split
+from annotation.protocols.definition import REFERABLE
 from annotation.queue.requests import mark_drawn
-from inference.recipe import Recipe
 from jobs.runner import Attempt
 from learning.evaluation import evaluate
-from learning.labels import Labels, load_labels
+from learning.labels import Labels, counted, load_labels, loans
 from learning.models import ModelVersion, Round
-from learning.store import Store
-from methods.heads import Fit, Head, fit_head
+from learning.outputs import outputs_of
+from learning.store import Ensemble
+from methods.borrowing import Source, fit_best
+from methods.examples import count_positives
+from methods.fitting import Fit
+from methods.heads import Model
+from methods.scale import Scale
+from methods.statistics import FEW_PATIENTS
 from methods.thresholds import threshold_for_sensitivity
 
 SENSITIVITY = 0.95
@@ -27,23 +34,8 @@ DOUBTS = 100
 def train_for_round(attempt: Attempt, round: Round) -> None:
     if "train" in round.notes:
         return
-    camera, recipe = round.camera, Recipe(**round.recipes[0])
-    mark_drawn(camera)
-    labels = load_labels(Store(camera, recipe))
-    training = labels.of(Split.TRAIN)
-    digest, latest = _digest(recipe, labels), camera.versions.first()
-
-    if not len(training):
-        note = "No model was trained: there are no training labels yet."
-    elif len(set(training.referable)) == 1:
-        which = "every" if training.referable.all() else "no"
-        note = f"No model was trained: {which} training label is referable so far."
-    elif latest and latest.digest == digest:
-        round.version = latest
-        note = f"The labels have not changed, so model {latest.number} stands."
-    else:
-        round.version = _new_version(round, labels, digest, latest.number + 1 if latest else 1)
-        note = f"Trained model {round.version.number} on {len(training):,} photographs."
+    mark_drawn(round.camera)
+    round.version, note = _version_for(round)
     with attempt.writing():
         if round.version and round.version.pk is None:
             round.version.save()
@@ -51,44 +43,120 @@ def train_for_round(attempt: Attempt, round: Round) -> None:
         round.say("train", note)
 
 
-def fit(labels: Labels) -> tuple[Fit, float]:
-    """A head from the training rows, and its threshold. Test rows are not looked at."""
+def load_model(version: ModelVersion) -> Model:
+    """It takes the vectors of the version's recipes as they are stored, joined end to end."""
+    with version.heads.open("rb") as file:
+        return Model.from_arrays(safetensors.numpy.load(file.read()))
+
+
+def _version_for(round: Round) -> tuple[ModelVersion | None, str]:
+    ensemble = Ensemble(round.camera, round.recipes)
+    if not (scale := ensemble.scale()):
+        return None, "No model was trained: there are no training labels yet."
+    labels = load_labels(ensemble, counted(round.camera)).on(scale)
+    lenders = {
+        lender.camera.slug: lent.on(theirs)
+        for lender, photographs in loans(ensemble)
+        if (theirs := lender.scale()) and len(lent := load_labels(lender, photographs))
+    }
+    learnable = [labels.of(Split.TRAIN), *lenders.values()]
+    seen = {value for each in learnable for value in each.knowing(REFERABLE).truth[REFERABLE]}
+    if not seen:
+        return None, "No model was trained: there are no training labels yet."
+    if len(seen) == 1:
+        which = "every" if 1 in seen else "no"
+        return None, f"No model was trained: {which} training label is referable so far."
+
+    digest = _digest(ensemble, [labels, *lenders.values()])
+    latest = round.camera.versions.first()
+    if latest and latest.digest == digest:
+        return latest, f"The labels have not changed, so model {latest.number} stands."
+    version = _new_version(round, scale, labels, lenders)
+    version.number, version.digest = latest.number + 1 if latest else 1, digest
+    note = f"Trained model {version.number} on {len(version.trained_on):,} photographs."
+    return version, f"{note} {_sources_note(version.evaluation['sources'])}" if lenders else note
+
+
+def _new_version(
+    round: Round, scale: Scale, labels: Labels, lenders: dict[str, Labels]
+) -> ModelVersion:
+    """Test rows are looked at only to be evaluated."""
+    protocol = round.camera.project.protocol
+    outputs = outputs_of(protocol)
     training, validation = labels.of(Split.TRAIN), labels.of(Split.VALIDATION)
-    fitted = fit_head(training.vectors, training.referable, training.groups)
-    # Validation alone has too few positives to place a threshold, so out-of-fold scores join it.
-    scores = np.concatenate([fitted.out_of_fold, fitted.head.probabilities(validation.vectors)])
-    truth = np.concatenate([training.referable, validation.referable])
-    return fitted, threshold_for_sensitivity(scores, truth, SENSITIVITY)
-
-
-def load_head(version: ModelVersion) -> Head:
-    with version.head.open("rb") as file:
-        return Head.from_arrays(safetensors.numpy.load(file.read()))
-
-
-def _new_version(round: Round, labels: Labels, digest: str, number: int) -> ModelVersion:
-    fitted, threshold = fit(labels)
-    head, training = fitted.head, labels.of(Split.TRAIN)
-    belief = np.where(training.referable, fitted.out_of_fold, 1 - fitted.out_of_fold)
+    tuned = any(recipe.get("weights") for recipe in round.recipes)
+    contest = fit_best(outputs, training, validation, list(lenders.values()), tuned=tuned)
+    fit = contest.fit
+    thresholds = {
+        target.name: _threshold(target.name, fit, None if tuned else training, validation)
+        for target in protocol.targets
+        if target.name in fit.model.heads
+    }
     return ModelVersion(
         camera=round.camera,
-        number=number,
         recipes=round.recipes,
-        head=default_storage.save(
+        heads=default_storage.save(
             f"models/{round.camera_id}/{uuid.uuid4().hex}.safetensors",
-            ContentFile(safetensors.numpy.save(head.to_arrays())),
+            ContentFile(safetensors.numpy.save(fit.model.unscaled(scale).to_arrays())),
         ),
-        threshold=threshold,
-        trained_on=labels.of(Split.TRAIN).consensus_ids.tolist(),
-        digest=digest,
-        evaluation=evaluate(round.camera, head, threshold, labels),
-        doubts=[[int(training.ids[i]), float(belief[i])] for i in belief.argsort()[:DOUBTS]],
+        thresholds=thresholds,
+        trained_on=training.consensus_ids.tolist(),
+        evaluation={
+            **evaluate(round.camera, fit.model, thresholds, labels),
+            "positives": count_positives(outputs, training),
+            "sources": {
+                "used": contest.winner,
+                "lenders": {slug: len(lent) for slug, lent in lenders.items()},
+                "validation_auroc": {source: vars(each) for source, each in contest.aurocs.items()},
+            },
+        },
+        doubts=_doubts(fit, training),
         code_version=metadata.version("retiloop"),
     )
 
 
-def _digest(recipe: Recipe, labels: Labels) -> str:
+def _threshold(target: str, fit: Fit, training: Labels | None, validation: Labels) -> float:
+    """Validation alone has few positives, so `training` joins in unless the network has seen it."""
+    scores, truth = fit.model.probabilities(validation.vectors)[target], validation.truth[target]
+    if training is not None:
+        scores = np.append(scores, fit.out_of_fold[target])
+        truth = np.append(truth, training.truth[target])
+    return threshold_for_sensitivity(scores, truth == 1, SENSITIVITY)
+
+
+def _doubts(fit: Fit, training: Labels) -> list[list[float]]:
+    belief = 1 - np.abs(training.truth[REFERABLE] - fit.out_of_fold[REFERABLE])
+    rows = belief.argsort()[: min(DOUBTS, np.count_nonzero(~np.isnan(belief)))]
+    return [[int(training.ids[row]), float(belief[row])] for row in rows]
+
+
+def _sources_note(sources: dict[str, Any]) -> str:
+    borrowed = f"{sum(sources['lenders'].values()):,} from {', '.join(sources['lenders'])}"
+    used = {
+        Source.OWN: f"It uses its own labels, and not the {borrowed}.",
+        Source.MERGED: f"It merges its own labels with {borrowed}.",
+        Source.BORROWED: f"It uses only borrowed labels: {borrowed}.",
+    }[sources["used"]]
+    if not (aurocs := sources["validation_auroc"]):
+        return (
+            f"{used} Validation compares the three ways from {FEW_PATIENTS} patients of each class."
+        )
+    each = ", ".join(
+        "{} {value:.3f} ({low:.3f}–{high:.3f})".format(source, **estimate)
+        for source, estimate in aurocs.items()
+    )
+    return f"{used} AUROC on validation (n = {aurocs[Source.MERGED]['n']:,}): {each}."
+
+
+def _digest(ensemble: Ensemble, labels: list[Labels]) -> str:
     """A changed label is a new consensus row, so the ids stand for the answers."""
-    columns = (labels.consensus_ids.tolist(), labels.groups.tolist(), labels.splits.tolist())
-    rows = sorted(zip(*columns, strict=True))
-    return hashlib.sha256(repr((recipe.key, rows)).encode()).hexdigest()
+    rows = sorted(
+        row
+        for each in labels
+        for row in zip(
+            *(c.tolist() for c in (each.consensus_ids, each.groups, each.splits)), strict=True
+        )
+    )
+    keys = [store.recipe.key for store in ensemble.stores]
+    protocol = ensemble.camera.project.protocol_version.number
+    return hashlib.sha256(repr((keys, protocol, rows)).encode()).hexdigest()

@@ -7,32 +7,44 @@ NATURAL_SLOPE = 4.0
 """The slope at which a sigmoid agrees, around one half, with a score fitted to 0 and 1."""
 LEAST_SLOPE = 1.0
 SLOPE_SPREAD = 10.0
+PICKED_WORTH = 30
+"""How many random photographs all the others together count for."""
 
 
-def fit_sigmoid(scores: np.ndarray, labels: np.ndarray) -> tuple[float, float]:
-    """The slope and offset that make `expit(slope * score + offset)` a probability.
+def clinic_weights(representative: np.ndarray) -> np.ndarray:
+    """(n,) Picked photographs are harder and sicker than the clinic's, so random ones take over."""
+    others = np.count_nonzero(~representative)
+    return np.where(representative, 1.0, min(1.0, PICKED_WORTH / max(others, 1)))
 
-    This is Platt scaling (Platt, 1999) of out-of-fold `scores` (n,) against bool `labels` (n,),
+
+def fit_sigmoids(
+    scores: np.ndarray, labels: np.ndarray, weights: np.ndarray
+) -> tuple[float, np.ndarray]:
+    """The slope and (m,) offsets that make `expit(slope * score + offset)` a probability.
+
+    This is Platt scaling (Platt, 1999) of held-out `scores` (n,) against bool `labels` (n, m),
     with his softened targets and a weak prior on the slope. The slope also has a floor: leaving
     out one of a few positives lowers its own score, so a free fit would often rank backwards.
+    The steps of a grade share it, so their probabilities never cross.
     """
-    positives, negatives = labels.sum(), (~labels).sum()
+    if not len(scores):
+        return NATURAL_SLOPE, -NATURAL_SLOPE * (np.arange(labels.shape[1]) + 0.5) / labels.shape[1]
+    positives, negatives = labels.sum(axis=0), (~labels).sum(axis=0)
     targets = np.where(labels, (positives + 1) / (positives + 2), 1 / (negatives + 2))
     centre = scores.mean()
-    design = np.column_stack([scores - centre, np.ones(len(scores))])
+    centred = scores - centre
 
     def loss_and_gradient(parameters: np.ndarray) -> tuple[float, np.ndarray]:
-        logits = design @ parameters
+        logits = parameters[0] * centred[:, None] + parameters[1:]
         surprise = (parameters[0] - NATURAL_SLOPE) / SLOPE_SPREAD
-        loss = np.sum(np.logaddexp(0, logits) - targets * logits) + surprise**2 / 2
-        gradient = (special.expit(logits) - targets) @ design
-        gradient[0] += surprise / SLOPE_SPREAD
-        return loss, gradient
+        loss = np.sum(weights @ (np.logaddexp(0, logits) - targets * logits)) + surprise**2 / 2
+        errors = weights[:, None] * (special.expit(logits) - targets)
+        return loss, np.array([np.sum(centred @ errors) + surprise / SLOPE_SPREAD, *errors.sum(0)])
 
-    slope, offset = optimize.minimize(
+    fitted = optimize.minimize(
         loss_and_gradient,
-        x0=[NATURAL_SLOPE, 0.0],
+        x0=[NATURAL_SLOPE, *special.logit(targets.mean(axis=0))],
         jac=True,
-        bounds=[(LEAST_SLOPE, None), (None, None)],
+        bounds=[(LEAST_SLOPE, None), *[(None, None)] * labels.shape[1]],
     ).x
-    return float(slope), float(offset - slope * centre)
+    return float(fitted[0]), np.minimum.accumulate(fitted[1:]) - fitted[0] * centre

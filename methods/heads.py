@@ -1,71 +1,80 @@
-"""A yes/no classifier on frozen embeddings."""
+"""Linear classifiers on frozen embeddings: one for each yes or no that a model can say."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from scipy.special import expit
 
-from methods.calibration import fit_sigmoid
-from methods.ridge import fit_ridge
+from methods.scale import Scale
+
+CHUNK_ROWS = 256
 
 
 @dataclass(frozen=True, eq=False)
 class Head:
-    """`expit(vector @ weights + bias)`, with standardisation and calibration folded in."""
+    """`expit(vector @ weights + bias)`, times the probability of the head that it is `within`."""
 
     weights: np.ndarray
     bias: float
+    within: str = ""
 
     def __post_init__(self) -> None:
-        if self.weights.ndim != 1 or not np.isfinite([*self.weights, self.bias]).all():
+        if self.weights.ndim != 1 or not np.isfinite(np.append(self.weights, self.bias)).all():
             raise ValueError("A head needs one finite weight per feature, and a finite bias.")
-
-    def probabilities(self, vectors: np.ndarray) -> np.ndarray:
-        """(n, d) of any float type to (n,) float64."""
-        # Unlike `@`, einsum widens float16 as it goes and makes no float64 copy of the pool.
-        return expit(np.einsum("nd,d->n", vectors, self.weights) + self.bias)
-
-    def to_arrays(self) -> dict[str, np.ndarray]:
-        return {"weights": self.weights, "bias": np.array([self.bias])}
-
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
-        return cls(np.array(arrays["weights"], dtype=np.float64), arrays["bias"].item())
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
-    head: Head
-    out_of_fold: np.ndarray
-    """(n,) Each photograph's probability from a ridge that did not see its patient.
+class Model:
+    heads: dict[str, Head]
 
-    Leaving a patient out tilts the prevalence against their label, so with few labels these
-    rank worse than the head does. That errs safely for a threshold, but is no evaluation.
-    """
-    penalty: float
+    def probabilities(self, vectors: np.ndarray) -> dict[str, np.ndarray]:
+        """From (n, d) of any float type, (n,) float64 for each head."""
+        weights = np.column_stack([head.weights for head in self.heads.values()])
+        logits = np.empty((len(vectors), len(self.heads)))
+        # A few rows at a time, so that no float64 copy of a pool is made.
+        for start in range(0, len(vectors), CHUNK_ROWS):
+            logits[start : start + CHUNK_ROWS] = vectors[start : start + CHUNK_ROWS] @ weights
+        logits += [head.bias for head in self.heads.values()]
+        return self.branched(dict(zip(self.heads, expit(logits.T), strict=True)))
+
+    def branched(self, alone: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+        """From each head's own probabilities to those that allow for what it is within."""
+        return {
+            name: alone[name] * alone[head.within] if head.within else alone[name]
+            for name, head in self.heads.items()
+        }
+
+    def only(self, names: Collection[str]) -> Self:
+        """Those of these heads that it has, and what they are within."""
+        wanted = {*names, *(head.within for name, head in self.heads.items() if name in names)}
+        return type(self)({name: head for name, head in self.heads.items() if name in wanted})
+
+    def unscaled(self, scale: Scale) -> Self:
+        """The same model for vectors as the network gives them."""
+        heads = {}
+        for name, head in self.heads.items():
+            weights = head.weights / scale.spread
+            heads[name] = Head(weights, head.bias - float(scale.mean @ weights), head.within)
+        return type(self)(heads)
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        """The weights and then the bias, under "name|within"."""
+        return {
+            f"{name}|{head.within}": np.append(head.weights, head.bias)
+            for name, head in self.heads.items()
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
+        heads = {}
+        for key, array in sorted(arrays.items()):
+            name, within = key.split("|")
+            heads[name] = Head(np.array(array[:-1], np.float64), float(array[-1]), within)
+        return cls(heads)
 
 
-def fit_head(vectors: np.ndarray, labels: np.ndarray, groups: np.ndarray) -> Fit:
-    """Fit a head to `vectors` (n, d) and bool `labels` (n,), which must hold both classes.
-
-    `groups` (n,) names each row's patient. Two fields of an eye are near twins, so the penalty
-    and the sigmoid are fitted to predictions that leave out whole patients. With one patient
-    only, they leave out single photographs.
-    """
-    labels = np.asarray(labels, dtype=bool)
-    if not len(vectors) == len(labels) == len(groups):
-        raise ValueError("Every vector needs one label and one group.")
-    if labels.all() or not labels.any():
-        raise ValueError("A head needs at least one label of each class.")
-    if len(np.unique(groups)) == 1:
-        groups = np.arange(len(labels))
-
-    ridge = fit_ridge(vectors, labels.astype(np.float64), groups)
-    slope, offset = fit_sigmoid(ridge.out_of_fold, labels)
-    return Fit(
-        head=Head(slope * ridge.weights, slope * ridge.bias + offset),
-        out_of_fold=expit(slope * ridge.out_of_fold + offset),
-        penalty=ridge.penalty,
-    )
+def grades(probabilities: Mapping[str, np.ndarray], steps: Collection[str]) -> np.ndarray:
+    """(n,) The median rank, from the probabilities of a grade's steps."""
+    return np.sum([probabilities[step] >= 0.5 for step in steps], axis=0)

@@ -2,7 +2,8 @@
 
 No model is refitted. With hat matrix H and residuals e, the residuals that a group g would
 have, had it been left out, are (I − H[g, g])⁻¹ e[g]: the block form of Allen's PRESS. One
-eigendecomposition gives H for every penalty, and the rows are streamed through it in chunks.
+eigendecomposition gives H for every penalty and every target, and the rows are streamed through
+it in chunks.
 """
 
 from collections.abc import Iterator
@@ -11,84 +12,88 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
-PENALTIES_PER_FEATURE = np.logspace(-3, 1.5, 10)
+PENALTIES = np.logspace(-2, 1.5, 8)
+"""For vectors with a total variance of 1, as `methods.scale` makes them."""
 CHUNK_ROWS = 2048
 
 
 @dataclass(frozen=True, eq=False)
 class Ridge:
-    """`vectors @ weights + bias` predicts the target from vectors as they came."""
+    """`vectors @ weights + bias` predicts the k targets."""
 
     weights: np.ndarray
-    bias: float
-    penalty: float
+    bias: np.ndarray
+    penalties: np.ndarray
     out_of_fold: np.ndarray
-    """(n,) Each row's prediction by the model that did not see its group."""
+    """(n, k) Each row's predictions by the model that did not see its group."""
 
 
-def fit_ridge(vectors: np.ndarray, targets: np.ndarray, groups: np.ndarray) -> Ridge:
-    """Regress `targets` (n,) on standardised `vectors` (n, d), given two or more `groups` (n,)."""
-    n, d = vectors.shape
-    features = _Standardised(vectors)
-    centred = targets - targets.mean()
-    penalties = d * PENALTIES_PER_FEATURE
+def fit_ridge(
+    vectors: np.ndarray, targets: np.ndarray, groups: np.ndarray, importance: np.ndarray
+) -> Ridge:
+    """Regress each column of `targets` (n, k) on `vectors` (n, d), with a penalty of its own.
 
-    variances, axes = _principal_axes(features)
-    moments = sum(centred[rows] @ features[rows] for rows in _chunks(n)) @ axes
-    inverses = 1 / (variances + penalties[:, None])  # (penalties, rank)
+    `groups` (n,) must hold two or more. `importance` (n,) weighs each row's squared error.
+    """
+    n, k = targets.shape
+    roots, shares = np.sqrt(importance), importance / importance.sum()
+    centred = roots[:, None] * (targets - shares @ targets)
+    space = _Principal(vectors, roots, shares)
+    moments = sum(space.scores(rows).T @ centred[rows] for rows in _chunks(n))  # (rank, k)
+    inverses = 1 / (space.variances + PENALTIES[:, None])  # (penalties, rank)
 
-    residuals = np.empty((len(penalties), n))
+    residuals = np.empty((len(PENALTIES), n, k))
     for rows in _whole_groups(groups):  # (groups, size)
-        scores = (features[rows.ravel()] @ axes).reshape(*rows.shape, len(variances))
+        scores = space.scores(rows.ravel()).reshape(*rows.shape, len(space.variances))
+        # The intercept is not penalised, and has a part of its own in the hat matrix.
+        rest = np.eye(rows.shape[1]) - np.sqrt(shares[rows, None] * shares[rows][:, None])
         for held_out, inverse in zip(residuals, inverses, strict=True):
             shrunk = scores * inverse
-            hat = shrunk @ scores.mT + 1 / n  # The intercept, unpenalised, adds 1/n.
-            errors = centred[rows] - shrunk @ moments
-            held_out[rows] = np.linalg.solve(np.eye(rows.shape[1]) - hat, errors[..., None])[..., 0]
+            errors = centred[rows] - np.tensordot(shrunk, moments, 1)
+            held_out[rows] = np.linalg.solve(rest - shrunk @ scores.mT, errors)
 
-    best = np.square(residuals).sum(axis=1).argmin()
-    weights = axes @ (inverses[best] * moments) / features.scale
+    best = np.square(residuals).sum(axis=1).argmin(axis=0)
+    weights = space.weights(inverses[best].T * moments)
     return Ridge(
         weights=weights,
-        bias=float(targets.mean() - features.mean @ weights),
-        penalty=float(penalties[best]),
-        out_of_fold=targets - residuals[best],
+        bias=shares @ targets - space.mean @ weights,
+        penalties=PENALTIES[best],
+        out_of_fold=targets - residuals[best, :, np.arange(k)].T / roots[:, None],
     )
 
 
-class _Standardised:
-    """Gives standardised float64 rows on demand, so that the whole matrix is never copied."""
+class _Principal:
+    """The principal components of the weighted rows X, from the smaller of XᵀX and XXᵀ."""
 
-    def __init__(self, vectors: np.ndarray) -> None:
-        n = len(vectors)
-        self.vectors = vectors
-        self.mean = vectors.mean(axis=0, dtype=np.float64)
-        squares = sum(np.square(vectors[rows] - self.mean).sum(axis=0) for rows in _chunks(n))
-        # Among a few rows some feature barely varies by chance, and dividing by that would let
-        # it swamp the rest on new photographs. One imagined row of typical spread prevents it.
-        varying = np.extract(squares > 0, squares)
-        typical = np.median(varying) / n if varying.size else 1.0
-        self.scale = np.sqrt((squares + typical) / n)
-
-    def __getitem__(self, rows: slice | np.ndarray) -> np.ndarray:
-        centred = self.vectors[rows] - self.mean
-        centred /= self.scale
-        return centred
-
-
-def _principal_axes(features: _Standardised) -> tuple[np.ndarray, np.ndarray]:
-    """Eigenvalues (rank,) and eigenvectors (d, rank) of XᵀX, from the smaller of it and XXᵀ."""
-    n, d = features.vectors.shape
-    if n < d:
-        x = features[:]
-        values, vectors = linalg.eigh(x @ x.T, driver="evd", overwrite_a=True)
+    def __init__(self, vectors: np.ndarray, roots: np.ndarray, shares: np.ndarray) -> None:
+        n, d = vectors.shape
+        self._vectors, self._roots, self._wide = vectors, roots, n < d
+        self.mean = sum(shares[rows] @ vectors[rows] for rows in _chunks(n))
+        if self._wide:
+            self._x = self._rows(slice(None))
+            square = self._x @ self._x.T
+        else:
+            square = sum(x.T @ x for x in map(self._rows, _chunks(n)))
+        values, axes = linalg.eigh(square, driver="evd", overwrite_a=True)
         kept = values > 1e-10 * values[-1]
-        return values[kept], x.T @ (vectors[:, kept] / np.sqrt(values[kept]))
-    scatter = np.zeros((d, d))
-    for rows in _chunks(n):
-        x = features[rows]
-        scatter += x.T @ x
-    return linalg.eigh(scatter, driver="evd", overwrite_a=True)
+        self.variances, self._axes = values[kept], axes[:, kept]
+
+    def scores(self, rows: slice | np.ndarray) -> np.ndarray:
+        """(rows, rank) These rows' components."""
+        if self._wide:
+            return self._axes[rows] * np.sqrt(self.variances)
+        return self._rows(rows) @ self._axes
+
+    def weights(self, coefficients: np.ndarray) -> np.ndarray:
+        """From (rank, k) on the components to (d, k) on the features."""
+        if self._wide:
+            return self._x.T @ (self._axes @ (coefficients / np.sqrt(self.variances)[:, None]))
+        return self._axes @ coefficients
+
+    def _rows(self, rows: slice | np.ndarray) -> np.ndarray:
+        centred = self._vectors[rows] - self.mean
+        centred *= self._roots[rows, None]
+        return centred
 
 
 def _chunks(n: int) -> Iterator[slice]:

@@ -17,7 +17,7 @@ from annotation.importing.legend import legends
 from annotation.importing.options import DATE_ORDERS, Options
 from annotation.importing.report import Outcome, Progress, Report, counted
 from annotation.management.base import RetiloopCommand
-from annotation.models import Project
+from annotation.protocols.definition import Protocol
 
 EXAMPLES = 5
 
@@ -26,6 +26,9 @@ class ImportCommand(RetiloopCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("project")
         parser.add_argument("--dry-run", action="store_true", help="check, show and store nothing")
+        self.add_sheet_arguments(parser)
+
+    def add_sheet_arguments(self, parser: CommandParser) -> None:
         sheet = parser.add_argument_group("reading the sheet")
         pairs: dict[str, Any] = {"action": "extend", "nargs": "+", "default": [], "type": _pair}
         sheet.add_argument(
@@ -42,11 +45,11 @@ class ImportCommand(RetiloopCommand):
             "--loose-paths", action="store_true", help="its folders need not be the files' own"
         )
 
-    def open_sheet(self, path: Path, project: Project, options: Options) -> Sheet:
+    def open_sheet(self, path: Path, protocol: Protocol, options: Options) -> Sheet:
         """A dry run begins with how each column is being read."""
         try:
             with path.open("rb") as file:
-                sheet = read_sheet(file, project.protocol, options)
+                sheet = read_sheet(file, protocol, options)
         except OSError as error:
             raise Refusal(f"The sheet “{path}” cannot be read: {error.strerror}.") from None
         for legend in legends(sheet) if options.dry_run else ():

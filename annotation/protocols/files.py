@@ -22,6 +22,11 @@ def built_in_source(name: str) -> str:
     return BUILT_IN[name].read_text(encoding="utf-8")
 
 
+def source_named(name: str) -> str:
+    """A file's or a built-in protocol's, as a command takes them."""
+    return decode(Path(name).read_bytes()) if Path(name).is_file() else built_in_source(name)
+
+
 def decode(content: bytes) -> str:
     try:
         return content.decode("utf-8-sig")

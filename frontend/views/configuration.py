@@ -9,7 +9,7 @@ from django.urls import path
 from annotation.models import Membership
 from annotation.staffing import shortages
 from frontend.pages import Request, manager_page, refusals_shown_on
-from frontend.plan_form import PlanForm
+from frontend.plan_form import BackbonesForm, PlanForm
 from frontend.settings_forms import ChecksForm, NameForm, PolicyForm, SplitForm, SupplyForm
 from jobs.models import Job
 
@@ -18,6 +18,7 @@ SECTIONS = {
     "policy": PolicyForm,
     "supply": SupplyForm,
     "rounds": PlanForm,
+    "backbones": BackbonesForm,
     "checks": ChecksForm,
     "split": SplitForm,
 }
@@ -29,6 +30,7 @@ def settings(request: Request, member: Membership) -> HttpResponseBase:
     forms = {
         section: shape(project, request.POST if section == sent else None)
         for section, shape in SECTIONS.items()
+        if shape is not BackbonesForm or request.user.is_superuser
     }
     if (form := forms.get(sent)) and form.is_valid():
         with refusals_shown_on(form):

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from methods.heads import fit_head
+from methods.fitting import fit_head
 
 Tensors = dict[str, Tensor]
 
@@ -43,7 +43,7 @@ class Classifier(nn.Module):
     @torch.no_grad()
     def fit_unit(self, vectors: np.ndarray, labels: np.ndarray, groups: np.ndarray) -> None:
         """Start as the frozen head: a random unit's first errors would spoil the features."""
-        head = fit_head(vectors, labels, groups).head
+        head = fit_head(vectors, labels, groups)
         centre, deviation = vectors.mean(axis=0), vectors.std(axis=0)
         # Vectors of about unit length let one learning rate serve networks of any width.
         spread = (deviation + deviation.mean() / 10) * np.sqrt(len(centre))

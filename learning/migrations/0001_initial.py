@@ -27,9 +27,15 @@ class Migration(migrations.Migration):
                 ),
                 ("number", models.PositiveIntegerField()),
                 ("recipes", models.JSONField()),
-                ("head", models.FileField(max_length=200, upload_to="")),
-                ("threshold", models.FloatField()),
-                ("trained_on", models.JSONField(help_text="The ids of the consensus rows.")),
+                ("heads", models.FileField(max_length=200, upload_to="")),
+                (
+                    "thresholds",
+                    models.JSONField(help_text="For each target that it has a head for."),
+                ),
+                (
+                    "trained_on",
+                    models.JSONField(help_text="The ids of the camera's own consensus rows."),
+                ),
                 (
                     "digest",
                     models.CharField(
@@ -302,6 +308,14 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("strategy", models.CharField(max_length=30)),
+                (
+                    "target",
+                    models.CharField(
+                        blank=True,
+                        help_text="What the model was unsure of, if that was why.",
+                        max_length=100,
+                    ),
+                ),
                 ("score", models.FloatField(help_text="In the strategy's own unit.", null=True)),
                 (
                     "photograph",

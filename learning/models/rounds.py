@@ -61,6 +61,9 @@ class Pick(models.Model):
     photograph = models.ForeignKey(Photograph, models.CASCADE, related_name="picks")
     purpose = models.CharField(max_length=20, choices=Purpose)
     strategy = models.CharField(max_length=30)
+    target = models.CharField(
+        max_length=100, blank=True, help_text="What the model was unsure of, if that was why."
+    )
     score = models.FloatField(null=True, help_text="In the strategy's own unit.")
     version = models.ForeignKey(ModelVersion, models.PROTECT, null=True, related_name="picks")
 

@@ -1,6 +1,7 @@
 from django.db import models
 
 from annotation.models import Camera
+from annotation.protocols.definition import REFERABLE
 
 
 class ModelVersion(models.Model):
@@ -9,9 +10,9 @@ class ModelVersion(models.Model):
     camera = models.ForeignKey(Camera, models.CASCADE, related_name="versions")
     number = models.PositiveIntegerField()
     recipes = models.JSONField()
-    head = models.FileField(max_length=200)
-    threshold = models.FloatField()
-    trained_on = models.JSONField(help_text="The ids of the consensus rows.")
+    heads = models.FileField(max_length=200)
+    thresholds = models.JSONField(help_text="For each target that it has a head for.")
+    trained_on = models.JSONField(help_text="The ids of the camera's own consensus rows.")
     digest = models.CharField(max_length=64, help_text="Of the recipe and every label used.")
     evaluation = models.JSONField()
     doubts = models.JSONField(
@@ -29,6 +30,11 @@ class ModelVersion(models.Model):
 
     def __str__(self) -> str:
         return f"Model {self.number} of {self.camera}"
+
+    @property
+    def threshold(self) -> float:
+        """The probability of `referable` from which it refers."""
+        return self.thresholds[REFERABLE]
 
     @property
     def stale(self) -> bool:

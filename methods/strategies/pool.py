@@ -8,7 +8,7 @@ import numpy as np
 @dataclass(frozen=True, eq=False)
 class Pool:
     vectors: np.ndarray
-    """(n, d) The candidates' embeddings."""
+    """(n, d) The candidates' embeddings, on their camera's `Scale`."""
     probabilities: np.ndarray | None
     """(n,) The model's opinion of each candidate, or None before there is a model."""
     labelled: np.ndarray

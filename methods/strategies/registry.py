@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from methods.strategies import coverage, entropy, omedal, random
+from methods.strategies import coverage, entropy, omedal, random, variance
 from methods.strategies.pool import Picks, Pool
 
 
@@ -28,8 +28,11 @@ class Strategy:
 
 STRATEGIES = {
     "omedal": Strategy(omedal.pick, needs_model=True, shortlist=omedal.shortlist),
+    "variance": Strategy(variance.pick, needs_model=True, shortlist=variance.shortlist),
     "entropy": Strategy(entropy.pick, needs_model=True, shortlist=entropy.shortlist),
     "random": Strategy(random.pick),
     "coverage": Strategy(coverage.pick),
 }
 DEFAULT_STRATEGY = "omedal"
+COLD_START = "coverage"
+RANDOM = "random"

@@ -12,7 +12,9 @@ import safetensors.numpy
 from inference import bundle as bundle_module
 from inference.bundle import BadBundle, Bundle, write_bundle
 from inference.screening import screen
-from methods.heads import fit_head
+from methods.examples import UNGRADABLE
+from methods.fitting import fit_head
+from methods.heads import Head, Model
 
 
 @pytest.fixture(scope="module")
@@ -21,16 +23,16 @@ def vectors(embedder, drawn_files):
 
 
 @pytest.fixture(scope="module")
-def head(vectors):
-    return fit_head(vectors[:8], np.arange(8) % 2 == 1, np.arange(8)).head
+def model(vectors):
+    return Model({"referable": fit_head(vectors[:8], np.arange(8) % 2 == 1, np.arange(8))})
 
 
 @pytest.fixture(scope="module")
-def write(small_recipe, head):
+def write(small_recipe, model):
     return partial(
         write_bundle,
-        recipe=small_recipe,
-        heads={"referable": head},
+        networks=[(small_recipe, None)],
+        model=model,
         thresholds={"referable": 0.5},
         about={"camera": "eidon"},
     )
@@ -49,21 +51,29 @@ def bundle(bundle_path):
 
 
 def test_a_bundle_keeps_its_card(bundle, small_recipe):
-    assert bundle.recipe == small_recipe
+    assert bundle.recipes == [small_recipe]
     assert (bundle.thresholds, bundle.about) == ({"referable": 0.5}, {"camera": "eidon"})
 
 
-def test_screening_gives_the_servers_probabilities(bundle, drawn_files, head, vectors):
+def test_screening_gives_the_servers_probabilities(bundle, drawn_files, model, vectors):
     results = list(screen(bundle, iter(drawn_files)))
     assert [result.path for result in results] == drawn_files
-    assert [result.probability for result in results] == pytest.approx(head.probabilities(vectors))
+    assert [each.probabilities["referable"] for each in results] == pytest.approx(
+        model.probabilities(vectors)["referable"]
+    )
     assert [result.recommendation for result in results] == ["routine", "refer"] * 6
 
 
 def test_a_probability_at_the_threshold_is_referred(bundle, drawn_files):
     (result,) = screen(bundle, drawn_files[:1])
-    strict = replace(bundle, thresholds={"referable": result.probability})
+    strict = replace(bundle, thresholds=result.probabilities)
     assert next(screen(strict, drawn_files[:1])).recommendation == "refer"
+
+
+def test_what_looks_ungradable_is_never_routine_and_may_still_be_referred(bundle, drawn_files):
+    model = Model(bundle.model.heads | {UNGRADABLE: Head(np.zeros(768), 1.0)})
+    results = screen(replace(bundle, model=model), drawn_files[:2])
+    assert [result.recommendation for result in results] == ["retake", "refer"]
 
 
 def test_an_unreadable_file_is_never_routine(bundle, drawn_files, tmp_path):
@@ -71,7 +81,7 @@ def test_an_unreadable_file_is_never_routine(bundle, drawn_files, tmp_path):
     *bad, good = screen(
         bundle, [tmp_path / "notes.jpg", tmp_path / "missing.jpg", tmp_path, drawn_files[0]]
     )
-    assert [(result.probability, result.recommendation) for result in bad] == [(None, None)] * 3
+    assert [(result.probabilities, result.recommendation) for result in bad] == [({}, None)] * 3
     assert all(result.error for result in bad)
     assert (good.recommendation, good.error) == ("routine", None)
 
@@ -95,7 +105,7 @@ assert not {"django", "faiss"} & set(sys.modules)
 
 def test_a_bundle_without_a_referable_head_cannot_screen(bundle, drawn_files):
     with pytest.raises(BadBundle, match="referable"):
-        next(screen(replace(bundle, heads={}), drawn_files))
+        next(screen(replace(bundle, thresholds={}), drawn_files))
 
 
 DAMAGE = {
@@ -129,7 +139,7 @@ def test_a_newer_format_asks_for_an_upgrade(write, tmp_path, monkeypatch):
 
 
 def test_a_bundle_trained_on_other_pixels_is_refused(write, small_recipe, tmp_path):
-    write(tmp_path / "model", recipe=replace(small_recipe, preparation="retired"))
+    write(tmp_path / "model", networks=[(replace(small_recipe, preparation="retired"), None)])
     with pytest.raises(BadBundle, match="retired"):
         Bundle.open(tmp_path / "model")
 

@@ -3,7 +3,6 @@ from dataclasses import asdict
 import numpy as np
 import pytest
 
-from annotation.models import Split
 from annotation.queue.imported import record_imported
 from inference.recipe import Recipe
 from jobs.models import Job
@@ -26,12 +25,14 @@ class Clinic:
     def plan(self, **settings):
         change_plan(actor=None, project=self.study.project, **settings)
 
-    def add(self, count, *, graded=False, referable=None, gap=1.5, split=Split.TRAIN, **details):
-        """The first number of a vector goes with disease, and the other fifteen are noise."""
-        photographs = self.study.add_many(count, split=split, **details)
+    def add(self, count, *, graded=False, referable=None, gap=1.5, vectors=None, **details):
+        """Unless given, a vector's first number goes with disease, and fifteen more are noise."""
+        photographs = self.study.add_many(count, **details)
         sick = [index % 2 == 0 if referable is None else referable for index in range(count)]
-        vectors = self.rng.normal(size=(count, 16)).astype(np.float16)
-        vectors[:, 0] += np.where(sick, gap, -gap)
+        if vectors is None:
+            vectors = self.rng.normal(size=(count, 16)).astype(np.float16)
+            vectors[:, 0] += np.where(sick, gap, -gap)
+        vectors = np.asarray(vectors, np.float16)
         job = Job.objects.create(status="running")
         ids = [photograph.pk for photograph in photographs]
         Store(photographs[0].camera, SMALL).add(Attempt(job.pk, 0), ids, vectors)

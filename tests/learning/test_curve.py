@@ -5,7 +5,7 @@ from sklearn.metrics import roc_auc_score
 from annotation.models import Camera, Split
 from learning.curve import Outlook, Point, judge
 from learning.rounds import cancel_round, start_round
-from learning.training import load_head
+from learning.training import load_model
 from methods.statistics import Estimate, auroc_gain
 from tests.support.cast import MODERATE, NORMAL, run_jobs
 
@@ -37,7 +37,9 @@ def test_every_version_is_scored_on_todays_validation_set_and_never_on_test(clin
     run_jobs()
     page = camera_page(study.maria)
     points = page.context["chart"].points
-    scores = load_head(first).probabilities(np.stack([clinic.vectors[pk] for pk in validation]))
+    scores = load_model(first).probabilities(np.stack([clinic.vectors[pk] for pk in validation]))[
+        "referable"
+    ]
     assert [(point.labels, point.auroc.n) for point in points] == [(6, 24), (16, 24)]
     assert points[0].auroc.value == pytest.approx(roc_auc_score(np.arange(24) % 2 == 0, scores))
     assert "hx-get" not in page.text

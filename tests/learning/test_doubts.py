@@ -10,7 +10,7 @@ from tests.support.cast import MODERATE, NORMAL
 @pytest.fixture
 def wrong(clinic, study):
     """The one training photograph that is plainly diseased, and labelled normal."""
-    clinic.add(40, graded=True, gap=8)
+    clinic.add(80, graded=True, gap=8)
     for split in Split.TRAIN, Split.VALIDATION, Split.TEST:
         clinic.grade(clinic.add(1, referable=True, gap=8, split=split)[0], NORMAL)
     study.configure(supply="batch")

@@ -13,9 +13,11 @@ from imaging.drawing import draw_fundus
 from inference.recipe import Recipe
 from learning import embedding
 from learning.models import Embedding
-from learning.store import Store
-from learning.training import load_head
+from learning.store import Ensemble, Store
+from learning.training import load_model
 from tests.support.cast import NORMAL, SEVERE, run_jobs
+
+OTHER = Recipe("resnet18.a1_in1k", size=64, stage=2, earlier=(1,))
 
 
 def add_drawn(clinic, seeds, *, graded):
@@ -64,7 +66,34 @@ def test_a_round_whose_backbone_cannot_be_had_fails_with_the_reason(clinic, stud
     assert "no_such_network" in reply["error"]
 
 
-def test_a_bundle_screens_with_the_servers_probabilities(clinic, tmp_path):
+def test_a_new_member_of_an_ensemble_is_the_only_one_to_embed_old_photographs(clinic):
+    add_drawn(clinic, range(4), graded=True)
+    first = clinic.run_round()
+    old = set(Embedding.objects.values_list("pk", "shard"))
+    clinic.plan(recipes=[*first.recipes, asdict(OTHER)])
+    add_drawn(clinic, range(4, 8), graded=False)
+    round = clinic.run_round()
+    assert (Embedding.objects.count(), round.picks.count()) == (16, 4)
+    assert old < set(Embedding.objects.values_list("pk", "shard"))
+
+    ids, vectors = Ensemble(round.camera, round.recipes).load(Photograph.objects.all())
+    for pk, vector in zip(ids.tolist(), vectors, strict=True):
+        parts = [Store(round.camera, Recipe(**each)).load([pk])[1][0] for each in round.recipes]
+        assert list(vector) == [*parts[0], *parts[1]]
+    assert len(ids) == 8
+
+
+def test_a_new_camera_embeds_the_training_labels_that_it_borrows_and_no_others(clinic, study):
+    lent = add_drawn(clinic, range(4), graded=True)
+    add_drawn(clinic, [4], graded=False)
+    clinic.grade(study.add(split="test").pk, SEVERE)
+    new = study.add(camera="nidek")
+    assert clinic.run_round("nidek").version.evaluation["sources"]["lenders"] == {"eidon": 4}
+    assert set(Photograph.objects.exclude(embeddings=None)) == {*lent, new}
+
+
+def test_an_ensembles_bundle_screens_with_the_servers_probabilities(clinic, tmp_path):
+    clinic.plan(recipes=[asdict(OTHER), asdict(Recipe("resnet18.a1_in1k", size=96))])
     photographs = add_drawn(clinic, range(12), graded=True)
     with pytest.raises(CommandError, match="no model yet"):
         call_command("export_model", "study", "--camera", "eidon", tmp_path / "model")
@@ -80,11 +109,11 @@ def test_a_bundle_screens_with_the_servers_probabilities(clinic, tmp_path):
         call_command("screen", tmp_path / "model", *paths, tmp_path, stdout=output)
     *rows, broken = csv.DictReader(io.StringIO(output.getvalue()))
 
-    store = Store(version.camera, Recipe(**version.recipes[0]))
-    ids, vectors = store.load(Photograph.objects.all())
-    server = dict(zip(ids, load_head(version).probabilities(vectors), strict=True))
+    ids, vectors = Ensemble(version.camera, version.recipes).load(Photograph.objects.all())
+    server = dict(zip(ids, load_model(version).probabilities(vectors)["referable"], strict=True))
     for photograph, row in zip(photographs, rows, strict=True):
         probability = server[photograph.pk]
         assert float(row["referable_probability"]) == pytest.approx(probability, abs=1e-6)
+        assert 0 < float(row["vision_threatening_probability"]) < 1
         assert row["recommendation"] == ("refer" if probability >= version.threshold else "routine")
     assert (broken["recommendation"], broken["error"]) == ("", "is not a JPEG or PNG picture")

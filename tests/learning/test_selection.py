@@ -5,22 +5,19 @@ import pytest
 
 from annotation.models import Photograph, Split, Supply
 from learning import selection
-from learning.training import load_head
-from tests.support.cast import MODERATE
+from learning.training import load_model
+from methods.scale import Scale
+from tests.support.cast import MODERATE, UNGRADABLE
 
 
 def picked(round, purpose):
     return [pick.photograph_id for pick in round.picks.filter(purpose=purpose)]
 
 
-def brute_force_omedal(vectors, head, pool, labelled, count):
+def brute_force_omedal(vectors, doubt, pool, labelled, count):
     """The paper's two steps, one pair of photographs at a time."""
 
-    def entropy(pk):
-        p = 1 / (1 + math.exp(-(vectors[pk] @ head.weights + head.bias)))
-        return -p * math.log(p) - (1 - p) * math.log(1 - p)
-
-    shortlist = sorted(pool, key=entropy, reverse=True)[: math.ceil(count * 59 / 20)]
+    shortlist = sorted(pool, key=doubt.get, reverse=True)[: math.ceil(count * 59 / 20)]
     picks = {}
     for _ in range(count):
         known = [*labelled, *picks]
@@ -39,16 +36,44 @@ def test_a_round_picks_what_a_brute_force_omedal_picks(clinic):
     clinic.add(20, split=Split.TEST)
     round = clinic.run_round()
 
-    head = load_head(round.version)
-    batch = brute_force_omedal(clinic.vectors, head, pool, labelled, 20)
-    picks = round.picks.filter(purpose="batch")
-    assert [pick.photograph_id for pick in picks] == list(batch)
-    assert [pick.score for pick in picks] == pytest.approx(list(batch.values()), rel=1e-4)
-    assert {(pick.strategy, pick.version) for pick in picks} == {("omedal", round.version)}
+    head = load_model(round.version).heads["referable"]
+    scale = Scale.of(np.stack([clinic.vectors[pk] for pk in labelled + pool]))
+    doubt = {pk: -abs(clinic.vectors[pk] @ head.weights + head.bias) for pk in pool}
+    vectors = {pk: scale(vector)[0] for pk, vector in clinic.vectors.items()}
 
-    rest = [pk for pk in pool if pk not in batch]
-    reserve = brute_force_omedal(clinic.vectors, head, rest, [*labelled, *batch], 40)
+    picks = list(round.picks.filter(purpose="batch"))
+    assert [pick.strategy for pick in picks] == ["random"] * 2 + ["entropy"] * 2 + ["omedal"] * 16
+    assert {(pick.target, pick.version) for pick in picks[4:]} == {("referable", round.version)}
+    known = labelled + picked(round, "batch")[:4]
+    batch = brute_force_omedal(vectors, doubt, set(pool) - set(known), known, 16)
+    assert [pick.photograph_id for pick in picks[4:]] == list(batch)
+    assert [pick.score for pick in picks[4:]] == pytest.approx(list(batch.values()), rel=1e-4)
+
+    known += batch
+    reserve = brute_force_omedal(vectors, doubt, set(pool) - set(known), known, 40)
     assert picked(round, "reserve") == list(reserve)
+    assert round.notes["select"] == (
+        "Queued 30 photographs: 16 picked by omedal, 10 drawn for validation and test, 2 drawn at "
+        "random for training, 2 picked for other targets and rare grades. "
+        "Another 40 are in reserve."
+    )
+
+
+def test_a_round_leaves_alone_what_looks_ungradable_or_is_a_near_copy(clinic):
+    clinic.plan(batch_size=10)
+    labelled = clinic.add(30, graded=True)
+    blurred = clinic.rng.normal(size=(30, 16)) * ([0] + [1] * 15) + ([0] + [5] * 4 + [0] * 11)
+    blurred = clinic.add(30, vectors=blurred)
+    for pk in blurred[:15]:
+        clinic.grade(pk, UNGRADABLE)
+    copies = clinic.add(30, vectors=[clinic.vectors[pk] + 0.01 for pk in labelled])
+    doubtful = clinic.add(10, vectors=clinic.rng.normal(0, 0.01, (10, 16)))
+    clinic.add(50)
+    picks = clinic.run_round().picks.exclude(strategy="random")
+    chosen = {pick.photograph_id for pick in picks}
+    assert len(chosen) == 9 + 20
+    assert not chosen & {*blurred, *copies}
+    assert len(chosen & set(doubtful)) <= 1
 
 
 def test_graders_get_the_batch_then_its_reserve_in_order_then_the_rest(clinic, study):
@@ -92,7 +117,9 @@ def test_without_two_classes_a_round_picks_by_coverage_and_says_so(clinic, label
     round = clinic.run_round()
     assert why in round.notes["train"]
     assert "picked by coverage of the embedding space" in round.notes["select"]
-    assert {(pick.strategy, pick.version) for pick in round.picks.all()} == {("coverage", None)}
+    assert {(pick.strategy, pick.version) for pick in round.picks.exclude(strategy="random")} == {
+        ("coverage", None)
+    }
     assert len(picked(round, "batch")) == 2
 
 

@@ -1,10 +1,12 @@
 import numpy as np
+import pytest
 from sklearn.metrics import roc_auc_score
 
 from annotation.models import Consensus, Photograph, Split
 from annotation.splits import join_patients
-from learning.training import load_head
-from methods.heads import fit_head
+from learning.labels import counted, load_labels
+from learning.store import Ensemble
+from learning.training import load_model
 from tests.support.cast import MODERATE, NORMAL, UNGRADABLE, run_jobs
 
 
@@ -17,9 +19,16 @@ def test_no_validation_or_test_patient_reaches_training(clinic):
 
     used = Consensus.objects.filter(pk__in=version.trained_on)
     assert sorted(used.values_list("request__photograph", flat=True)) == training
-    vectors = np.stack([clinic.vectors[pk] for pk in training])
-    alone = fit_head(vectors.astype(np.float16), np.arange(20) % 2 == 0, np.arange(20)).head
-    np.testing.assert_allclose(load_head(version).weights, alone.weights, rtol=1e-6)
+
+
+def test_validation_calibrates_the_model_and_leaves_its_ranking_alone(clinic):
+    clinic.add(20, graded=True)
+    before = load_model(clinic.run_round().version).heads["referable"]
+    for pk in clinic.add(20, split=Split.VALIDATION):
+        clinic.grade(pk, NORMAL)
+    after = load_model(clinic.run_round().version).heads["referable"]
+    assert np.corrcoef(before.weights, after.weights)[0, 1] == pytest.approx(1)
+    assert after.bias < before.bias - 0.3
 
 
 def test_test_labels_move_neither_the_model_nor_its_threshold(clinic):
@@ -28,8 +37,8 @@ def test_test_labels_move_neither_the_model_nor_its_threshold(clinic):
     for pk in clinic.add(30, split=Split.TEST, referable=False):
         clinic.grade(pk, MODERATE)
     after = clinic.run_round().version
-    assert (after.number, after.threshold) == (2, before.threshold)
-    assert (load_head(after).weights == load_head(before).weights).all()
+    assert (after.number, after.thresholds, after.doubts) == (2, before.thresholds, before.doubts)
+    np.testing.assert_equal(load_model(after).to_arrays(), load_model(before).to_arrays())
     assert after.evaluation["test"]["sensitivity"]["value"] < 0.5
 
 
@@ -39,7 +48,9 @@ def test_a_round_reports_on_held_out_patients_with_n_and_intervals(clinic, study
     clinic.add(4, graded=True, split=Split.VALIDATION)
     version = clinic.run_round().version
 
-    scores = load_head(version).probabilities(np.stack([clinic.vectors[pk] for pk in test]))
+    scores = load_model(version).probabilities(np.stack([clinic.vectors[pk] for pk in test]))[
+        "referable"
+    ]
     truth, figures = np.arange(30) % 2 == 0, version.evaluation["test"]
     assert np.isclose(figures["auroc"]["value"], roc_auc_score(truth, scores))
     assert figures["auroc"]["low"] < figures["auroc"]["value"] <= figures["auroc"]["high"]
@@ -101,3 +112,29 @@ def test_a_camera_runs_one_round_at_a_time_and_a_cancelled_one_leaves_nothing(cl
     reply = study.maria.get(f"rounds/{first['id']}/").json()
     assert (reply["status"], reply["version"]) == ("cancelled", None)
     assert clinic.run_round().number == 2
+
+
+def test_a_model_doubts_a_wrong_label_most_and_no_unknown_one(clinic):
+    known = clinic.add(40, graded=True)
+    ungradable, wrong = clinic.add(2, vectors=[[4] + [0] * 15] * 2)
+    clinic.grade(ungradable, UNGRADABLE)
+    clinic.grade(wrong, NORMAL)
+    (first, probability), *rest = clinic.run_round().version.doubts
+    assert (first, {pk for pk, _ in rest}) == (wrong, set(known))
+    assert probability < 0.1
+
+
+def test_only_photographs_that_chance_chose_speak_for_the_clinic(clinic, study):
+    clinic.plan(batch_size=10)
+    clinic.add(10, graded=True)
+    clinic.add(30)
+    round = clinic.run_round()
+    Photograph.objects.filter(pk=clinic.add(1)[0]).update(draw=-1)
+    study.configure(policy="single")
+    for _ in range(10):
+        study.alice.grade()
+    labels = load_labels(Ensemble(round.camera, round.recipes), counted(round.camera))
+    assert len(labels) == 20
+    assert list(labels.ids[labels.representative]) == [
+        round.picks.get(strategy="random").photograph_id
+    ]

@@ -25,7 +25,7 @@ from jobs.models import Job
 from learning import embedding
 from learning.models import Embedding, Round, Shard, Tuning
 from learning.store import Store
-from learning.training import load_head
+from learning.training import load_model
 from learning.tuning import fitting
 from learning.tuning.weights import load_tensors, tuned_weights
 from tests.support.cast import NORMAL, SEVERE, run_jobs
@@ -241,7 +241,9 @@ def test_a_bundle_carries_the_tuned_weights_and_gives_the_servers_probabilities(
     call_command("screen", tmp_path / "m", *paths, stdout=output)
     rows = csv.DictReader(io.StringIO(output.getvalue()))
     screened = [float(row["referable_probability"]) for row in rows]
-    assert screened == pytest.approx(load_head(version).probabilities(vectors), abs=1e-6)
+    assert screened == pytest.approx(
+        load_model(version).probabilities(vectors)["referable"], abs=1e-6
+    )
 
 
 def test_wrong_settings_are_refused_by_name(clinic):

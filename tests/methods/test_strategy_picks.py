@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from methods.strategies import coverage, distances
+from methods.strategies import distances, variance
 from methods.strategies.pool import Pool
 from methods.strategies.registry import STRATEGIES
 
@@ -66,23 +66,42 @@ def test_random_favours_no_row():
     assert counts == pytest.approx([100] * 10, abs=35)
 
 
-CENTRES = np.array([[0, 0], [20, 0], [0, 20], [20, 20], [900, 900]])
+def remaining_variance(vectors, known):
+    """Of each row's prediction, by Bayesian linear regression in the space of the features."""
+    precision = np.eye(vectors.shape[1]) + known.T @ known / variance.NOISE
+    return np.einsum("nd,de,ne->n", vectors, np.linalg.inv(precision), vectors)
+
+
+@pytest.mark.parametrize("name", ["variance", "coverage"])
+@pytest.mark.parametrize("labelled", [0, 12])
+def test_each_pick_leaves_least_variance_by_refitting_with_every_candidate(name, labelled):
+    rng = np.random.default_rng(labelled)
+    vectors = rng.normal(0, 0.3, size=(40 + labelled, 10))
+    pool = Pool(vectors[:40], rng.random(40), vectors[40:])
+    doubt = pool.probabilities * (1 - pool.probabilities) if name == "variance" else np.ones(40)
+
+    known, expected = pool.labelled, []
+    for _ in range(6):
+        before, gains = remaining_variance(pool.vectors, known), {}
+        for row in set(range(40)) - set(expected):
+            removed = before - remaining_variance(pool.vectors, np.vstack([known, vectors[row]]))
+            gains[row] = doubt[row] * np.delete(doubt * removed, row).sum()
+        expected.append(max(gains, key=gains.get))
+        known = np.vstack([known, vectors[expected[-1]]])
+
+    assert list(run(name, pool, 6).indices) == expected
+
+
 CLUSTER = np.repeat(range(5), [200, 40, 20, 10, 1])
-CLUSTERED = CENTRES[CLUSTER] + np.random.default_rng(0).normal(0, 0.3, (len(CLUSTER), 2))
+CENTRES = np.diag([3, 3, 3, 3, 30])
+CLUSTERED = CENTRES[CLUSTER] + np.random.default_rng(0).normal(0, 0.01, (len(CLUSTER), 5))
 
 
-@pytest.mark.parametrize("sample", [2000, 150])
-def test_coverage_takes_one_from_each_cluster_and_leaves_the_outlier(sample, monkeypatch):
-    monkeypatch.setattr(coverage, "SAMPLE", sample)
-    picks = run("coverage", Pool(CLUSTERED, None, NOTHING), 4)
+def test_coverage_takes_one_from_each_cluster_and_leaves_the_outlier():
+    picks = run("coverage", Pool(CLUSTERED, None, np.empty((0, 5))), 4)
     assert sorted(CLUSTER[picks.indices]) == [0, 1, 2, 3]
 
 
 def test_coverage_goes_where_the_labels_are_not():
     picks = run("coverage", Pool(CLUSTERED, None, labelled=CENTRES[[0, 2]]), 2)
     assert sorted(CLUSTER[picks.indices]) == [1, 3]
-
-
-def test_coverage_can_pick_more_rows_than_it_samples(monkeypatch):
-    monkeypatch.setattr(coverage, "SAMPLE", 10)
-    assert len(set(run("coverage", Pool(CLUSTERED, None, NOTHING), 50).indices)) == 50

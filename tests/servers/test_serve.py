@@ -59,7 +59,8 @@ def test_workers_run_a_round_with_torch_and_faiss_apart_and_neither_in_the_web(a
     api = any_site.serve().api("maria")
     round = run_round(api)
     assert (round["status"], round["version"]["number"]) == ("done", 1)
-    assert round["notes"]["select"] == "Queued 6 photographs picked by omedal."
+    assert round["notes"]["select"].startswith("Queued 6 photographs: ")
+    assert "picked by omedal" in round["notes"]["select"]
     assert requests.get(f"{any_site.url}/api/v1/schema/", timeout=30).json()["info"]["title"]
 
     assert [libraries(pid) for pid in running(any_site, "--queues=long")] == [{"torch"}]

@@ -1,4 +1,3 @@
-from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandParser
@@ -23,10 +22,7 @@ class Command(RetiloopCommand):
         parser.add_argument("--test-share", type=float, default=0.15)
 
     def handle(self, *, slug: str, protocol: str, **options: Any) -> None:
-        if Path(protocol).is_file():
-            source = files.decode(Path(protocol).read_bytes())
-        else:
-            source = files.built_in_source(protocol)
+        source = files.source_named(protocol)
         settings = {
             key: options[key] for key in ("name", "policy", "validation_share", "test_share")
         }

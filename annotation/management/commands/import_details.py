@@ -20,7 +20,7 @@ class Command(ImportCommand):
 
     def handle(self, *, file: Path | None, **flags: Any) -> None:
         project, options = find_project(flags["project"]), options_from(flags)
-        sheet = self.open_sheet(file, project, options) if file else None
+        sheet = self.open_sheet(file, project.protocol, options) if file else None
         with progress_bar() as progress:
             report = import_details(
                 actor=None, project=project, sheet=sheet, options=options, progress=progress

@@ -18,7 +18,7 @@ class Command(ImportCommand):
 
     def handle(self, *, file: Path, **flags: Any) -> None:
         project, options = find_project(flags["project"]), options_from(flags)
-        sheet = self.open_sheet(file, project, options)
+        sheet = self.open_sheet(file, project.protocol, options)
         with progress_bar() as progress:
             report = import_grades(actor=None, project=project, sheet=sheet, progress=progress)
         self.tell(report, options)

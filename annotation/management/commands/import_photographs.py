@@ -29,7 +29,7 @@ class Command(ImportCommand):
                 actor=None,
                 project=project,
                 selection=from_path(path),
-                sheet=self.open_sheet(sheet, project, options) if sheet else None,
+                sheet=self.open_sheet(sheet, project.protocol, options) if sheet else None,
                 options=options,
                 progress=progress,
             )

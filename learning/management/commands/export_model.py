@@ -7,11 +7,10 @@ from annotation import audit
 from annotation.errors import Refusal
 from annotation.management.base import RetiloopCommand, find_project
 from annotation.photographs import find_camera
-from annotation.protocols.definition import REFERABLE
 from inference.bundle import write_bundle
 from inference.network import BackboneUnavailable
 from inference.recipe import Recipe
-from learning.training import load_head
+from learning.training import load_model
 from learning.tuning.weights import tuned_weights
 
 
@@ -37,14 +36,13 @@ class Command(RetiloopCommand):
             raise Refusal(
                 f"{camera} has no model {which}. A round trains one once there are labels."
             )
-        recipe = Recipe(**model.recipes[0])
+        recipes = [Recipe(**fields) for fields in model.recipes]
         try:
             write_bundle(
                 file,
-                recipe=recipe,
-                weights=tuned_weights(recipe),
-                heads={REFERABLE: load_head(model)},
-                thresholds={REFERABLE: model.threshold},
+                networks=[(recipe, tuned_weights(recipe)) for recipe in recipes],
+                model=load_model(model),
+                thresholds=model.thresholds,
                 about={
                     "project": project,
                     "camera": camera.slug,

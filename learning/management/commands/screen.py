@@ -5,12 +5,11 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 
 from annotation.management.base import RetiloopCommand
+from annotation.protocols.definition import REFERABLE
 from annotation.spreadsheets import csv_lines
 from imaging.folders import find_pictures
 from inference.bundle import BadBundle, Bundle
 from inference.screening import screen
-
-COLUMNS = ["file", "referable_probability", "recommendation", "error"]
 
 
 class Command(RetiloopCommand):
@@ -29,14 +28,19 @@ class Command(RetiloopCommand):
             raise CommandError("There is no JPEG or PNG file there.")
         failures = 0
 
-        def rows(model: Bundle) -> Iterator[list[object]]:
+        def rows(model: Bundle, others: list[str]) -> Iterator[list[object]]:
             nonlocal failures
             for result in screen(model, files):
                 failures += result.error is not None
-                yield [str(result.path), result.probability, result.recommendation, result.error]
+                first, *rest = map(result.probabilities.get, [REFERABLE, *others])
+                yield [str(result.path), first, result.recommendation, *rest, result.error]
 
         try:
-            for line in csv_lines(COLUMNS, rows(Bundle.open(bundle))):
+            model = Bundle.open(bundle)
+            others = [target for target in model.thresholds if target != REFERABLE]
+            first, *rest = (f"{target}_probability" for target in [REFERABLE, *others])
+            columns = ["file", first, "recommendation", *rest, "error"]
+            for line in csv_lines(columns, rows(model, others)):
                 self.stdout.write(line)
         except BadBundle as error:
             raise CommandError(error) from error

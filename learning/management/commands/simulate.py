@@ -1,0 +1,105 @@
+import json
+from argparse import ArgumentTypeError
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.core.management.base import CommandParser
+from tqdm import tqdm
+
+from annotation.errors import Refusal
+from annotation.management.importing import ImportCommand, options_from
+from annotation.protocols import files
+from learning.backbones import read_recipes
+from learning.outputs import outputs_of
+from learning.presets import DEFAULT_PRESET, PRESETS
+from learning.simulation.folder import read_folder
+from learning.simulation.results import as_json, as_lines, plot
+from methods.curves import measure_curves
+from methods.replay import FOLDS, folds
+from methods.strategies.registry import STRATEGIES
+
+
+class Command(ImportCommand):
+    help = (
+        "Replay the loop on labelled photographs, with the sheet standing in for graders, and "
+        "write each strategy's learning curve. No project is read or changed."
+    )
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        add = parser.add_argument
+        frozen = [name for name, preset in PRESETS.items() if not preset.fine_tune]
+        add("path", type=Path, help="a folder or a ZIP")
+        add("--sheet", type=Path, required=True, help="with file, patient and the answers")
+        add("--protocol", default="icdr", help=f"{', '.join(files.BUILT_IN)}, or a protocol file")
+        add("--out", type=Path, default=Path("simulation"), help="the folder for the curves")
+        add("--strategy", action="extend", nargs="+", choices=list(STRATEGIES), help="default: all")
+        add("--preset", choices=frozen, default=DEFAULT_PRESET)
+        add("--backbone", action="append", help="in place of the preset's, as for set_model")
+        add("--seeds", type=_count, default=4, help=f"how many; each has {FOLDS} folds")
+        add("--first-seed", type=_count, default=1)
+        add("--batch-size", type=_count, default=20, help="training labels in a round")
+        add("--labels", type=_count, default=400, help="where the curves end")
+        add("--prevalence", type=_share, help="thin the pool to this share referable, as in 0.08")
+        self.add_sheet_arguments(parser)
+
+    def handle(self, *, path: Path, out: Path, prevalence: float | None, **flags: Any) -> None:
+        protocol = files.validate(files.source_named(flags["protocol"]))
+        sheet = self.open_sheet(flags["sheet"], protocol, options_from(flags))
+        named = flags["backbone"]
+        recipes = read_recipes(named) if named else PRESETS[flags["preset"]].recipes
+        try:
+            out.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise Refusal(f"The folder “{out}” cannot be made: {error.strerror}.") from None
+        examples, notes = read_folder(path, sheet, recipes, settings.HOME / "simulation-cache")
+        for note in notes:
+            self.stdout.write(note)
+
+        seeds = range(flags["first_seed"], flags["first_seed"] + flags["seeds"])
+        runs = (fold for seed in seeds for fold in folds(examples, seed, prevalence))
+        curves = measure_curves(
+            tqdm(runs, "replay", FOLDS * len(seeds), disable=None, leave=False),
+            outputs_of(protocol),
+            flags["strategy"] or list(STRATEGIES),
+            flags["batch_size"],
+            flags["labels"],
+        )
+        if not len(curves.labels):
+            raise Refusal("A batch is larger than the pool or --labels. Lower --batch-size.")
+
+        thinned = f", thinned to at most {100 * prevalence:g}% referable" if prevalence else ""
+        title = (
+            f"{len(examples):,} photographs{thinned}. "
+            f"Means of {FOLDS * len(seeds)} runs, with 95% intervals."
+        )
+        about = {
+            "photographs": len(examples),
+            "patients": len(set(examples.groups)),
+            "recipes": list(map(asdict, recipes)),
+            "seeds": list(seeds),
+            "folds": FOLDS,
+            "prevalence": prevalence,
+            "notes": notes,
+        }
+        (out / "curves.json").write_text(json.dumps(about | as_json(curves), indent=1))
+        plot(curves, title, out / "curves.png")
+        self.stdout.write("\n".join([title, *as_lines(curves)]))
+        self.stdout.write(f"Wrote curves.png and curves.json in {out}.")
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise ArgumentTypeError(f"“{text}” is not a whole number from 1 up")
+    return int(text)
+
+
+def _share(text: str) -> float:
+    try:
+        share = float(text[:-1]) / 100 if text.endswith("%") else float(text)
+    except ValueError:
+        share = 0
+    if not 0 < share < 1:
+        raise ArgumentTypeError(f"“{text}” is not a share between 0 and 1, such as 0.08 or 8%")
+    return share

@@ -1,0 +1,99 @@
+"""A protocol as things to learn, and a consensus as their truth."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from math import nan
+
+import numpy as np
+
+from annotation.protocols.definition import (
+    REFERABLE,
+    Answers,
+    Condition,
+    Protocol,
+    Question,
+    Target,
+    chosen,
+    holds,
+)
+from methods.examples import UNGRADABLE, Output
+
+
+def outputs_of(protocol: Protocol) -> list[Output]:
+    """Every target, every question, and whether a photograph can be graded at all."""
+    outputs = [_target_output(protocol, target) for target in protocol.targets]
+    for question in protocol.questions:
+        if question.ordinal:
+            outputs.append(grade_of(question))
+        else:
+            outputs += [Output(name) for name in _answer_names(question).values()]
+    return [*outputs, Output(UNGRADABLE)]
+
+
+def truth_of(
+    protocol: Protocol, labels: Iterable[tuple[Answers, Mapping[str, str]]]
+) -> dict[str, np.ndarray]:
+    """From each label's answers and targets, an (n,) array for each output. NaN is unknown."""
+    rows = [dict(_known(protocol, answers, targets)) for answers, targets in labels]
+    return {
+        output.name: np.array([row.get(output.name, nan) for row in rows], float)
+        for output in outputs_of(protocol)
+    }
+
+
+def grade_of(question: Question) -> Output:
+    steps = tuple(f"{question.name}>={value}" for value in question.values[1:])
+    return Output(f"grade of {question.name}", steps, sought=True)
+
+
+def _known(
+    protocol: Protocol, answers: Answers, targets: Mapping[str, str]
+) -> Iterator[tuple[str, int]]:
+    yield from ((name, found == "yes") for name, found in targets.items() if found != "unknown")
+    for question in protocol.questions:
+        given = chosen(answers.get(question.name))
+        # An earlier version of the protocol may have had other answers.
+        if not given or not given <= set(question.values):
+            continue
+        if question.ordinal:
+            yield grade_of(question).name, max(map(question.values.index, given))
+        else:
+            yield from ((name, value in given) for value, name in _answer_names(question).items())
+    if (ungradable := _ungradable_if(protocol)).keys() & answers.keys():
+        yield UNGRADABLE, holds(ungradable, answers)
+
+
+def _answer_names(question: Question) -> dict[str, str]:
+    """One of only two answers says all."""
+    either = len(question.values) == 2 and not question.multiple
+    return {value: f"{question.name}={value}" for value in question.values[int(either) :]}
+
+
+def _target_output(protocol: Protocol, target: Target) -> Output:
+    questions = [question for question in protocol.questions if question.name in target.yes_if]
+    referable = _referable(protocol)
+    # In `fundus12`, a disease is asked about only of a photograph that is abnormal.
+    is_branch = all(question.when == referable.yes_if for question in questions)
+    # A grade helps only a target that all of its higher levels meet.
+    grades = [
+        question
+        for question in questions
+        if question.ordinal
+        and set(levels := target.yes_if[question.name]) == set(question.values[-len(levels) :])
+    ]
+    return Output(
+        target.name,
+        within=REFERABLE if is_branch else "",
+        leans_on=grade_of(grades[0]).name if grades else "",
+        sought=True,
+    )
+
+
+def _ungradable_if(protocol: Protocol) -> Condition:
+    """The answers to an opening question that leave referral unknown."""
+    opening = {question.name for question in protocol.questions if not question.when}
+    unknown_if = _referable(protocol).unknown_if
+    return {name: values for name, values in unknown_if.items() if name in opening}
+
+
+def _referable(protocol: Protocol) -> Target:
+    return next(target for target in protocol.targets if target.name == REFERABLE)

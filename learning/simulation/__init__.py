@@ -1,0 +1,1 @@
+"""Replaying the loop on a labelled folder, without a project."""

@@ -1,0 +1,63 @@
+"""A folder's vectors, kept by each file's contents so that no run embeds one again."""
+
+import hashlib
+import io
+import multiprocessing
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+import django
+import numpy as np
+from tqdm import tqdm
+
+from annotation.errors import Refusal
+from annotation.importing.sources import Source, from_path
+from inference.recipe import Recipe
+
+
+def cached_vectors(
+    path: Path, sources: Sequence[Source], recipes: Sequence[Recipe], cache: Path
+) -> dict[int, np.ndarray]:
+    """By position, the joined vectors of those of `path`'s `sources` that can be read."""
+    files = {}
+    for row, source in enumerate(sources):
+        with suppress(Refusal):
+            digest = hashlib.sha256(source.read()).hexdigest()
+            files[row] = [cache / recipe.key / f"{digest}.npy" for recipe in recipes]
+    for member, recipe in enumerate(recipes):
+        wanted = {each[member]: sources[row].file.name for row, each in files.items()}
+        if missing := {file: name for file, name in wanted.items() if not file.exists()}:
+            # This process goes on to load FAISS, so torch gets one of its own.
+            fresh = multiprocessing.get_context("spawn")
+            with ProcessPoolExecutor(1, fresh, initializer=django.setup) as worker:
+                worker.submit(_embed, path, recipe, missing).result()
+    return {
+        row: np.concatenate([np.load(file) for file in each])
+        for row, each in files.items()
+        if all(file.exists() for file in each)
+    }
+
+
+def _embed(path: Path, recipe: Recipe, missing: Mapping[Path, str]) -> None:
+    from inference.backbone import Embedder
+    from inference.network import BackboneUnavailable
+
+    try:
+        embedder = Embedder(recipe)
+    except BackboneUnavailable as error:
+        raise Refusal(str(error)) from None
+    sources = {source.file.name: source for source in from_path(path).sources}
+    vectors = embedder.embed(partial(_open, sources[name]) for name in missing.values())
+    bar = tqdm(missing, desc=recipe.backbone, disable=None, leave=False)
+    for file, vector in zip(bar, vectors, strict=True):
+        if isinstance(vector, np.ndarray):
+            file.parent.mkdir(parents=True, exist_ok=True)
+            np.save(partly := file.with_suffix(".partial.npy"), vector)
+            partly.replace(file)
+
+
+def _open(source: Source) -> io.BytesIO:
+    return io.BytesIO(source.read())

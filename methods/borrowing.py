@@ -1,0 +1,80 @@
+"""Whether a camera learns from its own labels, from other cameras', or from both."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+from methods.examples import REFERABLE, Examples, Output
+from methods.fitting import Fit, fit_model
+from methods.statistics import FEW_PATIENTS, Estimate, Z, auroc, auroc_gain
+
+ENOUGH_PATIENTS = 100
+"""With so many of each class in training, a camera's own labels are presumed the best."""
+
+
+class Source(StrEnum):
+    OWN = "own"
+    MERGED = "merged"
+    BORROWED = "borrowed"
+
+
+@dataclass(frozen=True, eq=False)
+class Contest:
+    winner: Source
+    fit: Fit
+    aurocs: dict[Source, Estimate]
+    """On validation. Empty when that is too small to tell, or there is no rival."""
+
+
+def fit_best(
+    outputs: Sequence[Output],
+    own: Examples,
+    validation: Examples,
+    lenders: Sequence[Examples] = (),
+    *,
+    tuned: bool = False,
+) -> Contest:
+    """Fit from the presumed best source, unless another beats it on validation by over the noise.
+
+    Taking the plain highest AUROC would let a few validation patients throw labels away.
+    """
+
+    def fit(source: Source, outputs: Sequence[Output]) -> Fit:
+        others = () if source == Source.OWN else lenders
+        learn_own = source != Source.BORROWED
+        return fit_model(outputs, own, validation, others, learn_own=learn_own, tuned=tuned)
+
+    if not lenders:
+        winner = Source.OWN
+    elif not len(own):
+        winner = Source.BORROWED
+    else:
+        winner = Source.OWN if min(own.patients(REFERABLE)) >= ENOUGH_PATIENTS else Source.MERGED
+
+    judges = validation.knowing(REFERABLE)
+    if not (lenders and len(own)) or min(judges.patients(REFERABLE)) < FEW_PATIENTS:
+        return Contest(winner, fit(winner, outputs), {})
+
+    referable = next(output for output in outputs if output.name == REFERABLE)
+    needed = [output for output in outputs if output.name in (REFERABLE, referable.leans_on)]
+    scores = {
+        source: model.probabilities(judges.vectors)[REFERABLE]
+        for source in Source
+        if REFERABLE in (model := fit(source, needed).model).heads
+    }
+    aurocs = {
+        source: estimate
+        for source, each in scores.items()
+        if (estimate := auroc(judges.truth[REFERABLE], each, judges.groups))
+    }
+    better = [source for source in scores if _beats(scores[source], scores[winner], judges)]
+    winner = max(better, key=lambda source: aurocs[source].value, default=winner)
+    return Contest(winner, fit(winner, outputs), aurocs)
+
+
+def _beats(challenger: np.ndarray, holder: np.ndarray, judges: Examples) -> bool:
+    """Whether its gain in AUROC exceeds the standard error, paired and clustered by patient."""
+    gain = auroc_gain(judges.truth[REFERABLE], holder, challenger, judges.groups)
+    return gain is not None and gain.value > (gain.value - gain.low) / Z

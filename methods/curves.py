@@ -1,0 +1,78 @@
+"""Learning curves of several strategies over seeds and folds, and the labels that each saves."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+from scipy import special
+
+from methods.examples import Output
+from methods.replay import Fold, compact, replay
+from methods.statistics import TAIL, Estimate
+from methods.strategies.registry import RANDOM
+
+RESAMPLES = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Curves:
+    """Its intervals cover the luck of folds and draws on these photographs, not another clinic."""
+
+    labels: np.ndarray
+    """(budgets,)"""
+    aurocs: dict[str, np.ndarray]
+    """(runs, budgets) for each strategy. Every strategy's run k is on the same fold."""
+
+    def auroc(self, strategy: str) -> list[Estimate]:
+        return list(map(mean_of_runs, self.aurocs[strategy].T))
+
+    def gain(self, strategy: str, over: str = RANDOM) -> list[Estimate]:
+        return list(map(mean_of_runs, (self.aurocs[strategy] - self.aurocs[over]).T))
+
+    def saved(self, strategy: str) -> list[Estimate]:
+        """At each budget, how many fewer labels reach the AUROC that random has there.
+
+        A strategy that never reaches it is taken to need the whole of the last budget.
+        """
+        ours, random = self.aurocs[strategy], self.aurocs[RANDOM]
+
+        def saving(runs: np.ndarray | slice) -> np.ndarray:
+            best_so_far = np.maximum.accumulate(ours[runs].mean(axis=0))
+            reached, first = np.unique(best_so_far, return_index=True)
+            return self.labels - np.interp(
+                random[runs].mean(axis=0), reached, self.labels[first], right=self.labels[-1]
+            )
+
+        resamples = np.random.default_rng(0).integers(len(ours), size=(RESAMPLES, len(ours)))
+        bounds = np.quantile(list(map(saving, resamples)), [TAIL, 1 - TAIL], axis=0)
+        rows = np.column_stack([saving(slice(None)), *bounds]).tolist()
+        return [Estimate(value, low, high, len(ours)) for value, low, high in rows]
+
+
+def measure_curves(
+    folds: Iterable[Fold],
+    outputs: Sequence[Output],
+    strategies: Sequence[str],
+    batch_size: int,
+    most_labels: int,
+) -> Curves:
+    """Replay random and every other strategy on each fold, as far as the smallest pool goes."""
+    runs: dict[str, list[list[float]]] = {name: [] for name in [RANDOM, *strategies]}
+    for fold in map(compact, folds):
+        rounds = min(most_labels, len(fold.pool)) // batch_size
+        for strategy, curves in runs.items():
+            models = islice(replay(fold, outputs, strategy, batch_size), rounds)
+            curves.append([fold.auroc(model) for _, model in models])
+    rounds = min(map(len, runs[RANDOM]))
+    return Curves(
+        batch_size * np.arange(1, rounds + 1),
+        {name: np.array([curve[:rounds] for curve in curves]) for name, curves in runs.items()},
+    )
+
+
+def mean_of_runs(values: Sequence[float] | np.ndarray) -> Estimate:
+    """With Student's interval."""
+    n, mean = len(values), float(np.mean(values))
+    margin = float(special.stdtrit(n - 1, 1 - TAIL) * np.std(values, ddof=1) / np.sqrt(n))
+    return Estimate(mean, mean - margin, mean + margin, n)

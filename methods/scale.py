@@ -1,0 +1,37 @@
+"""Putting a camera's vectors on the common scale that heads and strategies work in."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Scale:
+    """Centres a camera's vectors and gives every feature an equal part of a total variance of 1.
+
+    Two unrelated photographs are then about √2 apart, whatever the camera and the backbone.
+    """
+
+    mean: np.ndarray
+    spread: np.ndarray
+
+    @classmethod
+    def of(cls, sample: np.ndarray) -> Self:
+        """From (n, d) vectors, which need no labels."""
+        n, d = sample.shape
+        sample = sample.astype(np.float32)
+        variances = sample.var(axis=0, dtype=np.float64)
+        # Among a few rows some feature barely varies by chance, and dividing by that would let
+        # it swamp the rest on new photographs. One imagined row of typical spread prevents it.
+        varying = variances[variances > 0]
+        typical = np.median(varying) if varying.size else 1.0
+        spread = np.sqrt(d * (variances + typical / n))
+        return cls(sample.mean(axis=0), spread.astype(np.float32))
+
+    def __call__(self, vectors: np.ndarray) -> np.ndarray:
+        """(n, d) of any float type to float32."""
+        scaled = vectors.reshape(-1, len(self.mean)).astype(np.float32)
+        scaled -= self.mean
+        scaled /= self.spread
+        return scaled
