@@ -8,10 +8,10 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    frozen: float = Field(default=0.55, ge=0, lt=1)
+    frozen: float = Field(default=0.56, ge=0, lt=1)
     """The share of the layers, counted from the input, that stay as they are.
 
-    In the default network, 0.55 leaves `layer3` to learn, and 0.93 its last block.
+    In the default network, 0.56 leaves `layer3` to learn, and 0.94 its last block.
     """
     learning_rate: float = Field(default=0.005, gt=0, le=1)
     momentum: float = Field(default=0.9, ge=0, lt=1)

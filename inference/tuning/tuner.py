@@ -13,6 +13,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from inference.backbone import cpu_precision
 from inference.tuning.classifier import Classifier, Tensors
 from inference.tuning.settings import Settings
+from inference.tuning.stopping import calibrated_loss
 
 MAX_GRADIENT_NORM = 1.0
 
@@ -23,7 +24,7 @@ Watch = Callable[[int, int, float | None], None]
 
 
 class Diverged(Exception):
-    """The loss is no longer a number."""
+    """The network no longer gives numbers."""
 
 
 class Losses(TypedDict):
@@ -173,7 +174,8 @@ class Tuner:
 
     def _end_epoch(self, training_loss: float | None) -> None:
         logits = self.outputs(self.classifier, self.validation, training_loss)
-        loss = _finite(_summed_loss(logits, self.validation)) / len(logits)
+        _finite(logits.sum())
+        loss = calibrated_loss(logits.double().numpy(), self.validation.labels)
         self.history.append({"training": training_loss, "validation": loss})
         if self.best_epoch == len(self.history) - 1:
             self._best = _copies(self._learning)
@@ -192,8 +194,8 @@ def _summed_loss(logits: Tensor, examples: Examples) -> Tensor:
     return binary_cross_entropy_with_logits(logits, truth, reduction="sum")
 
 
-def _finite(loss: Tensor) -> float:
-    if not math.isfinite(value := loss.item()):
+def _finite(number: Tensor) -> float:
+    if not math.isfinite(value := number.item()):
         raise Diverged("Fine-tuning diverged. Freeze more layers, or lower the learning rate.")
     return value
 

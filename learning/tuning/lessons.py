@@ -13,8 +13,8 @@ from inference.tuning.settings import Settings
 from learning.labels import FINDING, usable
 from learning.models import Round, Tuning
 
-FEWEST_PATIENTS = {Split.TRAIN: 10, Split.VALIDATION: 3}
-"""With a referable photograph, and as many with one that is not."""
+FEWEST_PATIENTS = {Split.TRAIN: 10, Split.VALIDATION: 5}
+"""Of each class. A tuned model's calibration and threshold rest on validation alone."""
 
 
 def shortage(camera: Camera) -> str:

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import itertools
 from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
@@ -32,14 +31,15 @@ from tests.support.cast import NORMAL, SEVERE, run_jobs
 
 TINY = Recipe("resnet18.a1_in1k", size=32, stage=2)
 TUNE = {"epochs": 3, "batch_size": 8}
-_seeds = itertools.count()
+HANDICAP = 1
 
 
 def add(clinic, count, split=Split.TRAIN, *, graded=True, sick=None):
     """Orange discs. Every other one is referable, and has yellow spots."""
     ids = []
     for index in range(count):
-        rng, spotted = np.random.default_rng(next(_seeds)), index % 2 if sick is None else sick
+        rng = np.random.default_rng(Photograph.objects.count())
+        spotted = index % 2 if sick is None else sick
         picture = Image.new("RGB", (48, 48))
         draw = ImageDraw.Draw(picture)
         draw.circle((24, 24), 22, fill=tuple(rng.integers(-20, 20, 3) + np.array([180, 80, 40])))
@@ -52,13 +52,25 @@ def add(clinic, count, split=Split.TRAIN, *, graded=True, sick=None):
 
 
 @pytest.fixture
-def tunable(clinic, settings, tmp_path):
+def graded(clinic, settings, tmp_path):
     """Just enough labels, in a file storage of the test's own."""
-    global _seeds
-    _seeds, settings.MEDIA_ROOT = itertools.count(), tmp_path / "files"
+    settings.MEDIA_ROOT = tmp_path / "files"
     clinic.plan(recipes=[asdict(TINY)], fine_tune=TUNE, batch_size=1)
-    clinic.training, clinic.validation = add(clinic, 20), add(clinic, 6, Split.VALIDATION)
+    clinic.training, clinic.validation = add(clinic, 20), add(clinic, 10, Split.VALIDATION)
     return clinic
+
+
+@pytest.fixture
+def tunable(graded, monkeypatch):
+    """The start has a handicap, so that some epoch beats it however this processor rounds."""
+    start = Tuner.start
+
+    def handicapped(tuner, carried):
+        start(tuner, carried)
+        tuner.history[0]["validation"] += HANDICAP
+
+    monkeypatch.setattr(Tuner, "start", handicapped)
+    return graded
 
 
 def photographs_of(consensus_ids):
@@ -114,7 +126,7 @@ def test_the_next_tuning_carries_on_with_the_new_labels_and_seven_eighths_of_the
     learned = photographs_of(second.trained_on)
     assert (learned - set(tunable.training), len(learned)) == (set(new), 4 + 18)
     best = first.losses[first.best_epoch]["validation"]
-    assert second.losses[0]["validation"] == pytest.approx(best)
+    assert second.losses[0]["validation"] == pytest.approx(best + HANDICAP)
 
 
 def test_unchanged_training_labels_are_not_tuned_or_embedded_again(tunable):
@@ -128,7 +140,7 @@ def test_unchanged_training_labels_are_not_tuned_or_embedded_again(tunable):
 
 @pytest.mark.parametrize(
     ("sick", "lacking"),
-    [(None, "4 more referable in training"), (False, "it needs 10 more referable in training, 3")],
+    [(None, "4 more referable in training"), (False, "it needs 10 more referable in training, 5")],
 )
 def test_with_too_few_labels_or_one_class_a_round_says_so_and_goes_on_frozen(clinic, sick, lacking):
     clinic.plan(recipes=[asdict(TINY)], fine_tune=TUNE)
@@ -139,9 +151,9 @@ def test_with_too_few_labels_or_one_class_a_round_says_so_and_goes_on_frozen(cli
     assert round.notes["embed"] == "Embedded 12 new photographs."
 
 
-def test_a_tuning_that_does_not_help_stops_early_and_leaves_the_network_alone(tunable):
-    tunable.plan(fine_tune={"learning_rate": 1e-30, "patience": 2})
-    round = tunable.run_round()
+def test_a_tuning_that_does_not_help_stops_early_and_leaves_the_network_alone(graded):
+    graded.plan(fine_tune={"learning_rate": 1e-30, "patience": 2})
+    round = graded.run_round()
     assert "the pretrained weights stand" in round.notes["tune"]
     assert (round.tunings.get().epoch, Recipe(**round.recipes[0])) == (2, TINY)
     assert not stored("tunings")
@@ -158,8 +170,8 @@ def test_only_labels_and_a_bounded_pool_are_embedded_again_and_the_old_vectors_g
     second = tunable.run_round()
 
     assert second.recipes != first.recipes
-    assert second.notes["embed"].startswith(f"Embedded {28 + queued + 5} new photographs. Another")
-    assert Embedding.objects.count() == 28 + queued + 5
+    assert second.notes["embed"].startswith(f"Embedded {32 + queued + 5} new photographs. Another")
+    assert Embedding.objects.count() == 32 + queued + 5
     assert stored("embeddings") == set(Shard.objects.values_list("file", flat=True))
     assert stored("tunings") == {each.version.recipes[0]["weights"] for each in (first, second)}
 
@@ -221,7 +233,7 @@ def test_a_manager_sees_the_loss_live_and_can_cancel_and_the_next_round_goes_on(
     (live,) = seen["api"]["tunings"]
     assert (seen["api"]["step"], live["epoch"], len(live["losses"])) == ("tune", 2, 2)
     assert f"Training loss {live['loss']:.3f} (n = 20)" in seen["page"]
-    assert f"Validation loss {live['losses'][1]['validation']:.3f} (n = 6)" in seen["page"]
+    assert f"Validation loss {live['losses'][1]['validation']:.3f} (n = 10)" in seen["page"]
     assert (Round.objects.get().status, Tuning.objects.get().epoch) == ("cancelled", 2)
 
     monkeypatch.setattr(Tuner, "start", None)

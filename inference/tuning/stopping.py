@@ -1,0 +1,25 @@
+"""The measure by which epochs are compared."""
+
+import numpy as np
+from scipy import optimize
+
+SLOPE_SPREAD = 3.0
+"""A weak prior, which keeps the slope finite when a few photographs separate perfectly."""
+
+
+def calibrated_loss(logits: np.ndarray, labels: np.ndarray) -> float:
+    """The mean cross-entropy of `logits` (n,) for bool `labels`, at their best slope and offset.
+
+    A round fits and calibrates its heads anew on the tuned network. An epoch that only shifts or
+    stretches the logits therefore gains it nothing, and loses it nothing.
+    """
+    scores = (logits - logits.mean()) / (logits.std() or 1)
+    signs = np.where(labels, 1, -1)
+
+    def loss(parameters: np.ndarray) -> float:
+        slope, offset = parameters
+        surprise = np.logaddexp(0, -signs * (slope * scores + offset)).sum()
+        return surprise + (slope / SLOPE_SPREAD) ** 2 / 2
+
+    fitted = optimize.minimize(loss, x0=[1, 0], bounds=[(0, None), (None, None)])
+    return float(fitted.fun) / len(labels)
