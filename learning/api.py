@@ -35,7 +35,7 @@ class LossesSerializer(serializers.Serializer[Any]):
 class TuningSerializer(serializers.ModelSerializer[Tuning]):
     backbone = serializers.CharField(source="recipe.backbone")
     epoch = serializers.IntegerField(help_text="The one under way, or the last.")
-    best_epoch = serializers.IntegerField(allow_null=True)
+    best_epoch = serializers.IntegerField(help_text="The one whose weights are kept.")
     losses = LossesSerializer(many=True, help_text="For each epoch, from 0: the start.")
 
     class Meta:

@@ -1,1 +1,1 @@
-"""Fine-tuning a network on graded photographs. Only `settings` can be imported without torch."""
+"""Fine-tuning a network on graded photographs. `settings` and `stopping` need no torch."""

@@ -1,10 +1,28 @@
-"""The measure by which epochs are compared."""
+"""Which epoch is the best. Free of torch, so that a page can say."""
+
+from collections.abc import Sequence
+from typing import TypedDict
 
 import numpy as np
 from scipy import optimize
 
+LEAST_GAIN = 0.005
+"""In validation loss. Less is not worth embedding the photographs again."""
 SLOPE_SPREAD = 3.0
 """A weak prior, which keeps the slope finite when a few photographs separate perfectly."""
+
+
+class Losses(TypedDict):
+    """An epoch's mean cross-entropy. Epoch 0 is the start, which has no training loss."""
+
+    training: float | None
+    validation: float
+
+
+def best_epoch(history: Sequence[Losses]) -> int:
+    """That of the lowest validation loss, if it is clearly below the start's. Otherwise 0."""
+    losses = [epoch["validation"] for epoch in history]
+    return int(np.argmin(losses)) if losses and min(losses) < losses[0] - LEAST_GAIN else 0
 
 
 def calibrated_loss(logits: np.ndarray, labels: np.ndarray) -> float:

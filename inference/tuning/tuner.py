@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypedDict
 
 import numpy as np
 import torch
@@ -13,7 +12,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from inference.backbone import cpu_precision
 from inference.tuning.classifier import Classifier, Tensors
 from inference.tuning.settings import Settings
-from inference.tuning.stopping import calibrated_loss
+from inference.tuning.stopping import Losses, best_epoch, calibrated_loss
 
 MAX_GRADIENT_NORM = 1.0
 
@@ -25,13 +24,6 @@ Watch = Callable[[int, int, float | None], None]
 
 class Diverged(Exception):
     """The network no longer gives numbers."""
-
-
-class Losses(TypedDict):
-    """An epoch's mean cross-entropy. Epoch 0 is the start, which has no training loss."""
-
-    training: float | None
-    validation: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,7 +114,7 @@ class Tuner:
 
     @property
     def best_epoch(self) -> int:
-        return int(np.argmin([losses["validation"] for losses in self.history]))
+        return best_epoch(self.history)
 
     @property
     def finished(self) -> bool:

@@ -2,6 +2,7 @@ from django.db import models
 
 from annotation.models import Camera
 from inference.recipe import Recipe
+from inference.tuning.stopping import best_epoch
 from learning.models.rounds import Round
 
 
@@ -44,6 +45,5 @@ class Tuning(models.Model):
         return len(self.losses) - self.finished
 
     @property
-    def best_epoch(self) -> int | None:
-        losses = [epoch["validation"] for epoch in self.losses]
-        return losses.index(min(losses)) if losses else None
+    def best_epoch(self) -> int:
+        return best_epoch(self.losses)

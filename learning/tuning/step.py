@@ -46,7 +46,7 @@ def _note(tuning: Tuning, round: Round, otherwise: str) -> str:
         return f"The training labels have not changed, so {backbone} was not fine-tuned again."
     note = f"Fine-tuned {backbone} on {len(tuning.trained_on):,} photographs"
     if not (best := tuning.best_epoch):
-        return f"{note}, but no epoch lowered the validation loss: the {otherwise} weights stand."
+        return f"{note}, but validation hardly improved, so the {otherwise} weights stand."
     before, after = (tuning.losses[epoch]["validation"] for epoch in (0, best))
     return (
         f"{note}. Epoch {best} of {tuning.epoch} is kept, which took the validation loss from "

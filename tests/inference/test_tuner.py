@@ -9,7 +9,7 @@ from inference.recipe import Recipe
 from inference.tuning.classifier import Classifier, network_weights
 from inference.tuning.pictures import augment
 from inference.tuning.settings import PAPER, Settings
-from inference.tuning.stopping import calibrated_loss
+from inference.tuning.stopping import best_epoch, calibrated_loss
 from inference.tuning.tuner import Diverged, Examples, Tuner
 
 
@@ -62,6 +62,11 @@ def test_a_network_that_gives_no_numbers_stops_the_tuning():
     tuner.classifier.spread.zero_()
     with pytest.raises(Diverged):
         tuner.run_epoch()
+
+
+@pytest.mark.parametrize(("losses", "best"), [([0.4, 0.399, 0.5], 0), ([0.4, 0.3, 0.299, 0.5], 2)])
+def test_an_epoch_must_beat_the_start_clearly(losses, best):
+    assert best_epoch([{"validation": loss} for loss in losses]) == best
 
 
 def test_the_validation_loss_ignores_calibration_but_not_ranking():
