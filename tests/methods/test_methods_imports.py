@@ -5,7 +5,8 @@ from pathlib import Path
 IMPORT_EVERYTHING = """
 import importlib, pkgutil, sys, methods
 for module in pkgutil.walk_packages(methods.__path__, "methods."):
-    importlib.import_module(module.name)
+    if module.name not in ("methods.layout", "methods.neighbours"):  # Only workers import these.
+        importlib.import_module(module.name)
 import inference.recipe
 print(*sys.modules)
 """
