@@ -62,9 +62,7 @@ def seen_by(user: User, project: Project, photograph: str = "pk") -> Q:
 def hidden_from(member: Membership) -> QuerySet[Photograph]:
     """The photographs that this person may still be asked to read."""
     user, project = member.user, member.project
-    theirs = project.readings.filter(
-        state__in=[Reading.State.OPEN, Reading.State.HELD], stage=Stage.GRADING, reader=user
-    )
+    theirs = project.readings.filter(state__in=Reading.UNFILLED, stage=Stage.GRADING, reader=user)
     awaited = Q(pk__in=theirs.values("request__photograph"))
     if member.grader:
         awaited |= Q(consensus=None)

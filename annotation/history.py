@@ -13,6 +13,7 @@ MANAGERS_ACTIONS = [
     "photograph.added",
     "photograph.described",
     "photograph.reopened",
+    "photograph.referred",
     "photograph.offered_again",
     "photograph.gold_set",
     "urgent.acknowledged",

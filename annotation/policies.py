@@ -69,7 +69,7 @@ def decide(
         return _verdict(Resolution.AGREED if grades[1:] else Resolution.SINGLE, protocol, grades)
     if rules.spare_adjudicator and len({_decision(protocol, grade) for grade in grades}) == 1:
         return _verdict(Resolution.UNRESOLVED, protocol, grades)
-    if rules.policy == Policy.TRIPLE and all(map(protocol.differences, combinations(grades, 2))):
+    if rules.policy == Policy.TRIPLE and _all_differ(protocol, grades):
         return Verdict(Resolution.EXCLUDED, {}, [], protocol.findings({}))
     return Need(Stage.ADJUDICATION, 1)
 
@@ -93,6 +93,12 @@ def _graders_wanted(rules: Rules, protocol: Protocol, grades: Sequence[Answers])
     # An ungradable photograph is no negative: its targets are unknown, so it is read again.
     negative = all(set(protocol.findings(grade).values()) == {"no"} for grade in grades)
     return 1 if negative and not rules.sampled else 2
+
+
+def _all_differ(protocol: Protocol, grades: Sequence[Answers]) -> bool:
+    """Whether on some question no two agree. Two against one on each is for the senior."""
+    disputes = (set(protocol.differences(pair)) for pair in combinations(grades, 2))
+    return bool(set.intersection(*disputes))
 
 
 def _decision(protocol: Protocol, answers: Answers) -> tuple[Finding, bool]:

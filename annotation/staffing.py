@@ -38,7 +38,7 @@ def stranded(project: Project) -> QuerySet[Photograph]:
     seen = Exposure.objects.filter(
         user=OuterRef("user"), photograph=OuterRef(OuterRef("request__photograph"))
     )
-    fresh = project.memberships.filter(~Exists(had.exclude(state=Assignment.State.LAPSED)))
+    fresh = project.memberships.filter(~Exists(had.filter(state__in=Assignment.BARRING)))
     unreadable = at_risk.filter(
         Q(~Exists(fresh.holding(Role.GRADER).filter(~Exists(seen))), stage=Stage.GRADING)
         | Q(~Exists(fresh.holding(Role.ADJUDICATOR)), stage=Stage.ADJUDICATION)

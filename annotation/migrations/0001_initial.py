@@ -630,6 +630,7 @@ class Migration(migrations.Migration):
                             ("lapsed", "Lapsed"),
                             ("skipped", "Skipped"),
                             ("graded", "Graded"),
+                            ("overtaken", "Overtaken"),
                         ],
                         max_length=20,
                     ),
@@ -742,7 +743,12 @@ class Migration(migrations.Migration):
                 (
                     "state",
                     models.CharField(
-                        choices=[("open", "Open"), ("held", "Held"), ("done", "Done")],
+                        choices=[
+                            ("open", "Open"),
+                            ("held", "Held"),
+                            ("done", "Done"),
+                            ("overtaken", "Overtaken"),
+                        ],
                         default="open",
                         max_length=20,
                     ),
@@ -874,6 +880,12 @@ class Migration(migrations.Migration):
                 ),
                 ("priority", models.SmallIntegerField(help_text="Lower is sooner.")),
                 ("superseded", models.BooleanField(default=False, help_text="By a later pass.")),
+                (
+                    "referred",
+                    models.BooleanField(
+                        default=False, help_text="Needs a ruling, whatever the grades."
+                    ),
+                ),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 (
                     "photograph",
@@ -907,7 +919,6 @@ class Migration(migrations.Migration):
             model_name="reading",
             name="request",
             field=models.ForeignKey(
-                db_index=False,
                 on_delete=django.db.models.deletion.CASCADE,
                 related_name="readings",
                 to="annotation.readingrequest",
@@ -926,7 +937,6 @@ class Migration(migrations.Migration):
             model_name="assignment",
             name="request",
             field=models.ForeignKey(
-                db_index=False,
                 on_delete=django.db.models.deletion.CASCADE,
                 related_name="assignments",
                 to="annotation.readingrequest",
@@ -952,7 +962,7 @@ class Migration(migrations.Migration):
                 ),
                 (
                     "grade",
-                    models.ForeignKey(
+                    models.OneToOneField(
                         on_delete=django.db.models.deletion.PROTECT, to="annotation.grade"
                     ),
                 ),
@@ -974,7 +984,7 @@ class Migration(migrations.Migration):
                 ),
                 (
                     "request",
-                    models.OneToOneField(
+                    models.ForeignKey(
                         on_delete=django.db.models.deletion.CASCADE, to="annotation.readingrequest"
                     ),
                 ),
@@ -1166,13 +1176,17 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="reading",
             constraint=models.UniqueConstraint(
-                fields=("request", "slot"), name="one_reading_per_slot"
+                condition=models.Q(("state", "overtaken"), _negated=True),
+                fields=("request", "slot"),
+                name="one_reading_per_slot",
             ),
         ),
         migrations.AddConstraint(
             model_name="reading",
             constraint=models.UniqueConstraint(
-                fields=("request", "reader"), name="one_reading_per_person"
+                condition=models.Q(("state", "overtaken"), _negated=True),
+                fields=("request", "reader"),
+                name="one_reading_per_person",
             ),
         ),
         migrations.AddConstraint(
@@ -1195,7 +1209,9 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="assignment",
             constraint=models.UniqueConstraint(
-                fields=("request", "user", "stage"), name="one_assignment"
+                condition=models.Q(("state", "overtaken"), _negated=True),
+                fields=("request", "user", "stage"),
+                name="one_assignment",
             ),
         ),
     ]

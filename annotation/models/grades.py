@@ -9,11 +9,11 @@ from annotation.policies import Resolution
 
 class GradeQuerySet(models.QuerySet["Grade"]):
     def standing(self) -> "GradeQuerySet":
-        """Those that no amendment has replaced."""
+        """Those that no amendment has replaced or overtaken."""
         later = Grade.objects.filter(
             reading=models.OuterRef("reading"), revision__gt=models.OuterRef("revision")
         )
-        return self.filter(~models.Exists(later))
+        return self.filter(~models.Exists(later), reading__state=Reading.State.DONE)
 
 
 class Grade(models.Model):
@@ -62,8 +62,8 @@ class UrgentFinding(models.Model):
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="urgent_findings")
     photograph = models.ForeignKey(Photograph, models.CASCADE, related_name="urgent_findings")
-    request = models.OneToOneField(ReadingRequest, models.CASCADE)
-    grade = models.ForeignKey(Grade, models.PROTECT)
+    request = models.ForeignKey(ReadingRequest, models.CASCADE)
+    grade = models.OneToOneField(Grade, models.PROTECT)
     acknowledged_by = models.ForeignKey(User, models.PROTECT, null=True)
     acknowledged_at = models.DateTimeField(null=True)
 

@@ -27,6 +27,10 @@ class Purpose(models.TextChoices):
 CHECKS = [Purpose.GOLD, Purpose.REPEAT, Purpose.STUDY]
 """Passes that measure their one reader, and never touch the consensus."""
 
+NOT_OVERTAKEN = ~models.Q(state="overtaken")
+"""A ruling is overtaken when it is sent back, or a grade that it weighed is amended. It stays as
+history, and makes way for a new one."""
+
 
 class ReaderStudy(models.Model):
     """A fixed set of photographs, sent to named readers."""
@@ -61,6 +65,7 @@ class ReadingRequest(models.Model):
         help_text="Fixed by the first reader, so that all of a pass answer the same questions.",
     )
     superseded = models.BooleanField(default=False, help_text="By a later pass.")
+    referred = models.BooleanField(default=False, help_text="Needs a ruling, whatever the grades.")
     study = models.ForeignKey(ReaderStudy, models.CASCADE, null=True, related_name="requests")
     created_at = models.DateTimeField(auto_now_add=True)
 
@@ -97,6 +102,10 @@ class Assignment(models.Model):
         LAPSED = "lapsed"
         SKIPPED = "skipped"
         GRADED = "graded"
+        OVERTAKEN = "overtaken"
+
+    BARRING = [State.HELD, State.SKIPPED, State.GRADED]
+    """In these states, its holder is not offered the pass again."""
 
     class SkipReason(models.TextChoices):
         UNSURE = "unsure", "I am not sure enough"
@@ -106,9 +115,7 @@ class Assignment(models.Model):
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     project = models.ForeignKey(Project, models.CASCADE, db_index=False, related_name="assignments")
-    request = models.ForeignKey(
-        ReadingRequest, models.CASCADE, db_index=False, related_name="assignments"
-    )
+    request = models.ForeignKey(ReadingRequest, models.CASCADE, related_name="assignments")
     user = models.ForeignKey(User, models.PROTECT, db_index=False, related_name="assignments")
     stage = models.CharField(max_length=20, choices=Stage)
     state = models.CharField(max_length=20, choices=State)
@@ -124,7 +131,9 @@ class Assignment(models.Model):
             )
         ]
         constraints = [
-            models.UniqueConstraint(fields=["request", "user", "stage"], name="one_assignment")
+            models.UniqueConstraint(
+                fields=["request", "user", "stage"], condition=NOT_OVERTAKEN, name="one_assignment"
+            )
         ]
 
     def __str__(self) -> str:
@@ -138,13 +147,13 @@ class Reading(models.Model):
         OPEN = "open"
         HELD = "held"
         DONE = "done"
+        OVERTAKEN = "overtaken"
 
+    UNFILLED = [State.OPEN, State.HELD]
     ADJUDICATION_SLOT = 0
 
     project = models.ForeignKey(Project, models.CASCADE, db_index=False, related_name="readings")
-    request = models.ForeignKey(
-        ReadingRequest, models.CASCADE, db_index=False, related_name="readings"
-    )
+    request = models.ForeignKey(ReadingRequest, models.CASCADE, related_name="readings")
     slot = models.PositiveSmallIntegerField(default=1)
     stage = models.CharField(max_length=20, choices=Stage, default=Stage.GRADING)
     state = models.CharField(max_length=20, choices=State, default=State.OPEN)
@@ -177,8 +186,12 @@ class Reading(models.Model):
             )
         ]
         constraints = [
-            models.UniqueConstraint(fields=["request", "slot"], name="one_reading_per_slot"),
-            models.UniqueConstraint(fields=["request", "reader"], name="one_reading_per_person"),
+            models.UniqueConstraint(
+                fields=["request", "slot"], condition=NOT_OVERTAKEN, name="one_reading_per_slot"
+            ),
+            models.UniqueConstraint(
+                fields=["request", "reader"], condition=NOT_OVERTAKEN, name="one_reading_per_person"
+            ),
             models.CheckConstraint(
                 condition=models.Q(stage=Stage.ADJUDICATION, slot=0)
                 | models.Q(stage=Stage.GRADING, slot__gt=0),

@@ -34,6 +34,11 @@ def faults(protocol: Protocol) -> Iterator[Fault]:
         protocol.clean(protocol.normal, partial=not protocol.normal)
     except Refusal as error:
         yield Fault(("normal",), str(error).removesuffix("."))
+    if (
+        protocol.is_urgent(protocol.normal)
+        or protocol.findings(protocol.normal)[REFERABLE] == "yes"
+    ):
+        yield Fault(("normal",), "these answers are referable or urgent")
 
 
 def _name_faults(protocol: Protocol) -> Iterator[Fault]:

@@ -20,8 +20,9 @@ Condition = dict[str, list[str]]
 REFERABLE = "referable"
 """The target that every protocol has, and that rounds learn."""
 
-ANSWER_KEYS = "1234567890ynuqwoijklpxz"
-"""The keys that the viewer leaves free. An option without a key gets the first unused one."""
+ANSWER_KEYS = "1234567890qwoijklpxzynu"
+"""The keys that the viewer leaves free. An option without a key gets the first unused one.
+Y, N and U come last: they answer the first question of most protocols."""
 
 
 def chosen(answer: Answer | None) -> set[str]:

@@ -34,8 +34,9 @@ def mix_in_check(
     if purpose is None:
         return None
     candidates = _new_gold(project, user) if purpose == Purpose.GOLD else _unrepeated(project, user)
-    awaited = Reading.objects.filter(request__photograph=OuterRef("pk"), reader=user)
-    awaited = awaited.exclude(state=Reading.State.DONE)
+    awaited = Reading.objects.filter(
+        request__photograph=OuterRef("pk"), reader=user, state__in=Reading.UNFILLED
+    )
     free = candidates.filter(~Exists(awaited)).exclude(seen_by(user, project))
     if not (ids := list(free.values_list("pk", flat=True))):
         return None

@@ -22,6 +22,7 @@ from annotation.models import (
     Supply,
     User,
 )
+from annotation.models.readings import NOT_OVERTAKEN
 from annotation.policies import Stage
 from annotation.queue.checks import mix_in_check
 from annotation.queue.passes import HALF_READ, locked, release, settle
@@ -68,7 +69,7 @@ def lease(project: Project, reading: Reading, user: User) -> Assignment:
         request.save(update_fields=["protocol_version"])
     else:
         # Taking a lapsed assignment up again keeps its id, so a page that is still open stays good.
-        lapsed = request.assignments.filter(user=user, stage=reading.stage).first()
+        lapsed = request.assignments.filter(NOT_OVERTAKEN, user=user, stage=reading.stage).first()
     assignment = lapsed or Assignment(
         project=project, request=request, user=user, stage=reading.stage
     )
@@ -88,7 +89,7 @@ def readable_by(project: Project, user: User) -> QuerySet[Reading]:
     had = user.assignments.filter(request=OuterRef("request"))
     blind = ~seen_by(user, project, "request__photograph")
     return Reading.objects.filter(
-        ~Exists(had.exclude(state=Assignment.State.LAPSED)), blind | Q(stage=Stage.ADJUDICATION)
+        ~Exists(had.filter(state__in=Assignment.BARRING)), blind | Q(stage=Stage.ADJUDICATION)
     ).order_by("rank", "pk")
 
 

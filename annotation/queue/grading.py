@@ -11,10 +11,12 @@ from django.utils import timezone
 from annotation import audit
 from annotation.blinding import seen_by
 from annotation.errors import Conflict
-from annotation.models import Assignment, Grade, Membership, Project, Purpose, Reading, Role
+from annotation.models import Assignment, Grade, Membership, Project, Reading, ReadingRequest, Role
 from annotation.policies import Stage
+from annotation.protocols.definition import Answers
 from annotation.queue.claims import lease, readable_by
-from annotation.queue.passes import locked, release, settle
+from annotation.queue.passes import locked, overtake_ruling, release, settle
+from annotation.queue.urgent import report_if_urgent
 
 Marks = Sequence[Mapping[str, Any]]
 
@@ -47,7 +49,7 @@ def submit_grade(
         grade = Grade.objects.create(
             reading=reading, answers=answers, comment=comment, marks=list(marks), seconds=seconds
         )
-        _follow_up(project, assignment, grade, "grade.submitted")
+        _follow_up(project, assignment, grade)
     return grade, True
 
 
@@ -69,7 +71,9 @@ def amend_grade(
             marks=list(marks),
             seconds=last.seconds,
         )
-        _follow_up(project, assignment, grade, "grade.amended")
+        if assignment.stage == Stage.GRADING and answers != last.answers:
+            _reconsider_ruling(assignment.request, answers)
+        _follow_up(project, assignment, grade)
     return grade
 
 
@@ -107,7 +111,10 @@ def recently_graded(member: Membership) -> QuerySet[Assignment]:
 def _as_it_stands(assignment: Assignment) -> Assignment:
     """What was read before the lock was taken may be out of date."""
     related = ("user", "reading", "request__photograph", "request__protocol_version")
-    return Assignment.objects.select_related(*related).get(pk=assignment.pk)
+    assignment = Assignment.objects.select_related(*related).get(pk=assignment.pk)
+    if assignment.state == Assignment.State.OVERTAKEN:
+        raise Conflict("Its grades changed or it was sent back, so it needs a fresh ruling.")
+    return assignment
 
 
 def _take_up_again(project: Project, assignment: Assignment) -> Assignment:
@@ -133,12 +140,18 @@ def _check_amendable(project: Project, assignment: Assignment) -> None:
         raise Conflict("You have since seen this photograph's grades, so yours must stand.")
 
 
-def _follow_up(project: Project, assignment: Assignment, grade: Grade, action: str) -> None:
+def _reconsider_ruling(request: ReadingRequest, amended: Answers) -> None:
+    """A ruling weighed the grades as they were. It stands only if the amendment agrees with it."""
+    rulings = Grade.objects.standing().filter(reading__stage=Stage.ADJUDICATION)
+    ruling = rulings.filter(reading__request=request).first()
+    if ruling is None or request.version.protocol.differences([ruling.answers, amended]):
+        overtake_ruling(request, refer=ruling is not None)
+
+
+def _follow_up(project: Project, assignment: Assignment, grade: Grade) -> None:
     request = assignment.request
-    photograph = request.photograph
-    if request.version.protocol.is_urgent(grade.answers) and request.purpose != Purpose.GOLD:
-        earlier = photograph.urgent_findings.all()
-        if not (earlier.filter(request=request) if request.counts else earlier).exists():
-            photograph.urgent_findings.create(project=project, request=request, grade=grade)
+    report_if_urgent(request, grade)
     settle(project, request)
-    audit.record(assignment.user, action, project, photograph_id=photograph.pk)
+    what = "ruling" if assignment.stage == Stage.ADJUDICATION else "grade"
+    action = f"{what}.amended" if grade.revision else f"{what}.submitted"
+    audit.record(assignment.user, action, project, photograph_id=request.photograph_id)

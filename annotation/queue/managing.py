@@ -17,8 +17,8 @@ from annotation.models import (
     UrgentFinding,
     User,
 )
-from annotation.policies import MOST_GRADERS
-from annotation.queue.passes import locked, rules_for, supersede
+from annotation.policies import MOST_GRADERS, Stage
+from annotation.queue.passes import locked, overtake_ruling, rules_for, settle, supersede
 from annotation.queue.requests import open_passes, request_readings, withdraw_untouched
 
 CHUNK = 500
@@ -49,11 +49,27 @@ def reopen_photograph(*, actor: User | None, photograph: Photograph) -> None:
         if (blind := _blind_graders(project, photograph)) < wanted:
             raise Refusal(
                 f"Reopening needs {wanted} graders who have not seen this photograph's grades, "
-                f"and the project has {blind}. Add a grader first."
+                f"and the project has {blind}. Add a grader, or send it to the adjudicator."
             )
         supersede(request)
         open_passes(project, [(photograph.pk, Purpose.REOPENED)])
         audit.record(actor, "photograph.reopened", project, photograph_id=photograph.pk)
+
+
+def refer_to_adjudicator(*, actor: User | None, photograph: Photograph) -> None:
+    """Withdraw the consensus and ask for a fresh ruling on the grades that it has."""
+    with locked(photograph.project_id) as project:
+        finished = ReadingRequest.objects.current().exclude(photograph__consensus=None)
+        request = finished.filter(photograph=photograph).first()
+        if request is None:
+            raise Refusal("Only a photograph that has been graded can be sent to the adjudicator.")
+        graders = request.assignments.filter(stage=Stage.GRADING, state__in=Assignment.BARRING)
+        adjudicators = project.memberships.holding(Role.ADJUDICATOR)
+        if not adjudicators.exclude(user__in=graders.values("user")).exists():
+            raise Refusal("The project has no adjudicator who did not grade this photograph.")
+        overtake_ruling(request, refer=True)
+        settle(project, request)
+        audit.record(actor, "photograph.referred", project, photograph_id=photograph.pk)
 
 
 def ask_again(*, actor: User | None, photograph: Photograph) -> None:

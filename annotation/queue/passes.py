@@ -23,6 +23,7 @@ from annotation.models import (
     ReadingRequest,
     Split,
 )
+from annotation.models.readings import NOT_OVERTAKEN
 from annotation.policies import (
     Need,
     Policy,
@@ -53,7 +54,7 @@ def settle(project: Project, request: ReadingRequest) -> None:
     """Open the readings that the policy still wants, or record its verdict."""
     if not request.counts:
         return
-    readings = list(request.readings.order_by("slot"))
+    readings = list(request.readings.filter(NOT_OVERTAKEN).order_by("slot"))
     grades = _standing_grades(readings)
     outcome = _outcome(project, request, grades)
     if isinstance(outcome, Verdict):
@@ -75,6 +76,19 @@ def release(project: Project, assignment: Assignment) -> None:
         state=Reading.State.OPEN, assignment=None, reader=reader
     )
     settle(project, request)
+
+
+def overtake_ruling(request: ReadingRequest, *, refer: bool) -> None:
+    """Void the pass's ruling, or one that is being made. With `refer`, insist on a new one."""
+    readings = request.readings.filter(stage=Stage.ADJUDICATION)
+    drop(_unfilled(list(readings)))
+    readings.update(state=Reading.State.OVERTAKEN)
+    # An open page shows the old grades, so its assignment must never be taken up again.
+    assignments = request.assignments.filter(stage=Stage.ADJUDICATION)
+    assignments.exclude(state=Assignment.State.SKIPPED).update(state=Assignment.State.OVERTAKEN)
+    if refer:
+        request.referred = True
+        request.save(update_fields=["referred"])
 
 
 def supersede(request: ReadingRequest) -> None:
@@ -118,6 +132,8 @@ def _outcome(project: Project, request: ReadingRequest, grades: dict[int, Grade]
     protocol = request.version.protocol
     answers = {slot: grade.answers for slot, grade in grades.items()}
     ruling = answers.pop(Reading.ADJUDICATION_SLOT, None)
+    if request.referred and ruling is None:
+        return Need(Stage.ADJUDICATION, 1)
     if request.purpose == Purpose.IMPORTED:
         covered = {name for grade in grades.values() for name in grade.covers}
         return decide_imported(protocol, list(answers.values()), covered, ruling)
@@ -167,7 +183,7 @@ def _conclude(request: ReadingRequest, verdict: Verdict) -> None:
 
 
 def _unfilled(readings: Sequence[Reading]) -> list[Reading]:
-    return [reading for reading in readings if reading.state != Reading.State.DONE]
+    return [reading for reading in readings if reading.state in Reading.UNFILLED]
 
 
 def _lapse(assignment_ids: Sequence[UUID]) -> None:

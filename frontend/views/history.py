@@ -16,7 +16,7 @@ from annotation.errors import Refusal
 from annotation.history import Event, events_of, grades_of
 from annotation.models import Assignment, Membership, Photograph, ReadingRequest
 from annotation.pictures import picture_response
-from annotation.queue.managing import ask_again, reopen_photograph, set_gold
+from annotation.queue.managing import ask_again, refer_to_adjudicator, reopen_photograph, set_gold
 from annotation.sight import may_adjudicate, with_open_split
 from frontend.pages import Request, manager_page
 from learning.models import Doubt
@@ -99,6 +99,14 @@ def reopen(request: Request, member: Membership, photograph_id: int) -> HttpResp
 
 @require_POST
 @manager_page
+def refer(request: Request, member: Membership, photograph_id: int) -> HttpResponseBase:
+    refer_to_adjudicator(actor=request.user, photograph=_unhidden(member, photograph_id))
+    messages.success(request, "It waits for a fresh ruling, and has no label until then.")
+    return redirect("photograph", member.project.slug, photograph_id)
+
+
+@require_POST
+@manager_page
 def offer_again(request: Request, member: Membership, photograph_id: int) -> HttpResponseBase:
     ask_again(actor=request.user, photograph=_photograph(member, photograph_id))
     messages.success(request, "Whoever skipped it will be asked again.")
@@ -167,6 +175,7 @@ urlpatterns = [
     path("photographs/<int:photograph_id>/picture/", picture, name="photograph-picture"),
     path("photographs/<int:photograph_id>/reveal/", reveal, name="photograph-reveal"),
     path("photographs/<int:photograph_id>/reopen/", reopen, name="photograph-reopen"),
+    path("photographs/<int:photograph_id>/refer/", refer, name="photograph-refer"),
     path("photographs/<int:photograph_id>/ask-again/", offer_again, name="photograph-ask-again"),
     path("photographs/<int:photograph_id>/gold/", gold, name="photograph-gold"),
 ]

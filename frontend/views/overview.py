@@ -78,7 +78,7 @@ def overview(request: Request, member: Membership) -> HttpResponseBase:
     context: dict[str, object] = {
         "cards": [CameraCard(camera) for camera in project.cameras.all()],
         "in_study": project.readings.filter(
-            reader=member.user, stage=Stage.GRADING, state__in=["open", "held"]
+            reader=member.user, stage=Stage.GRADING, state__in=Reading.UNFILLED
         ).exists(),
         "graded": own.filter(state=Assignment.State.GRADED).count(),
         "disputes": (disputes & readable_by(project, member.user)).count()

@@ -16,8 +16,10 @@ from annotation.protocols import files
 from frontend.forms import PercentField
 from frontend.pages import Request, refusals_shown_on
 
+ALONE = "alone"
 TEAMS = {
-    Policy.SINGLE: "One. Each grade is final, so you can work alone.",
+    ALONE: "Only me. Each of my grades is final.",
+    Policy.SINGLE: "One of several graders. Each grade is final.",
     Policy.DOUBLE: "Two, and an adjudicator who decides when they differ.",
     Policy.TRIPLE: "Three, and a senior who decides two against one.",
 }
@@ -71,7 +73,10 @@ def new_project(request: Request) -> HttpResponse:
     if form.is_valid():
         with refusals_shown_on(form):
             settings = dict(form.cleaned_data)
-            roles = [Role.MANAGER, Role.GRADER] if settings.pop("grade_myself") else [Role.MANAGER]
+            grades = settings.pop("grade_myself")
+            if settings["policy"] == ALONE:
+                settings["policy"], grades = Policy.SINGLE, True
+            roles = [Role.MANAGER, Role.GRADER] if grades else [Role.MANAGER]
             source = files.built_in_source(settings.pop("protocol"))
             project = create_project(actor=request.user, protocol_source=source, **settings)
             set_roles(actor=request.user, project=project, user=request.user, roles=roles)

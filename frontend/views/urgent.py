@@ -1,7 +1,7 @@
 """Urgent findings, which wait for a manager to acknowledge them."""
 
 from django.contrib import messages
-from django.db.models import F, QuerySet
+from django.db.models import Exists, F, OuterRef, QuerySet
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
 from django.template.response import TemplateResponse
@@ -9,7 +9,7 @@ from django.urls import path
 from django.views.decorators.http import require_POST
 
 from annotation.blinding import expose, hidden_from
-from annotation.models import Membership, UrgentFinding
+from annotation.models import Grade, Membership, UrgentFinding
 from annotation.queue.managing import acknowledge_finding
 from annotation.sight import among, expose_consensus, may_adjudicate, one_of
 from frontend.pages import Request, manager_page, page_of
@@ -28,7 +28,9 @@ def urgent(request: Request, member: Membership) -> HttpResponseBase:
     )
     # One list, so that paging never separates a manager from the findings that still wait.
     ordered = findings.order_by(F("acknowledged_at").desc(nulls_first=True), "pk")
-    page = page_of(request, ordered, PAGE_SIZE)
+    changed = Grade.objects.filter(reading=OuterRef("grade__reading"), pk__gt=OuterRef("grade"))
+    amended = Exists(changed.exclude(answers=OuterRef("grade__answers")))
+    page = page_of(request, ordered.annotate(amended=amended), PAGE_SIZE)
     shown = list(page)
     others = [each for each in shown if each.grade.reading.reader_id != member.user.pk]
     expose(user=member.user, project=member.project, photographs=[f.photograph for f in others])

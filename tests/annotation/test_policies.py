@@ -8,7 +8,7 @@ from annotation.models import Assignment, Consensus, Grade, Role, Split
 from annotation.policies import Policy
 from annotation.queue.managing import ask_again, reopen_photograph
 from annotation.staffing import shortages, stranded
-from tests.support.cast import MILD, MODERATE, NORMAL, PROLIFERATIVE, SEVERE, UNGRADABLE
+from tests.support.cast import MILD, MODERATE, NORMAL, PROLIFERATIVE, SEVERE, UNGRADABLE, Study
 
 
 def graded_by_each(study, *grades, **details):
@@ -30,6 +30,7 @@ def resolution(study, photograph):
         (Policy.TRIPLE, [MILD, MILD, MILD], "agreed"),
         (Policy.TRIPLE, [MILD, NORMAL, MILD], "adjudication"),
         (Policy.TRIPLE, [MILD, NORMAL, SEVERE], "excluded"),
+        (Policy.TRIPLE, [SEVERE, SEVERE | {"dme": "yes"}, MODERATE], "adjudication"),
         (Policy.POSITIVES, [NORMAL], "single"),
         (Policy.POSITIVES, [MILD], "grading"),
         (Policy.POSITIVES, [UNGRADABLE], "grading"),
@@ -101,13 +102,72 @@ def test_an_amendment_is_a_new_row_and_recomputes_the_consensus(study):
     ]
 
 
-def test_an_amendment_does_not_undo_a_ruling(study):
+def test_a_ruling_on_grades_that_have_since_been_amended_is_refused(study):
+    photograph = study.add()
+    study.alice.grade(NORMAL)
+    assignment = study.bob.grade(MILD)
+    open_page = study.carol.next()
+    study.bob.act(assignment, "amend", answers=PROLIFERATIVE)
+    fresh = study.carol.next(after=open_page["id"])
+    assert [grade["answers"]["dr"] for grade in fresh["grades"]] == ["0", "4"]
+    assert study.carol.act(open_page, "grade", answers=NORMAL).status_code == 409
+    assert study.carol.grade(PROLIFERATIVE) == fresh
+    assert study.labels()[photograph.pk]["dr"] == "4"
+
+
+def test_an_amendment_sends_a_ruling_back_unless_it_agrees_with_it(study):
     photograph = study.add()
     study.bob.grade(MODERATE)
-    assignment = study.alice.grade(MILD)
-    study.carol.grade(SEVERE)
-    assert study.alice.act(assignment, "amend", answers=MODERATE).status_code == 200
+    assignment = study.alice.grade(NORMAL)
+    study.carol.grade(MILD)
+    study.alice.act(assignment, "amend", answers=MILD)
+    assert resolution(study, photograph) == "adjudicated"
+    study.alice.act(assignment, "amend", answers=MODERATE)
+    assert resolution(study, photograph) is None
+    assert len(study.carol.grade(SEVERE)["grades"]) == 2
     assert study.labels()[photograph.pk]["dr"] == "3"
+    assert "Sent back" in study.maria.open(f"photographs/{photograph.pk}/").text
+
+
+def test_a_manager_can_send_a_finished_photograph_to_the_adjudicator_again_and_again(study):
+    photograph = graded_by_each(study, MILD, MILD)
+    for ruling in (NORMAL, SEVERE):
+        study.maria.send(f"photographs/{photograph.pk}/refer/")
+        assert resolution(study, photograph) is None
+        study.carol.grade(ruling)
+        assert study.labels()[photograph.pk]["dr"] == ruling["dr"]
+    study.join("carol")
+    assert "no adjudicator" in study.maria.send(f"photographs/{photograph.pk}/refer/").text
+    assert resolution(study, photograph) == "adjudicated"
+
+
+def test_an_urgent_answer_is_listed_again_once_the_first_was_amended_away(study):
+    study.add()
+    assignment = study.alice.grade(PROLIFERATIVE)
+    study.alice.act(assignment, "amend", answers=PROLIFERATIVE, comment="at the disc")
+    study.alice.act(assignment, "amend", answers=MILD)
+    assert "Since amended" in study.maria.open("urgent/").text
+    study.maria.send(f"urgent/{study.project.urgent_findings.get().pk}/acknowledge/")
+    study.bob.grade(PROLIFERATIVE)
+    study.carol.grade(PROLIFERATIVE)
+    waiting = study.project.urgent_findings.get(acknowledged_at=None)
+    assert waiting.grade.reading.reader == study.bob.user
+
+
+def test_a_different_urgent_answer_is_a_finding_of_its_own(db):
+    study = Study(protocol="fundus12")
+    study.add()
+    study.alice.grade({"overall": "abnormal", "diseases": ["wet_amd"]})
+    study.bob.grade({"overall": "abnormal", "diseases": ["wet_amd", "detachment"]})
+    assert study.project.urgent_findings.count() == 2
+
+
+def test_whoever_makes_a_project_to_work_alone_can_grade_at_once(study):
+    form = {"name": "Mine", "protocol": "icdr", "validation_share": 10, "test_share": 15}
+    study.root.send("/new-project/", policy="alone", **form)
+    member = study.root.user.memberships.get(project__slug="mine")
+    assert (member.project.policy, member.grader) == ("single", True)
+    assert list(shortages(member.project)) == []
 
 
 def test_the_time_to_amend_runs_out(study):

@@ -75,6 +75,7 @@ def test_fundus12_takes_several_diseases_in_any_order(db):
         ("key: u", "key: r", r"options › 2 › key\): choose an unused key"),
         ("    text: Image quality\n", "", r"Line 5 \(questions › 1 › text\): field required"),
         ("dme: no, other: no}", "dme: no}", r"\(normal\): “other” needs an answer"),
+        ("dr: 0, dme: no", "dr: 4, dme: no", r"\(normal\): these answers are referable or urgent"),
         ("title: Int", "title: [Int", "Line 4: this is not valid YAML"),
         ("name: icdr", "name: &a icdr\nmore: *a", "Line 2: aliases"),
         ("name: icdr", "name: " + "[" * 5000, "Line 1: aliases and deep nesting"),

@@ -32,10 +32,12 @@ answers = st.sampled_from([NORMAL, MILD, MODERATE])
 any_of = st.integers(0, 99)
 
 
-def expected(policy, grades, ruling):
+def expected(policy, grades, ruling, sent_back):
     """The resolution and grade of a pass, or None while it is unfinished."""
     if ruling:
         return "adjudicated", ruling
+    if sent_back:
+        return None
     wanted = {"single": 1, "double": 2, "triple": 3, "positives": 1 if grades == ["0"] else 2}
     if len(grades) < wanted[policy]:
         return None
@@ -51,6 +53,7 @@ class Queue(RuleBasedStateMachine):
         self.savepoint = transaction.savepoint()
         self.pages = []
         self.acknowledged = defaultdict(list)
+        self.rulings, self.sent_back = {}, set()
 
     def teardown(self):
         transaction.savepoint_rollback(self.savepoint)
@@ -67,6 +70,12 @@ class Queue(RuleBasedStateMachine):
         amended = action == "amend" and reply.status_code == 200 and told[-1] != given
         if reply.status_code == 201 or amended:
             told.append(given)
+            request = Assignment.objects.get(pk=assignment["id"]).request_id
+            if assignment["stage"] == "adjudication":
+                self.rulings[request] = given["dr"]
+            elif self.rulings.get(request, given["dr"]) != given["dr"]:
+                del self.rulings[request]
+                self.sent_back.add(request)
 
     @rule(name=people, ahead=st.booleans())
     def claim(self, name, ahead):
@@ -105,7 +114,8 @@ class Queue(RuleBasedStateMachine):
     def skip(self, index):
         person, assignment = self.page(index)
         status = person.act(assignment, "skip", reason="unsure").status_code
-        assert status == (409 if self.acknowledged[assignment["id"]] else 204)
+        overtaken = Assignment.objects.get(pk=assignment["id"]).state == "overtaken"
+        assert status == (409 if self.acknowledged[assignment["id"]] or overtaken else 204)
         self.reached["skip", status] += 1
 
     @rule()
@@ -138,21 +148,24 @@ class Queue(RuleBasedStateMachine):
     def the_consensus_follows_the_policy_and_unfinished_work_is_on_offer(self):
         passes = ReadingRequest.objects.filter(superseded=False)
         for request in passes.select_related("photograph__consensus").prefetch_related("readings"):
-            readings = list(request.readings.all())
+            readings = [each for each in request.readings.all() if each.state != "overtaken"]
             done = [each for each in readings if each.state == "done"]
             assert len({each.reader_id for each in done}) == len(done)
             last = {
                 each.slot: self.acknowledged[str(each.assignment_id)][-1]["dr"] for each in done
             }
             ruling = last.pop(0, None)
+            assert ruling == self.rulings.get(request.pk)
             assert len(last) <= {"single": 1, "triple": 3}.get(self.policy, 2)
 
             consensus = request.photograph.consensus
             found = consensus and (consensus.resolution, consensus.answers.get("dr"))
-            assert found == expected(self.policy, list(last.values()), ruling)
+            assert found == expected(
+                self.policy, list(last.values()), ruling, request.pk in self.sent_back
+            )
             assert (len(readings) > len(done)) == (found is None)
             self.reached[found and found[0]] += 1
-        assert not Reading.objects.filter(request__superseded=True).exclude(state="done").exists()
+        assert not Reading.objects.filter(request__superseded=True, state__in=["open", "held"])
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,7 @@ ENTRIES = [
     (MANAGERS, "camera camera-curve send-doubted camera-map similar"),
     (MANAGERS, "gallery queue-these gold-these offer-stranded cameras rename-camera"),
     (MANAGERS, "photograph photograph-picture photograph-mask photograph-reveal"),
-    (MANAGERS, "photograph-reopen photograph-ask-again photograph-gold"),
+    (MANAGERS, "photograph-reopen photograph-refer photograph-ask-again photograph-gold"),
     (MANAGERS, "urgent urgent-reveal urgent-acknowledge"),
     (MANAGERS, "quality studies new-study study study-answers close-study"),
     (MANAGERS, "people member-roles member-link member-deactivate"),
