@@ -8,6 +8,7 @@ from django.http import QueryDict
 from annotation.models import Project, User
 from frontend.forms import PercentField
 from frontend.settings_forms import SettingsForm
+from inference.tuning.settings import PAPER
 from learning.backbones import describe, name_backbones
 from learning.models import ProjectPlan
 from learning.presets import PRESETS, preset_of
@@ -33,6 +34,13 @@ class PlanForm(SettingsForm):
         required=False,
         widget=forms.RadioSelect,
         help_text="After a change, the next round embeds the photographs anew.",
+    )
+    frozen = PercentField(
+        label="Share of the layers that fine-tuning leaves frozen (%)",
+        most=99,
+        required=False,
+        help_text="Only for the paper's model. In its ResNet-50, 94 tunes the last block, 56 the "
+        "last stage, and 0 everything, which is best left to a GPU.",
     )
     strategy = forms.ChoiceField(
         label="How a round picks photographs",
@@ -62,6 +70,7 @@ class PlanForm(SettingsForm):
     def __init__(self, project: Project, data: QueryDict | None) -> None:
         super().__init__(project, data)
         self.initial["preset"] = preset_of(plan := self.stored()) or ""
+        self.initial["frozen"] = plan.fine_tune.get("frozen", PAPER.frozen)
         if not self.initial["preset"]:
             backbones = ", ".join(recipe["backbone"] for recipe in plan.recipes)
             field = cast(forms.ChoiceField, self.fields["preset"])
@@ -73,6 +82,10 @@ class PlanForm(SettingsForm):
     def store(self, actor: User, changes: dict[str, Any]) -> None:
         if preset := changes.pop("preset", None):
             changes |= PRESETS[preset].settings
+        changes.pop("frozen", None)
+        tuning = changes.get("fine_tune", self.stored().fine_tune)
+        if tuning and (frozen := self.cleaned_data["frozen"]) is not None:
+            changes["fine_tune"] = tuning | {"frozen": frozen}
         change_plan(actor=actor, project=self.project, **changes)
 
 

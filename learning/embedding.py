@@ -1,9 +1,11 @@
-"""A round's first step: embed what is new."""
+"""A round's step: embed what is new."""
 
 from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
+from django.db.models import F
+from django.db.models.lookups import LessThan
 
 from annotation.models import Photograph
 from annotation.pictures import open_original
@@ -26,6 +28,10 @@ def embed_for_round(attempt: Attempt, round: Round) -> None:
     new = round.camera.photographs.filter(~ensemble.embedded).order_by("draw")
     needed = new.labelled() | new.training().filter(state=Photograph.State.QUEUED)
     pool = new.training().in_pool()
+    if round.tunings.exists():
+        # A newly tuned network has no vectors, and would meet the same candidates in every round.
+        start = round.camera.project.lot("candidates", round.camera.slug, round.number)
+        pool = pool.order_by(LessThan(F("draw"), start), "draw")
     files = [
         *needed.values_list("pk", "original"),
         *pool.values_list("pk", "original")[:POOL_PER_ROUND],

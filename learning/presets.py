@@ -39,6 +39,6 @@ def preset_of(plan: Plan) -> str | None:
     """None when an admin has named other backbones."""
     recipes = tuple(Recipe(**fields) for fields in plan.recipes)
     for name, preset in PRESETS.items():
-        if (preset.recipes, preset.fine_tune) == (recipes, plan.fine_tune):
+        if (preset.recipes, bool(preset.fine_tune)) == (recipes, bool(plan.fine_tune)):
             return name
     return None

@@ -3,7 +3,7 @@
 import csv
 import io
 from collections import Counter
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -18,12 +18,15 @@ from annotation.models import Consensus, Photograph, Split
 from inference.network import Network
 from inference.recipe import Recipe
 from inference.tuning.pictures import Pictures
+from inference.tuning.settings import PAPER
 from inference.tuning.tuner import Tuner
 from jobs.dispatch import SILENCE, sweep
 from jobs.models import Job
 from learning import embedding
 from learning.models import Embedding, Round, Shard, Tuning
-from learning.store import Store
+from learning.presets import preset_of
+from learning.rounds import plan_of
+from learning.store import Ensemble
 from learning.training import load_model
 from learning.tuning import fitting
 from learning.tuning.weights import load_tensors, tuned_weights
@@ -165,6 +168,7 @@ def test_only_labels_and_a_bounded_pool_are_embedded_again_and_the_old_vectors_g
     monkeypatch.setattr(embedding, "POOL_PER_ROUND", 5)
     add(tunable, 16, graded=False)
     first = tunable.run_round()
+    met = set(Embedding.objects.values_list("photograph", flat=True))
     add(tunable, 2)
     queued = Photograph.objects.filter(state="queued").count()
     second = tunable.run_round()
@@ -172,6 +176,7 @@ def test_only_labels_and_a_bounded_pool_are_embedded_again_and_the_old_vectors_g
     assert second.recipes != first.recipes
     assert second.notes["embed"].startswith(f"Embedded {32 + queued + 5} new photographs. Another")
     assert Embedding.objects.count() == 32 + queued + 5
+    assert Embedding.objects.filter(photograph__state="pool").exclude(photograph__in=met)
     assert stored("embeddings") == set(Shard.objects.values_list("file", flat=True))
     assert stored("tunings") == {each.version.recipes[0]["weights"] for each in (first, second)}
 
@@ -242,13 +247,15 @@ def test_a_manager_sees_the_loss_live_and_can_cancel_and_the_next_round_goes_on(
     assert stored("tunings") == {tuning.weights}
 
 
-def test_a_bundle_carries_the_tuned_weights_and_gives_the_servers_probabilities(tunable, tmp_path):
+def test_each_member_is_tuned_and_their_bundle_gives_the_servers_probabilities(tunable, tmp_path):
+    tunable.plan(recipes=[asdict(TINY), asdict(replace(TINY, stage=1))], fine_tune={"epochs": 1})
     version = tunable.run_round().version
-    recipe = Recipe(**version.recipes[0])
     call_command("export_model", "study", "--camera", "eidon", tmp_path / "m", stdout=io.StringIO())
-    default_storage.delete(recipe.weights)
+    assert len(stored("tunings")) == 2
+    for recipe in version.recipes:
+        default_storage.delete(recipe["weights"])
 
-    ids, vectors = Store(version.camera, recipe).load(Photograph.objects.all())
+    ids, vectors = Ensemble(version.camera, version.recipes).load(Photograph.objects.all())
     paths, output = [Photograph.objects.get(pk=pk).original.path for pk in ids], io.StringIO()
     call_command("screen", tmp_path / "m", *paths, stdout=output)
     rows = csv.DictReader(io.StringIO(output.getvalue()))
@@ -256,6 +263,19 @@ def test_a_bundle_carries_the_tuned_weights_and_gives_the_servers_probabilities(
     assert screened == pytest.approx(
         load_model(version).probabilities(vectors)["referable"], abs=1e-6
     )
+
+
+def test_a_manager_chooses_the_papers_preset_and_how_much_is_frozen(study):
+    def save(**fields):
+        usual = {"strategy": "omedal", "batch_size": 30, "labels_per_round": 0}
+        usual |= {"held_out_share": 30, "held_out_goal": 100}
+        study.maria.send("settings/", section="rounds", **usual | fields)
+        return plan_of(study.project)
+
+    plan = save(preset="paper", frozen=94)
+    assert (preset_of(plan), plan.fine_tune) == ("paper", PAPER.model_dump() | {"frozen": 0.94})
+    assert save(preset="paper", frozen=0).fine_tune["frozen"] == 0
+    assert save(preset="quick", frozen=0).fine_tune == {}
 
 
 def test_wrong_settings_are_refused_by_name(clinic):
