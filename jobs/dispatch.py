@@ -1,12 +1,14 @@
 """Getting jobs to workers, and back from dead ones."""
 
 import logging
+import socket
+from collections.abc import Iterable
 from datetime import timedelta
 from typing import Any
 
 from celery import current_app
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from jobs.models import UNFINISHED, Job, Status
@@ -16,7 +18,7 @@ logger = logging.getLogger(__name__)
 
 SILENCE = timedelta(seconds=45)
 RESEND = timedelta(seconds=60)
-MAX_ATTEMPTS = 3
+MAX_DEATHS = 3
 
 
 def enqueue(task: str, *, after: Job | None = None, lock: str = "", **arguments: Any) -> Job:
@@ -44,10 +46,20 @@ def sweep() -> None:
     """Take jobs back from workers that fell silent, and announce whatever is ready."""
     silent = Job.objects.filter(status=Status.RUNNING, heartbeat_at__lt=timezone.now() - SILENCE)
     if silent.exists():
-        reason = f"Its worker died {MAX_ATTEMPTS} times. It may have run out of memory."
-        stop(silent.filter(attempt__gte=MAX_ATTEMPTS), Status.FAILED, reason)
-        silent.update(status=Status.QUEUED, sent_at=None)
+        reason = f"Its worker died {MAX_DEATHS} times. It may have run out of memory."
+        stop(silent.filter(deaths__gte=MAX_DEATHS - 1), Status.FAILED, reason)
+        silent.update(status=Status.QUEUED, sent_at=None, deaths=F("deaths") + 1)
     send_ready()
+
+
+def worker_name(pid: int) -> str:
+    return f"{socket.gethostname()}:{pid}"
+
+
+def take_back(pids: Iterable[int]) -> None:
+    """Queue again the jobs of processes that were stopped on purpose. That is no death."""
+    theirs = Job.objects.filter(status=Status.RUNNING, worker__in=[*map(worker_name, pids)])
+    theirs.update(status=Status.QUEUED, sent_at=None)
 
 
 @transaction.atomic

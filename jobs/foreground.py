@@ -7,7 +7,7 @@ import time
 from django.core.management.base import CommandError
 from tqdm import tqdm
 
-from jobs.dispatch import sweep
+from jobs.dispatch import sweep, take_back
 from jobs.models import UNFINISHED, Job
 
 POLL_SECONDS = 0.2
@@ -20,18 +20,22 @@ def finish(job: Job, label: str) -> Job:
     """
     command = [sys.executable, "-m", "retiloop", "run_job", str(job.pk)]
     child, attempts = None, 0
-    with tqdm(desc=label, disable=None, leave=False) as bar:
-        while job.status in UNFINISHED:
-            sweep()
-            idle = child is None or child.poll() is not None
-            if idle and Job.objects.ready().filter(pk=job.pk).exists():
-                if child and job.attempt == attempts:
-                    raise CommandError(f"The process for {job} ended before it began the work.")
-                child, attempts = subprocess.Popen(command), job.attempt
-            bar.total = job.total
-            bar.update(job.done - bar.n)
-            time.sleep(POLL_SECONDS)
-            job.refresh_from_db()
-    if child:
-        child.wait()
+    try:
+        with tqdm(desc=label, disable=None, leave=False) as bar:
+            while job.status in UNFINISHED:
+                sweep()
+                idle = child is None or child.poll() is not None
+                if idle and Job.objects.ready().filter(pk=job.pk).exists():
+                    if child and job.attempt == attempts:
+                        raise CommandError(f"The process for {job} ended before it began the work.")
+                    child, attempts = subprocess.Popen(command, process_group=0), job.attempt
+                bar.total = job.total
+                bar.update(job.done - bar.n)
+                time.sleep(POLL_SECONDS)
+                job.refresh_from_db()
+    finally:
+        if child:
+            child.kill()
+            child.wait()
+            take_back([child.pid])
     return job

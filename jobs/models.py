@@ -38,6 +38,8 @@ class Job(models.Model):
     )
     status = models.CharField(max_length=20, choices=Status, default=Status.QUEUED, db_index=True)
     attempt = models.PositiveIntegerField(default=0)
+    deaths = models.PositiveIntegerField(default=0)
+    worker = models.CharField(max_length=300, blank=True, help_text="Its host and process id.")
     done = models.PositiveIntegerField(default=0)
     total = models.PositiveIntegerField(default=0)
     error = models.TextField(blank=True)

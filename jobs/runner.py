@@ -1,6 +1,7 @@
 """The one wrapper that runs a job."""
 
 import logging
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +11,7 @@ from django.db import DatabaseError, connection, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from jobs.dispatch import send_ready, stop
+from jobs.dispatch import send_ready, stop, worker_name
 from jobs.models import Job, Status
 from jobs.registry import find_task
 
@@ -57,7 +58,10 @@ def run_job(job_id: int) -> None:
     attempt = Attempt(job.pk, job.attempt + 1)
     unclaimed = Job.objects.filter(pk=job.pk, attempt=job.attempt, status=Status.QUEUED)
     if not unclaimed.update(
-        status=Status.RUNNING, attempt=attempt.number, heartbeat_at=timezone.now()
+        status=Status.RUNNING,
+        attempt=attempt.number,
+        heartbeat_at=timezone.now(),
+        worker=worker_name(os.getpid()),
     ):
         return
     try:

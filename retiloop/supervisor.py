@@ -25,6 +25,10 @@ class Supervisor:
             self._start(name)
         return self
 
+    @property
+    def pids(self) -> list[int]:
+        return [child.pid for child in self._children.values()]
+
     def restart_dead(self) -> None:
         for name, child in self._children.items():
             if child.poll() is not None:

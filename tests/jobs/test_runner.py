@@ -1,3 +1,4 @@
+import os
 from datetime import timedelta
 
 import pytest
@@ -5,7 +6,7 @@ from django.db import IntegrityError, transaction
 from django.utils import timezone
 
 from annotation.models import User
-from jobs.dispatch import MAX_ATTEMPTS, enqueue, stop, sweep
+from jobs.dispatch import MAX_DEATHS, enqueue, stop, sweep, take_back
 from jobs.models import Job, Queue, Status
 from jobs.registry import task
 from jobs.runner import run_job
@@ -21,6 +22,8 @@ def write(attempt, *, name, meanwhile=None):
         run_job(attempt.job_id)
     elif meanwhile == "cancelled":
         stop(Job.objects.all(), Status.CANCELLED)
+    elif meanwhile == "stopped" and attempt.number <= MAX_DEATHS:
+        take_back([os.getpid()])
     elif meanwhile == "error":
         raise OSError("No space left on device")
     with attempt.writing():
@@ -73,12 +76,20 @@ def test_a_cancelled_job_writes_nothing_more():
 
 def test_a_job_whose_workers_keep_dying_ends_as_failed():
     enqueue("test.write", name="a")
-    for attempt in range(1, MAX_ATTEMPTS + 1):
+    for attempt in range(1, MAX_DEATHS + 1):
         assert states() == [("queued", "")]
         Job.objects.update(status="running", attempt=attempt)
         fall_silent()
         sweep()
     assert states() == [("failed", "Its worker died 3 times. It may have run out of memory.")]
+
+
+def test_an_orderly_stop_hands_the_job_back_and_is_no_death():
+    job = enqueue("test.write", name="a", meanwhile="stopped")
+    for _ in range(MAX_DEATHS + 1):
+        assert states() == [("queued", "")]
+        run_job(job.pk)
+    assert (written(), Job.objects.get().deaths) == (["a-4"], 0)
 
 
 def test_a_lock_admits_one_unfinished_job():

@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 from annotation.importing.background import discard_expired
 from annotation.management.base import RetiloopCommand
 from frontend.first_admin import first_admin_path
-from jobs.dispatch import sweep
+from jobs.dispatch import sweep, take_back
 from jobs.models import Job, Queue, Status
 from learning.automatic import start_due_rounds
 from learning.doubts import restore_unreadable
@@ -69,6 +69,7 @@ class Command(RetiloopCommand):
                 except DatabaseError as error:
                     logger.warning("The database cannot be reached: %s", error)
                     connection.close()
+        take_back(supervisor.pids)
 
     def announce(self, address: str) -> None:
         self.stdout.write(f"Retiloop is at {address}/ and keeps its data in {settings.HOME}")
