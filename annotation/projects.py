@@ -22,6 +22,8 @@ POLICY_SETTINGS = {"policy", "held_out_policy", "second_read_share", "spare_adju
 def create_project(
     *, actor: User | None, slug: str, protocol_source: str, name: str = "", **settings: Any
 ) -> Project:
+    if Project.objects.filter(slug=slug).exists():
+        raise Refusal(f"A project called “{slug}” already exists.")
     project = Project(slug=slug, name=name or slug, **settings)
     _validate(project)
     project.save()

@@ -28,7 +28,7 @@ STRIDE = 20
 
 @transaction.atomic
 def build(count, *, graded=5, half_read=1, queued=True):
-    """Of every ten photographs, alice and bob have `graded` some, and alice has `half_read` more."""
+    """Of every ten photographs, alice and bob have `graded` some, and alice `half_read` more."""
     study = Study()
     ids = [photograph.pk for photograph in study.add_many(TEMPLATE)]
     queue_photographs(actor=None, project=study.project, ids=ids[: None if queued else graded])

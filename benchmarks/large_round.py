@@ -23,7 +23,7 @@ def build(count):
     from django.db import transaction
 
     from annotation.models import Photograph
-    from annotation.queue.imported import record_imported
+    from annotation.queue.imported import Label, record_labels
     from benchmarks import large_project
     from inference.recipe import Recipe
     from jobs.models import Job
@@ -50,7 +50,7 @@ def build(count):
     with transaction.atomic():
         for row in rng.choice(count, LABELS, replace=False):
             answers = NORMAL | {"dr": str(grades[row])}
-            record_imported(first.project, int(ids[row]), [answers], list(answers))
+            record_labels(first.project, int(ids[row]), [Label(answers, list(answers))])
 
 
 def time_round(site):

@@ -10,6 +10,7 @@ from django.db.models import Exists, OuterRef, Q
 from annotation.models import Camera, Purpose, ReadingRequest, Split
 from annotation.models.photographs import PhotographQuerySet
 from annotation.protocols.definition import REFERABLE
+from annotation.queue.requests import reached_by_draw
 from learning.models import Pick
 from learning.outputs import truth_of
 from learning.store import Ensemble
@@ -33,7 +34,9 @@ class Labels(Examples):
 
 def counted(camera: Camera) -> PhotographQuerySet:
     """Every training label. A held-out one counts once the random order has reached it."""
-    return camera.photographs.labelled().filter(Q(patient__split=Split.TRAIN) | Q(drawn=True))
+    return camera.photographs.labelled().filter(
+        Q(patient__split=Split.TRAIN) | reached_by_draw(camera)
+    )
 
 
 def usable(camera: Camera) -> PhotographQuerySet:

@@ -67,6 +67,8 @@ def store(
         return photograph, result_of_learning(photograph, details, changed=changed)
     where = "" if photograph.camera_id == camera.pk else f" of the camera {photograph.camera}"
     message = f"is the same picture as {photograph.name}{where}, and is stored once"
+    if details.patient not in ("", photograph.patient.identifier):
+        message += ". It has two patient ids, so both patients stay on one side of the split"
     return photograph, Result(details.name, Outcome.COPY, message)
 
 

@@ -88,8 +88,16 @@ def readable_by(project: Project, user: User) -> QuerySet[Reading]:
     """Readings of passes that are new to this person, and that they could grade blind."""
     had = user.assignments.filter(request=OuterRef("request"))
     blind = ~seen_by(user, project, "request__photograph")
+    # An import that contradicts a consensus brings it along, into a pass of its own.
+    graded = user.assignments.filter(
+        request__photograph=OuterRef("request__photograph"),
+        stage=Stage.GRADING,
+        state=Assignment.State.GRADED,
+    )
+    impartial = ~Q(Exists(graded), request__purpose=Purpose.IMPORTED)
     return Reading.objects.filter(
-        ~Exists(had.filter(state__in=Assignment.BARRING)), blind | Q(stage=Stage.ADJUDICATION)
+        ~Exists(had.filter(state__in=Assignment.BARRING)),
+        Q(blind, stage=Stage.GRADING) | Q(impartial, stage=Stage.ADJUDICATION),
     ).order_by("rank", "pk")
 
 

@@ -1,6 +1,6 @@
 """Existing labels enter as a pass of their own, so that conflicts reach the adjudicator."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -30,13 +30,6 @@ def deciding(labels: Sequence[Label]) -> list[Label]:
     """A final grade has already settled the earlier graders' answers to its questions."""
     settled = {name for label in labels if not label.grader for name in label.covers}
     return [label for label in labels if not label.grader or label.answers.keys() - settled]
-
-
-def record_imported(
-    project: Project, photograph_id: int, rows: Sequence[Answers], covers: Collection[str]
-) -> Outcome:
-    """Add final grades that all cover the same questions."""
-    return record_labels(project, photograph_id, [Label(row, list(covers)) for row in rows])
 
 
 def record_labels(project: Project, photograph_id: int, labels: Sequence[Label]) -> Outcome:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from annotation.models import Camera, Photograph, Project, Purpose, Reading, ReadingRequest
 from annotation.queue.passes import locked
@@ -69,14 +69,17 @@ def next_visits(photographs: QuerySet[Photograph], at_least: int) -> list[int]:
     return list(pool.filter(draw__lte=draws[-1]).values_list("pk", flat=True)) if draws else []
 
 
-def mark_drawn(camera: Camera) -> None:
-    """Mark the held-out photographs that the fixed random order has reached.
+def reached_by_draw(camera: Camera) -> Q:
+    """A filter for the held-out photographs that the fixed random order has reached.
 
     One that was graded out of turn, by import or at a manager's wish, may have been chosen for
     what it shows. It describes the clinic only once every visit before it has been queued too.
     """
-    held_out = camera.photographs.held_out()
-    reached = held_out.filter(drawn=False).exclude(state=Photograph.State.SET_ASIDE)
-    if waiting := held_out.in_pool().order_by("draw").first():
-        reached = reached.filter(draw__lt=waiting.draw)
-    reached.update(drawn=True)
+    waiting = camera.photographs.held_out().in_pool().order_by("draw").first()
+    passed = ~Q(state=Photograph.State.SET_ASIDE)
+    return Q(drawn=True) | (passed & Q(draw__lt=waiting.draw) if waiting else passed)
+
+
+def mark_drawn(camera: Camera) -> None:
+    """Keep what the order has reached, as later imports take their places all through it."""
+    camera.photographs.held_out().filter(reached_by_draw(camera), drawn=False).update(drawn=True)

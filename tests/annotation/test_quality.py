@@ -9,7 +9,6 @@ from annotation.models import Role
 from annotation.projects import publish_protocol
 from annotation.protocols.files import built_in_source
 from annotation.quality.report import ProjectQuality
-from annotation.queue.imported import record_imported
 from annotation.queue.managing import reopen_photograph, set_gold
 from tests.support.cast import MILD, MODERATE, NORMAL, SEVERE, UNGRADABLE, Study
 from tests.support.graded import add_graded, let_time_pass
@@ -130,7 +129,7 @@ def test_only_standing_grades_of_graders_on_finished_current_passes_count(study)
     assert len(quality(study).grades) == 0
     study.alice.act(assignment, "amend", answers=NORMAL)
     study.carol.grade(MODERATE)
-    record_imported(study.project, study.add().pk, [MILD, SEVERE], list(MILD))
+    study.import_grades(study.add().pk, MILD, SEVERE)
     study.carol.grade(MILD)
     assert (overall(study, DR).n, overall(study, DR).counts[0][1]) == (1, 1)
     assert list(readers(study)) == ["alice", "bob"]
@@ -184,7 +183,7 @@ def test_a_gold_sheet_that_grades_retinopathy_alone_does_not_fault_other_finding
 ):
     monkeypatch.setattr("random.choices", lambda purposes, weights: ["gold"])
     gold, _ = study.add_many(2)
-    record_imported(study.project, gold.pk, [{"gradable": "yes", "dr": "0"}], ["gradable", "dr"])
+    study.import_grades(gold.pk, {"gradable": "yes", "dr": "0"})
     set_gold(actor=None, photograph=gold, gold=True)
     study.configure(gold_rate=0.1)
     study.alice.grade(NORMAL | {"other": "yes"})

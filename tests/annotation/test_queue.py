@@ -57,6 +57,16 @@ def test_nobody_adjudicates_a_photograph_that_they_graded(study):
     assert study.carol.next()["stage"] == "adjudication"
 
 
+def test_nor_when_an_import_contradicts_the_consensus_that_they_helped_to_make(study):
+    alice = study.join("alice", Role.GRADER, Role.ADJUDICATOR)
+    photograph = study.add()
+    alice.grade(NORMAL)
+    study.bob.grade(NORMAL)
+    study.import_grades(photograph.pk, MODERATE)
+    assert alice.next()["id"] is None
+    assert study.carol.next()["stage"] == "adjudication"
+
+
 def test_different_reasons_for_ungradable_are_no_disagreement(study):
     photograph = study.add()
     study.alice.grade(UNGRADABLE)

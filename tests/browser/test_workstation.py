@@ -21,7 +21,6 @@ attributes: {{note: Note}}
 """
 SETUP = f"""
 from annotation.projects import publish_protocol
-from annotation.queue.imported import record_imported
 
 for slug in "normal keys comment offline expiry conflict away skip amend unpainted".split():
     Study(slug).add_many(3)
@@ -43,7 +42,7 @@ study.bob.grade(NORMAL)
 
 study = Study("imported")
 rows = [{{"gradable": "yes", "dr": "0"}}, {{"gradable": "yes", "dr": "3", "dme": "yes"}}]
-record_imported(study.project, study.add().pk, rows, ["gradable", "dr", "dme"])
+study.import_grades(study.add().pk, *rows)
 """
 # From within the page, so that a slow machine cannot delay it.
 ENTER_AS_SOON_AS_READY = """() => new MutationObserver((_, observer) => {

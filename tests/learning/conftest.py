@@ -3,7 +3,6 @@ from dataclasses import asdict
 import numpy as np
 import pytest
 
-from annotation.queue.imported import record_imported
 from inference.recipe import Recipe
 from jobs.models import Job
 from jobs.runner import Attempt
@@ -43,7 +42,7 @@ class Clinic:
         return ids
 
     def grade(self, pk, answers):
-        record_imported(self.study.project, pk, [answers], list(answers))
+        self.study.import_grades(pk, answers)
 
     def run_round(self, camera="eidon", **wishes):
         reply = self.study.maria.post("rounds/", {"camera": camera, **wishes})

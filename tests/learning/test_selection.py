@@ -176,8 +176,8 @@ def test_held_out_draws_stop_at_the_goal_and_the_page_shows_how_far_it_is(clinic
     assert "<b>0</b> of 2 referable patients" in study.maria.open().text
     for pk in picked(first, "held_out"):
         clinic.grade(pk, MODERATE)
-    second = clinic.run_round()
     assert "<b>2</b> of 2 referable patients" in study.maria.open().text
+    second = clinic.run_round()
     assert (len(picked(second, "batch")), picked(second, "held_out")) == (6, [])
 
 

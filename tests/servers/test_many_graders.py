@@ -20,7 +20,8 @@ GRADES = """
     import json
     from annotation.models import Grade
     columns = ["request__photograph", "stage", "reader__username", "assignment"]
-    print(json.dumps(list(Grade.objects.values_list(*(f"reading__{c}" for c in columns))), default=str))
+    rows = Grade.objects.values_list(*(f"reading__{column}" for column in columns))
+    print(json.dumps(list(rows), default=str))
 """
 
 

@@ -8,7 +8,6 @@ import requests
 from tests.support.site import Site, wait_for
 
 DRAWN_STUDY = """
-    from annotation.queue.imported import record_imported
     from imaging.drawing import draw_fundus
     from learning.rounds import change_plan
     from tests.support.cast import NORMAL, SEVERE, Study
@@ -18,7 +17,7 @@ DRAWN_STUDY = """
     for seed in range(16):
         photograph = study.add(draw_fundus(seed=seed, dr=seed % 2 * 3, size=160))
         if seed < 10:
-            record_imported(study.project, photograph.pk, [SEVERE if seed % 2 else NORMAL], NORMAL)
+            study.import_grades(photograph.pk, SEVERE if seed % 2 else NORMAL)
 """
 linux = pytest.mark.skipif(not Path("/proc/self/maps").exists(), reason="needs Linux's /proc")
 
