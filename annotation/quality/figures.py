@@ -9,7 +9,7 @@ import numpy as np
 from annotation.quality.measures import NO, UNANSWERED, YES, Measure
 from annotation.quality.table import GradeTable
 from methods.agreement import cohen_kappa, gwet_ac1, percent_agreement, quadratic_kappa
-from methods.statistics import Estimate, median, rate
+from methods.statistics import Estimate, rate
 
 
 @dataclass(frozen=True)
@@ -55,8 +55,8 @@ class Accuracy:
 class Pairs:
     """Every two grades of one photograph, and the category that each gives on a measure."""
 
-    def __init__(self, grades: GradeTable) -> None:
-        self.grades = grades
+    def __init__(self, grades: GradeTable, *, nameless: bool = False) -> None:
+        self.grades, self.nameless = grades, nameless
         photographs = grades.rows["photograph"]
         pairs = []
         for gap in count(1):
@@ -66,12 +66,15 @@ class Pairs:
                 break
         self.sides = np.concatenate(pairs, axis=1)
         """Row numbers, (2, pairs). The first of each pair is the reader whose name comes first."""
+        if nameless:  # Each pair counts both ways round, or a row would tell whose answer it is.
+            self.sides = np.concatenate([self.sides, self.sides[::-1]], axis=1)
         self.readers = grades.rows["reader"][self.sides]
         self.photographs = photographs[self.sides[0]]
 
     def overall(self, measure: Measure) -> Agreement:
         names = [self.grades.names[reader] for reader in np.unique(self.readers).tolist()]
-        rows, columns = names if len(names) == 2 else ("one reader", "another")
+        named = len(names) == 2 and not self.nameless
+        rows, columns = names if named else ("one reader", "another")
         return _tally(measure, rows, columns, self._categories(measure), self.photographs)
 
     def by_reader(self, measure: Measure) -> list[Agreement]:
@@ -122,11 +125,6 @@ def accuracy(grades: GradeTable, target: Measure) -> Accuracy:
 
     undecided = np.count_nonzero((truth != UNANSWERED) & (given == UNANSWERED))
     return Accuracy(share_right(YES), share_right(NO), int(undecided))
-
-
-def median_seconds(grades: GradeTable) -> Estimate | None:
-    seconds = grades.rows["seconds"]
-    return median(seconds[~np.isnan(seconds)])
 
 
 def _tally(

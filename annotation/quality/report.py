@@ -2,15 +2,18 @@
 
 from dataclasses import dataclass
 
-from annotation.models import Grade, Membership, Photograph, Purpose, ReaderStudy
+from django.db.models import Q
+
+from annotation.models import Grade, Membership, Photograph, Purpose, ReaderStudy, Reading
 from annotation.models.readings import CHECKS
-from annotation.policies import Resolution
+from annotation.policies import Resolution, Stage
 from annotation.quality import figures
 from annotation.quality.figures import Accuracy, Agreement, Pairs
 from annotation.quality.measures import Kind, Measure, measures_of
 from annotation.quality.table import GradeTable, load
-from annotation.quality.withheld import withheld_from
-from methods.statistics import Estimate, proportion
+from annotation.quality.withheld import in_hand, withheld_from
+from annotation.sight import may_adjudicate
+from methods.statistics import Estimate, median, proportion
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,7 @@ class ReaderFigures:
 
     name: str
     grades: int
+    timed: int
     seconds: Estimate | None
     with_colleagues: Agreement
     accuracy: Accuracy
@@ -42,6 +46,10 @@ class Panel:
         self.grades, self.measures, self.pairs = grades, measures, Pairs(grades)
         self.withheld = withheld
         """How many photographs are left out to keep the viewer blind."""
+        self.named = self.pairs
+        """The pairs behind the figures that name a person."""
+        self.decided = grades
+        """The grades that are judged against the consensus."""
 
     @property
     def targets(self) -> list[Measure]:
@@ -49,7 +57,7 @@ class Panel:
 
     @property
     def seconds(self) -> Estimate | None:
-        return figures.median_seconds(self.grades)
+        return median(self.grades.seconds)
 
     def by_question(self) -> list[Agreement]:
         questions = (measure for measure in self.measures if measure.kind != Kind.TARGET)
@@ -57,39 +65,54 @@ class Panel:
         return [each for each in found if each.measure.current or each.n]
 
     def readers(self, target: Measure) -> list[ReaderFigures]:
-        own = map(self.grades.by, self.grades.readers)
+        grades = self.named.grades
         return [
             ReaderFigures(
                 agreement.rows,
-                len(grades),
-                figures.median_seconds(grades),
+                len(own := grades.by(reader)),
+                len(own.seconds),
+                median(own.seconds),
                 agreement,
-                figures.accuracy(grades, target),
+                figures.accuracy(self.decided.by(reader), target),
             )
-            for grades, agreement in zip(own, self.pairs.by_reader(target), strict=True)
+            for reader, agreement in zip(grades.readers, self.named.by_reader(target), strict=True)
         ]
 
     def with_consensus(self, measure: Measure) -> list[Agreement]:
-        return _each_with_consensus(self.grades, measure)
+        return _each_with_consensus(self.decided, measure)
 
 
 class ProjectQuality(Panel):
-    """Finished passes that count, with the gold photographs and repeats kept apart."""
+    """The passes whose graders have all read, with the gold photographs and repeats kept apart."""
 
     def __init__(self, viewer: Membership) -> None:
         project = viewer.project
-        withheld = withheld_from(viewer, project.photographs.exclude(consensus=None))
-        finished = Grade.objects.standing().filter(
+        disputes = project.readings.filter(
+            state__in=[Reading.State.OPEN, Reading.State.HELD], stage=Stage.ADJUDICATION
+        )
+        in_dispute = Q(pk__in=disputes.values("request__photograph"))
+        withheld = in_hand(viewer, project.photographs.filter(in_dispute | ~Q(consensus=None)))
+        read = Grade.objects.standing().filter(
+            Q(reading__request__photograph__consensus__isnull=False)
+            | Q(reading__request__in=disputes.values("request")),
             reading__project=project,
             reading__request__superseded=False,
             reading__request__study=None,
-            reading__request__photograph__consensus__isnull=False,
         )
-        grades = load(project, finished, without=withheld)
+        grades = load(project, read, without=withheld)
         counting = grades.where(lambda case: case.purpose not in CHECKS)
         super().__init__(counting, measures_of(project), len(withheld))
         self.gold = grades.where(lambda case: case.purpose == Purpose.GOLD)
         self.repeats = grades.where(lambda case: case.purpose == Purpose.REPEAT)
+
+        waiting = counting.where(lambda case: case.resolution is None)
+        self.waiting = waiting.photographs
+        """How many await an adjudicator."""
+        if self.waiting:
+            # To drop the disputes alone would keep the agreements made beside them, and flatter.
+            self.decided = counting[counting.rows["request"] < waiting.rows["request"].min()]
+            if may_adjudicate(viewer).filter(in_dispute).exists():
+                self.pairs, self.named = Pairs(counting, nameless=True), Pairs(self.decided)
 
     @property
     def single_grades(self) -> int:
@@ -97,9 +120,10 @@ class ProjectQuality(Panel):
 
     @property
     def adjudication_rate(self) -> Estimate | None:
-        """Of the photographs that more than one person graded."""
-        compared = self.grades.photographs - self.single_grades
-        return proportion(self._resolved(Resolution.ADJUDICATED), compared) if compared else None
+        """Of the photographs that more than one person graded, those decided or waiting."""
+        compared = self.grades[self.pairs.sides[0]]
+        sent = compared.where(lambda case: case.resolution in (Resolution.ADJUDICATED, None))
+        return proportion(sent.photographs, compared.photographs) if len(compared) else None
 
     @property
     def unsettled(self) -> int:

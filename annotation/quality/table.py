@@ -21,7 +21,8 @@ from annotation.quality.measures import Measure, Opinion
 
 CHUNK = 5000
 ROW = np.dtype(
-    [("photograph", int), ("patient", int), ("reader", int), ("seconds", float), ("case", int)]
+    [(name, int) for name in ("photograph", "request", "patient", "reader")]
+    + [("seconds", float), ("case", int)]
 )
 
 PHOTOGRAPH = "reading__request__photograph"
@@ -69,6 +70,11 @@ class GradeTable:
         return len(np.unique(self.rows["photograph"]))
 
     @property
+    def seconds(self) -> np.ndarray:
+        """Of the grades that were timed."""
+        return self.rows["seconds"][~np.isnan(self.rows["seconds"])]
+
+    @property
     def readers(self) -> dict[int, str]:
         return {reader: self.names[reader] for reader in np.unique(self.rows["reader"]).tolist()}
 
@@ -80,7 +86,8 @@ def load(project: Project, grades: QuerySet[Grade], *, without: Collection[int])
     """Those of these grades that people gave as graders, except of the photographs `without`."""
     peoples = grades.filter(reading__stage=Stage.GRADING, reading__reader__isnull=False)
     records = peoples.values_list(
-        *(PHOTOGRAPH, f"{PHOTOGRAPH}__patient__group", "reading__reader", "seconds"),
+        *(PHOTOGRAPH, "reading__request", f"{PHOTOGRAPH}__patient__group"),
+        *("reading__reader", "seconds"),
         *("reading__request__purpose", "reading__request__protocol_version", _text("answers")),
         *(f"{CONSENSUS}__resolution", f"{CONSENSUS}__request__protocol_version"),
         *(_text(f"{CONSENSUS}__{name}") for name in ("answers", "targets", "covers")),
@@ -88,7 +95,7 @@ def load(project: Project, grades: QuerySet[Grade], *, without: Collection[int])
     )
     distinct: dict[tuple[Any, ...], int] = defaultdict(count().__next__)
     kept = (record for record in records.iterator(CHUNK) if record[0] not in without)
-    rows = np.fromiter(((*record[:4], distinct[record[4:]]) for record in kept), ROW)
+    rows = np.fromiter(((*record[:5], distinct[record[5:]]) for record in kept), ROW)
 
     ids, positions = np.unique(rows["reader"], return_inverse=True)
     names = dict(User.objects.filter(pk__in=ids.tolist()).values_list("pk", "username"))

@@ -1,9 +1,9 @@
 """Which photographs a person's figures must leave out. With n = 1, a figure is a grade."""
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from annotation.blinding import seen_by
-from annotation.models import Membership, Photograph
+from annotation.models import Membership, Photograph, Reading
 from annotation.policies import Stage
 from annotation.queue.grading import recently_graded
 from annotation.sight import may_read
@@ -11,6 +11,23 @@ from annotation.sight import may_read
 
 def withheld_from(member: Membership, among: QuerySet[Photograph]) -> set[int]:
     """The ids of those, unseen, that this person may still read or whose grade they may amend."""
-    amendable = recently_graded(member).filter(stage=Stage.GRADING).values("request__photograph")
-    at_stake = (may_read(member) | among.filter(pk__in=amendable)) & among
-    return set(at_stake.exclude(seen_by(member.user, member.project)).values_list("pk", flat=True))
+    return _unseen(member, may_read(member) & among) | in_hand(member, among)
+
+
+def in_hand(member: Membership, among: QuerySet[Photograph]) -> set[int]:
+    """The ids of those, unseen, that await this very person's grade, or that they may amend.
+
+    Whether the graders agreed plays no part in it, so leaving these out biases no figure.
+    """
+    amendable = recently_graded(member).filter(stage=Stage.GRADING)
+    awaited = member.project.readings.filter(
+        state__in=[Reading.State.OPEN, Reading.State.HELD], stage=Stage.GRADING, reader=member.user
+    )
+    theirs = Q(pk__in=amendable.values("request__photograph"))
+    theirs |= Q(pk__in=awaited.values("request__photograph"))
+    return _unseen(member, among.filter(theirs))
+
+
+def _unseen(member: Membership, photographs: QuerySet[Photograph]) -> set[int]:
+    unseen = photographs.exclude(seen_by(member.user, member.project))
+    return set(unseen.values_list("pk", flat=True))

@@ -13,10 +13,13 @@ SHADES = 4
 
 
 @register.inclusion_tag("frontend/quality/figure.html")
-def figure(estimate: Estimate | None, style: str = "decimal") -> dict[str, Any]:
-    """An estimate, as a "percent" or in "seconds", or else how many more photographs it needs."""
-    missing = max(0, ENOUGH - estimate.n) if estimate else 0
-    return {"value": estimate, "style": style, "missing": missing}
+def figure(estimate: Estimate | None, style: str = "decimal", n: int = 0) -> dict[str, Any]:
+    """An estimate, as a "percent" or in "seconds", or else how many more photographs it needs.
+
+    `n` is for figures that can be undefined although they have photographs.
+    """
+    n = estimate.n if estimate else n
+    return {"value": estimate, "style": style, "n": n, "missing": max(0, ENOUGH - n)}
 
 
 @register.inclusion_tag("frontend/quality/matrix.html")

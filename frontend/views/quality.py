@@ -55,9 +55,9 @@ def detail(request: Request, panel: Panel, measure: Measure) -> dict[str, object
         "panel": panel,
         "measure": measure,
         "overall": panel.pairs.overall(measure),
-        "with_colleagues": panel.pairs.by_reader(measure),
+        "with_colleagues": panel.named.by_reader(measure),
         "with_consensus": panel.with_consensus(measure),
-        "page": page_of(request, panel.pairs.by_pair(measure), PAIRS_PER_PAGE),
+        "page": page_of(request, panel.named.by_pair(measure), PAIRS_PER_PAGE),
     }
 
 

@@ -122,11 +122,11 @@ def test_time_is_the_median_of_the_grades_that_were_timed(study):
     assert (seconds.value, seconds.low, seconds.high, seconds.n) == (4, 1, 3600, 7)
 
 
-def test_only_standing_grades_of_graders_on_finished_current_passes_count(study):
+def test_only_standing_grades_of_graders_on_fully_read_current_passes_count(study):
     photograph = study.add()
     assignment = study.alice.grade(SEVERE)
-    study.bob.grade(MILD)
     assert len(quality(study).grades) == 0
+    study.bob.grade(MILD)
     study.alice.act(assignment, "amend", answers=NORMAL)
     study.carol.grade(MODERATE)
     study.import_grades(study.add().pk, MILD, SEVERE)
