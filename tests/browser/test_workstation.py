@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from annotation.protocols.definition import ANSWER_KEYS
-from tests.support.cast import MILD, MODERATE, NORMAL, UNGRADABLE
+from tests.support.cast import MILD, MODERATE, NORMAL, SEVERE, UNGRADABLE
 from tests.support.site import PASSWORD, ROOT
 from tests.support.workstation import reading_room
 
@@ -27,6 +27,8 @@ for slug in "normal keys comment offline expiry conflict away skip amend unpaint
 for protocol in ("nhs", "fundus12"):
     Study(protocol, protocol).add_many(2)
 Study("last").add()
+Study("correct").add()
+Study("resume").add_many(2)
 
 study = Study("versions")
 study.add_many(2, attributes={{"note": {MARKUP!r}}})
@@ -92,6 +94,15 @@ def test_option_keys_answer_the_active_question_and_stale_answers_are_dropped(ro
     # A clicked option must not keep the focus, or Space would click it again.
     station.page.get_by_role("button", name="Mild").click()
     assert station.submit("Space")["answers"] == MILD
+
+
+def test_a_key_corrects_an_earlier_answer_or_says_that_it_matches_nothing(room):
+    station = room.open("correct").wait()
+    station.press("2", "7", "Shift")
+    expect(station.page.locator("#remark")).to_have_text("7 is not an answer to “Macular oedema”.")
+    station.press("3")
+    expect(station.page.locator("#remark")).to_be_hidden()
+    assert station.submit("Space", then="empty")["answers"] == SEVERE
 
 
 def test_the_nhs_protocol_skips_what_an_ungradable_macula_hides(room):
@@ -234,6 +245,25 @@ def test_amending_returns_to_the_draft_which_no_held_or_doubled_enter_submits(ro
     assert station.submit()["answers"] == MODERATE
 
 
+def test_an_amendment_outlasts_a_reload_and_says_so_if_it_cannot(room):
+    station = room.open("resume").wait()
+    first, page = station.assignment, station.page
+    station.submit("Space")
+    amend_latest(station).press("2")
+    page.reload()
+    assert station.wait().assignment == first
+    assert station.answers == "gradable=yes dr=2 dme=no other=no"
+    assert station.submit("3")["answers"] == SEVERE
+    page.reload()
+    assert station.wait().assignment != first
+
+    amend_latest(station)
+    page.route("**/recent/", lambda route: route.fulfill(json=[]))
+    page.reload()
+    assert station.wait().assignment != first
+    expect(page.get_by_role("alert")).to_contain_text("amendment was not stored")
+
+
 def test_an_empty_queue_says_why_allows_amending_and_looks_again(room):
     station = room.open("last").wait()
     station.submit("Space", then="empty")
@@ -256,11 +286,13 @@ def test_the_adjudicator_sees_the_differences_and_must_give_what_is_not_agreed(r
     mark = page.locator(".mark").bounding_box()
     assert (mark["x"] + 14, mark["y"] + 14) == pytest.approx(station.place(0.25, 0.75), abs=1)
     assert "alice" not in page.content()
-    assert station.answers == "gradable=yes dme=no other=no"
+    station.press("Space", "Enter")
+    expect(page.locator("#remark")).to_contain_text("Normal does not settle")
+    assert (station.answers, station.stored) == ("gradable=yes dme=no other=no", {})
     grade = station.submit("2", "y")
     assert grade == {"answers": MODERATE | {"dme": "yes"}, "comment": "", "marks": []}
 
-    station.press("y", "Enter")
+    station.press("y", "Space", "Enter")
     assert station.wait().answers == "gradable=yes"
     assert station.submit("0", "n", "n", then="empty")["answers"] == NORMAL
 
@@ -280,3 +312,20 @@ def test_the_manual_lists_every_key_and_none_is_an_options(room):
     assert {"Space", "Enter", "R"} <= keys
     assert [key for key in keys if f"`{key}`" not in manual] == []
     assert not {key.removeprefix("Shift ").lower() for key in keys} & set(ANSWER_KEYS)
+
+
+def test_a_button_that_asks_first_acts_only_on_a_yes_and_a_link_can_be_copied(room):
+    page = room.open("normal", "root", "people/", permissions=["clipboard-read"]).page
+    dave = page.get_by_role("row", name="dave")
+    dave.get_by_role("button", name="Password link").click()
+    page.get_by_role("button", name="Copy").click()
+    assert page.evaluate("navigator.clipboard.readText()") == page.locator(".secret").inner_text()
+    page.get_by_role("link", name="Done").click()
+
+    page.once("dialog", lambda question: question.dismiss())
+    dave.get_by_role("button", name="Deactivate").click()
+    page.reload()
+    expect(dave).not_to_contain_text("Deactivated")
+    page.once("dialog", lambda question: question.accept())
+    dave.get_by_role("button", name="Deactivate").click()
+    expect(dave).to_contain_text("Deactivated")

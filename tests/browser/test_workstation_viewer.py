@@ -1,7 +1,10 @@
 """Looking at photographs: what is really on the screen, by mouse, touch and keyboard."""
 
+import io
+
 import pytest
 from axe_playwright_python.sync_playwright import Axe
+from PIL import Image
 from playwright.sync_api import expect
 
 from tests.support.workstation import Workstation, reading_room
@@ -40,6 +43,15 @@ for eye in ("left", "right"):
     study.add(image, patient="P", eye=eye, attributes={"visual_acuity": "6/9"})
 study.alice.grade(MILD, comment="One dot", marks=[{"x": 0.4, "y": 0.4}])
 study.bob.grade(MODERATE)
+
+study = Study("three", "nhs", policy="triple")
+for eye in ("left", "right"):
+    image = draw_fundus(seed=2, dr=3, eye=eye, size=256)
+    study.add(image, patient="P", eye=eye, field_name="1")
+ill = {"gradable": "yes", "retinopathy": "R2", "macula_gradable": "yes", "maculopathy": "M1"}
+study.alice.grade(ill | {"photocoagulation": "P0"}, marks=[{"x": 0.4, "y": 0.4}])
+study.bob.grade(ill | {"photocoagulation": "P0"}, comment="Venous beading")
+study.dave.grade({"gradable": "no"})
 """
 ORANGE, BLUE = (160, 80, 40), (40, 80, 160)
 
@@ -202,6 +214,31 @@ def test_the_photograph_and_every_control_fit_under_the_demos_banner(room, size)
         expect(part).to_be_in_viewport(ratio=0.99)
     assert station.picture["width"] > 520
     assert page.evaluate("document.documentElement.scrollHeight") == size[1]
+
+
+@pytest.mark.parametrize("size", [(1366, 768), (1024, 768), (768, 1024)])
+def test_three_grades_fit_side_by_side(room, size):
+    viewport = {"width": size[0], "height": size[1]}
+    page = room.open("three", "carol", "adjudicate/", viewport=viewport).wait().page
+    expect(page.locator("#comparison table")).to_be_in_viewport(ratio=0.99)
+
+
+def test_every_nhs_question_fits_an_upright_tablet(room):
+    page = room.open("three", viewport={"width": 768, "height": 1024}, has_touch=True).wait().page
+    expect(page.locator("#questions")).to_be_in_viewport(ratio=0.99)
+
+
+def test_the_photograph_page_opens_the_viewer_with_its_marks(room):
+    page = room.open("three", "maria", "photographs/").page
+    page.locator(".tiles a").first.click()
+    if not page.locator(".marks text").count():
+        page.locator(".visit a").click()
+    page.get_by_role("link", name="Open it to zoom").click()
+    expect(page.locator("#closer .marks text")).to_be_visible()
+    page.keyboard.press("r")
+    expect(page.get_by_role("button", name="Red-free")).to_have_attribute("aria-pressed", "true")
+    red, green, _ = Image.open(io.BytesIO(page.screenshot())).getpixel((683, 300))[:3]
+    assert red == green > 0
 
 
 def test_axe_finds_nothing_serious_with_any_overlay_open(room):

@@ -10,6 +10,8 @@ const MAX_MARKS = 200;
 export class Draft {
   /** Whether it has been changed since it was opened. */
   touched = false;
+  /** Why the last key did nothing, until the next change. */
+  remark = "";
 
   #key;
   #agreed;
@@ -17,6 +19,7 @@ export class Draft {
 
   constructor({ assignment, protocol }, onChange) {
     this.protocol = protocol;
+    this.ruling = Boolean(assignment.grades?.length);
     this.#key = `retiloop-draft-${assignment.id}`;
     this.#agreed = unanimous(assignment.grades ?? []);
     this.#onChange = onChange;
@@ -42,15 +45,20 @@ export class Draft {
     return { answers, comment, marks, seconds };
   }
 
-  /** An option's key. One that only the next question has also gives the answer that leads there. */
+  /**
+   * An option's key. One that only the next question has also gives the answer that leads there.
+   * One that neither has corrects the nearest earlier question that does.
+   */
   press(key) {
     const { questions } = this.protocol;
     const next = questions[questions.indexOf(this.active) + 1];
     const follows = next && gateOf(this.protocol, next)?.question === this.active;
-    for (const question of follows ? [this.active, next] : [this.active]) {
+    const earlier = this.questions.slice(0, this.questions.indexOf(this.active)).reverse();
+    for (const question of [this.active, ...(follows ? [next] : []), ...earlier]) {
       const option = question.options.find((each) => each.key === key);
       if (option) return this.choose(question, option.value);
     }
+    this.#refuse(`${key.toUpperCase()} is not an answer to “${this.active.text}”.`);
   }
 
   choose(question, value) {
@@ -63,7 +71,9 @@ export class Draft {
 
   /** Give the normal answer to every open question. A finding already given stays. */
   fillNormal() {
-    this.answers = settled(this.protocol, this.answers, { ...this.protocol.normal, ...this.#agreed });
+    // What is open in a ruling is what the graders did not agree on.
+    if (this.ruling) return this.#refuse("Normal does not settle a dispute. Choose each open answer.");
+    this.answers = settled(this.protocol, this.answers, this.protocol.normal);
     this.#change({ active: this.missing[0] ?? this.protocol.questions[0] });
   }
 
@@ -115,8 +125,13 @@ export class Draft {
     this.answers = settled(this.protocol, { ...before, [question.name]: answer }, agreed);
   }
 
+  #refuse(remark) {
+    this.remark = remark;
+    this.#onChange();
+  }
+
   #change(changes) {
-    Object.assign(this, changes, { touched: true });
+    Object.assign(this, changes, { touched: true, remark: "" });
     this.#keep();
     this.#onChange();
   }

@@ -18,7 +18,7 @@ export class Form {
   }
 
   show({ assignment, protocol }) {
-    find("#sheet").hidden = !assignment;
+    for (const part of ["#facts", "#comparison", "#sheet"]) find(part).hidden = !assignment;
     if (!assignment) return;
     const attributes = Object.entries(assignment.attributes).map(([name, value]) =>
       make("span", { className: "muted" }, `${protocol.attributes[name]} `, make("b", {}, String(value))),
@@ -47,7 +47,7 @@ export class Form {
 
     const allNormal = Object.keys(answers).every((name) => String(answers[name]) === String(protocol.normal[name]));
     find("#normal span").textContent = allNormal ? "Normal" : "Rest normal";
-    find("#normal").hidden = Object.keys(protocol.normal).length === 0;
+    find("#normal").hidden = draft.ruling || Object.keys(protocol.normal).length === 0;
   }
 
   /** Each option shows the letters of those `grades` that chose it. */

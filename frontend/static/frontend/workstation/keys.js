@@ -21,6 +21,7 @@ export const KEYS = {
     ["Enhance local contrast", { E: "enhance" }],
     ["Brighter or darker", { B: "brighter", "Shift B": "darker" }],
     ["More or less contrast", { C: "harder", "Shift C": "softer" }],
+    ["Sliders for both", { "Shift F": "light" }],
     ["As taken, with no filter", { "Shift R": "asTaken" }],
   ],
   "Mark and measure": [
@@ -76,7 +77,7 @@ export function connectActions(actions, onOptionKey) {
       choice?.focus();
       choice?.click();
     } else if (!action) {
-      onOptionKey(event.key.toLowerCase());
+      if (event.key.length === 1) onOptionKey(event.key.toLowerCase());
     } else if (!worksControl(target, name)) {
       event.preventDefault();
       actions[action](event);

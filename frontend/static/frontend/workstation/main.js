@@ -48,6 +48,7 @@ function update() {
   const { state, task, draft, stored } = session;
   Object.assign(root.dataset, { state, assignment: task.assignment?.id ?? "" });
   say(find("#problem"), session.problem);
+  say(find("#remark"), draft?.remark ?? "");
   say(find("#reason"), task.reason ?? "");
   say(find("#progress"), stored.last && `${stored.count} stored. Last: ${stored.last}`);
   find("#amending").hidden = !session.amending;
@@ -125,4 +126,4 @@ connectActions(
 connectLooks(viewer);
 together.checked = localStorage.getItem(TOGETHER) === "true";
 together.addEventListener("change", () => localStorage.setItem(TOGETHER, together.checked));
-session.moveOn();
+session.start();

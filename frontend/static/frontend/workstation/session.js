@@ -9,6 +9,7 @@ const LOOK_AGAIN_MS = 4000;
 // Answers that were already complete when a photograph appeared wait this long for an Enter.
 const GLANCE_MS = 700;
 const GONE = [404, 409];
+const AMENDING = `retiloop-amending-${location.pathname}`;
 
 /** Frames are not drawn in a hidden tab. */
 const tabInView = () => new Promise(requestAnimationFrame);
@@ -47,7 +48,20 @@ export class Session {
     return this.state !== "loading" && !this.amending;
   }
 
-  async moveOn() {
+  /** Begin with the amendment that a reload or a new sign-in broke off, if there is one. */
+  async start() {
+    const id = sessionStorage.getItem(AMENDING);
+    if (id) {
+      const recent = await this.#api.recent().catch(() => []);
+      sessionStorage.removeItem(AMENDING);
+      const assignment = recent.find((each) => each.id === id);
+      if (assignment) await this.#beginAmendment(assignment);
+      else this.report("Your amendment was not stored, since that grade can no longer be amended.");
+    }
+    await this.#moveOn();
+  }
+
+  async #moveOn() {
     for (;;) {
       const done = this.#queued;
       this.#queued = await this.#queue.take();
@@ -75,7 +89,11 @@ export class Session {
   }
 
   async amend(assignment) {
-    if (!this.idle) return;
+    if (this.idle) await this.#beginAmendment(assignment);
+  }
+
+  async #beginAmendment(assignment) {
+    sessionStorage.setItem(AMENDING, assignment.id);
     this.#amendment = {}; // Until it has loaded, this keeps the queue's arrivals off the screen.
     this.#enter("loading", "");
     this.#amendment = await loadTask(this.#api, assignment);
@@ -85,6 +103,7 @@ export class Session {
   async endAmendment() {
     const { picture } = this.#amendment;
     this.draft.discard();
+    sessionStorage.removeItem(AMENDING);
     this.#amendment = null;
     await this.#present(this.#queued);
     picture?.close();
@@ -107,7 +126,7 @@ export class Session {
     }
     if (this.amending) return this.endAmendment();
     this.draft.discard();
-    await this.moveOn();
+    await this.#moveOn();
   }
 
   async #present(task) {

@@ -33,7 +33,7 @@ export class Strip {
         { onclick: () => this.select(index) },
         make("img", { src: thumbnailOf(photograph), alt: "", loading: "lazy", fetchPriority: "low" }),
         index === 0 && make("b", {}, "To grade"),
-        name,
+        name.split(", ").map((part) => make("span", {}, part)),
       );
       return { name, button, address: photograph.picture, picture: index === 0 ? picture : null };
     });

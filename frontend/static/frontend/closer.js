@@ -1,0 +1,40 @@
+// Opens a link with `data-closer` in the workstation's viewer, with the marks drawn in the link.
+
+import { AS_TAKEN, Viewer } from "./workstation/viewer/viewer.js";
+
+const ZOOM_STEP = 1.5;
+
+const dialog = document.querySelector("#closer");
+const viewer = new Viewer(dialog.querySelector("[role=img]"));
+const actions = {
+  zoomIn: () => viewer.zoomBy(ZOOM_STEP),
+  zoomOut: () => viewer.zoomBy(1 / ZOOM_STEP),
+  redFree: () => viewer.adjust({ redFree: !viewer.look.redFree }),
+  enhance: () => viewer.adjust({ enhance: !viewer.look.enhance }),
+};
+
+async function open(link) {
+  const image = link.querySelector("img");
+  await image.decode();
+  const sharper = async () => createImageBitmap(await (await fetch(link.href)).blob());
+  const bitmap = await createImageBitmap(image);
+  viewer.layer.replaceChildren(link.querySelector("svg").cloneNode(true));
+  viewer.adjust(AS_TAKEN);
+  dialog.showModal();
+  viewer.show({ bitmap, sharper });
+}
+
+for (const link of document.querySelectorAll("a[data-closer]")) {
+  link.addEventListener("click", (event) => {
+    event.preventDefault();
+    open(link);
+  });
+}
+dialog.addEventListener("click", ({ target }) => actions[target.name]?.());
+dialog.addEventListener("keydown", ({ key, ctrlKey, metaKey, altKey }) => {
+  if (ctrlKey || metaKey || altKey) return;
+  dialog.querySelector(`[aria-keyshortcuts="${CSS.escape(key.toUpperCase())}"]`)?.click();
+});
+viewer.addEventListener("change", () => {
+  for (const button of dialog.querySelectorAll("[aria-pressed]")) button.ariaPressed = viewer.look[button.name];
+});
