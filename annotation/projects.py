@@ -1,5 +1,6 @@
 """Making a project, and changing its settings or protocol."""
 
+from copy import copy
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -52,11 +53,10 @@ def configure_project(*, actor: User | None, project: Project, **settings: Any) 
         changes = {key: value for key, value in settings.items() if getattr(project, key) != value}
         if not changes:
             return project
-        for key, value in changes.items():
-            setattr(project, key, value)
-        _validate(project)
+        was = {key: getattr(project, key) for key in changes}
+        project = with_settings(project, **changes)
         project.save()
-        audit.record(actor, "project.configured", project, **changes)
+        audit.record(actor, "project.configured", project, was=was, **changes)
         if changes.keys() & POLICY_SETTINGS:
             enqueue("annotation.resolve_anew", project_id=project.pk)
         if "supply" in changes and project.supply != Supply.CONTINUE:
@@ -66,6 +66,15 @@ def configure_project(*, actor: User | None, project: Project, **settings: Any) 
         if "graded_fields" in changes:
             _limit_to_fields(project)
     return project
+
+
+def with_settings(project: Project, **settings: Any) -> Project:
+    """The project as it would be, checked but not saved."""
+    proposed = copy(project)
+    for key, value in settings.items():
+        setattr(proposed, key, value)
+    _validate(proposed)
+    return proposed
 
 
 def grades_field(project: Project, field: str) -> bool:

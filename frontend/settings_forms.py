@@ -5,11 +5,14 @@ from typing import Any, cast
 from django import forms
 from django.db.models import Model
 from django.http import QueryDict
+from django.template.defaultfilters import pluralize
 
 from annotation.filters import field_names
+from annotation.forecasts import labels_withdrawn
 from annotation.models import Project, Supply, User
 from annotation.policies import Policy
-from annotation.projects import configure_project
+from annotation.projects import configure_project, with_settings
+from annotation.staffing import shortages
 from frontend.forms import PercentField
 
 
@@ -26,6 +29,15 @@ class SettingsForm(forms.Form):
 
     def store(self, actor: User, changes: dict[str, Any]) -> None:
         configure_project(actor=actor, project=self.project, **changes)
+
+    def costs(self) -> list[str]:
+        """What these valid settings would do that needs the manager's consent."""
+        return []
+
+    @property
+    def consent(self) -> str:
+        """What the page sends back as `confirmed`. It is good for these very settings only."""
+        return str(self.cleaned_data)
 
     def save(self, actor: User) -> None:
         self.store(actor, {name: self.cleaned_data[name] for name in self.changed_data})
@@ -60,6 +72,17 @@ class PolicyForm(SettingsForm):
         required=False,
         help_text="Differences that change neither referral nor urgency stay marked as unresolved.",
     )
+
+    def costs(self) -> list[str]:
+        if not self.has_changed():
+            return []
+        proposed = with_settings(self.project, **self.cleaned_data)
+        costs = [f"Grading could not complete. {lack}" for lack in shortages(proposed)]
+        if count := labels_withdrawn(proposed):
+            costs.insert(
+                0, f"{count:,} label{pluralize(count)} would be withdrawn until read again."
+            )
+        return costs
 
 
 class SupplyForm(SettingsForm):

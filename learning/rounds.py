@@ -28,11 +28,12 @@ def change_plan(*, actor: User | None, project: Project, **settings: Any) -> Pro
     plan = plan_of(project)
     changes = {key: value for key, value in settings.items() if getattr(plan, key) != value}
     if changes:
+        was = {key: getattr(plan, key) for key in changes}
         for key, value in changes.items():
             setattr(plan, key, value)
         _validate(plan)
         plan.save()
-        audit.record(actor, "plan.changed", project, **changes)
+        audit.record(actor, "plan.changed", project, was=was, **changes)
     return plan
 
 

@@ -51,7 +51,11 @@ def validate(source: str) -> Protocol:
         fault = next(_repeated_keys(root), None) or next(faults(protocol), None)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise Refusal(f"Line {line}: this is not valid YAML ({error.problem}).") from None
+        raise Refusal(
+            f"Line {line}: this is not valid YAML. Check that this line and the one before are "
+            "indented like their neighbours, with spaces, and that brackets and quotes are closed "
+            f"({error.problem})."
+        ) from None
     except yaml.YAMLError as error:
         raise Refusal(f"This is not a YAML text file: {error}") from None
     except ValidationError as error:

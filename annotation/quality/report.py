@@ -87,9 +87,7 @@ class ProjectQuality(Panel):
 
     def __init__(self, viewer: Membership) -> None:
         project = viewer.project
-        disputes = project.readings.filter(
-            state__in=[Reading.State.OPEN, Reading.State.HELD], stage=Stage.ADJUDICATION
-        )
+        disputes = project.readings.filter(state__in=Reading.UNFILLED, stage=Stage.ADJUDICATION)
         in_dispute = Q(pk__in=disputes.values("request__photograph"))
         withheld = in_hand(viewer, project.photographs.filter(in_dispute | ~Q(consensus=None)))
         read = Grade.objects.standing().filter(

@@ -21,7 +21,7 @@ def in_hand(member: Membership, among: QuerySet[Photograph]) -> set[int]:
     """
     amendable = recently_graded(member).filter(stage=Stage.GRADING)
     awaited = member.project.readings.filter(
-        state__in=[Reading.State.OPEN, Reading.State.HELD], stage=Stage.GRADING, reader=member.user
+        state__in=Reading.UNFILLED, stage=Stage.GRADING, reader=member.user
     )
     theirs = Q(pk__in=amendable.values("request__photograph"))
     theirs |= Q(pk__in=awaited.values("request__photograph"))

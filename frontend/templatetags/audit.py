@@ -24,6 +24,7 @@ WORDING = {
     "photograph.described": "Changed a photograph's details",
     "photograph.gold_set": "Changed whether a photograph is gold",
     "photograph.offered_again": "Offered a skipped photograph again",
+    "photograph.referred": "Sent a photograph to the adjudicator",
     "photograph.reopened": "Reopened a photograph",
     "photographs.queued": "Queued photographs",
     "plan.changed": "Changed the plan of rounds",
@@ -35,6 +36,8 @@ WORDING = {
     "round.cancelled": "Cancelled a round",
     "round.started": "Started a round",
     "round.started_itself": "Started a round by itself",
+    "ruling.amended": "Amended a ruling",
+    "ruling.submitted": "Adjudicated a photograph",
     "study.closed": "Closed a reader study",
     "study.exported": "Exported a reader study",
     "study.started": "Started a reader study",
@@ -61,11 +64,22 @@ def in_words(action: str) -> str:
 
 @register.filter
 def particulars(details: dict[str, Any]) -> str:
-    said = (f"{name.replace('_', ' ')}: {_plain(value)}" for name, value in details.items())
+    """An entry for changed settings keeps their old values under "was"."""
+    was = details.get("was", {})
+    said = []
+    for name, value in details.items():
+        if name != "was":
+            values = [was[name], value] if name in was else [value]
+            change = " → ".join(_plain(name, each) for each in values)
+            said.append(f"{name.replace('_', ' ')}: {change}")
     return " · ".join(said)
 
 
-def _plain(value: Any) -> str:
+def _plain(name: str, value: Any) -> str:
+    if value is None:
+        return "none"
+    if name.endswith("_share") or name in ("gold_rate", "repeat_rate"):
+        return f"{value * 100:.4g}%"
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, list):

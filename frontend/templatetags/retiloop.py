@@ -5,7 +5,8 @@ from django.template.context import RequestContext
 from django.urls import reverse
 from django.utils.html import format_html
 
-from annotation.models import Project
+from annotation.models import Membership, Project, Reading
+from annotation.policies import Stage
 
 register = template.Library()
 
@@ -28,6 +29,13 @@ def tab(context: RequestContext, name: str, label: str, count: int = 0) -> str:
 @register.filter
 def unacknowledged(project: Project) -> int:
     return project.urgent_findings.filter(acknowledged_at=None).count()
+
+
+@register.filter
+def awaited(member: Membership) -> bool:
+    """Whether a photograph waits for this very person's grade, as in a reader study."""
+    theirs = member.project.readings.filter(reader=member.user, stage=Stage.GRADING)
+    return theirs.filter(state__in=Reading.UNFILLED).exists()
 
 
 @register.inclusion_tag("frontend/parts/estimate.html")

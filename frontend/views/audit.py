@@ -55,6 +55,8 @@ def _with_photographs(
     def telling(entry: AuditEntry) -> bool:
         # These say that a grade was urgent or doubted, or that it may come back as a check.
         revealing = entry.action in ("urgent.acknowledged", "label.restored", "photograph.gold_set")
+        if member.grader:  # These say that the grades differed, while theirs may yet change.
+            revealing |= entry.action.startswith(("ruling.", "photograph.referred"))
         return entry.photograph_id in unread or (revealing and entry.photograph_id in unseen)
 
     return [(entry, None if telling(entry) else entry.photograph_id) for entry in entries]

@@ -32,13 +32,22 @@ def settings(request: Request, member: Membership) -> HttpResponseBase:
         for section, shape in SECTIONS.items()
         if shape is not BackbonesForm or request.user.is_superuser
     }
+    costs: list[str] = []
     if (form := forms.get(sent)) and form.is_valid():
         with refusals_shown_on(form):
-            form.save(request.user)
-            saved = f"Saved. {form.effect}" if form.has_changed() else "Nothing was changed."
-            messages.success(request, saved)
-            return redirect("settings", project.slug)
-    context = {"forms": forms, "shortages": list(shortages(project)), "job": _resolving(member)}
+            if request.POST.get("confirmed") != form.consent:
+                costs = form.costs()
+            if not costs:
+                form.save(request.user)
+                saved = f"Saved. {form.effect}" if form.has_changed() else "Nothing was changed."
+                messages.success(request, saved)
+                return redirect("settings", project.slug)
+    context = {
+        "forms": forms,
+        "costs": costs,
+        "shortages": list(shortages(project)),
+        "job": _resolving(member),
+    }
     return TemplateResponse(request, "frontend/settings.html", context)
 
 

@@ -12,7 +12,7 @@ from django.views.decorators.http import require_POST
 from annotation.blinding import hidden_from
 from annotation.errors import Refusal
 from annotation.filters import PhotographFilter
-from annotation.models import Membership, Photograph
+from annotation.models import Assignment, Membership, Photograph
 from annotation.models.photographs import PhotographQuerySet
 from annotation.queue.managing import ask_again, queue_photographs, set_gold
 from annotation.sight import among, expose_consensus, with_open_split
@@ -43,12 +43,14 @@ def gallery(request: Request, member: Membership) -> HttpResponseBase:
         expose_consensus(
             member, [row.pk for row in shown if row.consensus and row.pk not in hidden]
         )
+    stuck = stranded(member.project) if "stranded" in chosen.used else Photograph.objects.none()
     context = {
         "filter": chosen,
         "page": page,
         "tiles": [Tile(row, row.pk in hidden, row.pk in open_split) for row in shown],
         "labels": labels,
-        "stranded": stranded(member.project).count() if "stranded" in chosen.used else 0,
+        "stranded": stuck.count(),
+        "skipped": stuck.filter(requests__assignments__state=Assignment.State.SKIPPED).exists(),
     }
     return TemplateResponse(request, "frontend/gallery.html", context)
 

@@ -1,5 +1,7 @@
 """The list of projects, and making one."""
 
+from collections import Counter
+
 from django import forms
 from django.core.exceptions import PermissionDenied
 from django.http import HttpResponse
@@ -8,7 +10,7 @@ from django.urls import path
 from django.utils.text import slugify
 
 from annotation.access import visible_projects
-from annotation.models import Project, Role
+from annotation.models import Project, Role, UrgentFinding
 from annotation.people import set_roles
 from annotation.policies import Policy
 from annotation.projects import create_project
@@ -63,7 +65,13 @@ class ProjectForm(forms.Form):
 
 
 def home(request: Request) -> HttpResponse:
-    return render(request, "frontend/home.html", {"projects": visible_projects(request.user)})
+    waiting = UrgentFinding.objects.filter(acknowledged_at=None)
+    if not request.user.is_superuser:
+        managed = request.user.memberships.holding(Role.MANAGER)
+        waiting = waiting.filter(project__in=managed.values("project"))
+    urgent = Counter(waiting.values_list("project", flat=True))
+    projects = [(each, urgent[each.pk]) for each in visible_projects(request.user)]
+    return render(request, "frontend/home.html", {"projects": projects})
 
 
 def new_project(request: Request) -> HttpResponse:

@@ -9,6 +9,7 @@ from django.urls import path
 from django.views.decorators.http import require_POST
 
 from annotation.blinding import expose, hidden_from
+from annotation.forecasts import stranded_by_looking
 from annotation.models import Grade, Membership, UrgentFinding
 from annotation.queue.managing import acknowledge_finding
 from annotation.sight import among, expose_consensus, may_adjudicate, one_of
@@ -36,12 +37,15 @@ def urgent(request: Request, member: Membership) -> HttpResponseBase:
     expose(user=member.user, project=member.project, photographs=[f.photograph for f in others])
     ids = [finding.photograph_id for finding in shown]
     expose_consensus(member, ids)
+    hidden = _findings(member, hidden=True).filter(acknowledged_at=None)
+    at_stake = member.project.photographs.filter(pk__in=hidden.values("photograph"))
     context = {
         "page": page,
         "waiting": [finding for finding in shown if not finding.acknowledged_at],
         "acknowledged": [finding for finding in shown if finding.acknowledged_at],
         "nameless": among(may_adjudicate(member), ids),
-        "hidden": _findings(member, hidden=True).filter(acknowledged_at=None).count(),
+        "hidden": hidden.count(),
+        "stranding": stranded_by_looking(member, at_stake),
     }
     return TemplateResponse(request, "frontend/urgent.html", context)
 

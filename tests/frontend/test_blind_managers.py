@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from annotation import audit
 from annotation.models import Exposure, Photograph, Purpose, Role, Split
 from annotation.queue.requests import request_readings
 from learning.models import Pick, Round
@@ -197,3 +198,34 @@ def test_an_adjudicator_sees_grades_without_names_purposes_or_scores(study):
     assert listed(ada, "audit/") == listed(ada, split="train") == []
     ada.grade(MILD)
     assert re.search("omedal.*alice", ada.open(page).text, re.S)
+
+
+def test_looking_at_an_urgent_finding_warns_first_if_it_would_leave_too_few_graders(study, gina):
+    study.add()
+    study.alice.grade(PROLIFERATIVE)
+    study.join("dave")
+    assert "will lack a grader" not in gina.open("urgent/").text
+    study.join("bob")
+    assert "1 photograph will lack a grader" in gina.open("urgent/").text
+
+    gina.send("urgent/reveal/")
+    gallery = gina.open("photographs/", stranded="on").text
+    assert "every grader who is left has seen the grades" in gallery
+    assert "Ask those who skipped" not in gallery
+
+
+def test_looking_after_grading_strands_nothing(db):
+    study = Study(roles={"alice": [Role.GRADER], "gina": [Role.MANAGER, Role.GRADER]})
+    study.add()
+    study.gina.grade(PROLIFERATIVE)
+    page = study.gina.open("urgent/").text
+    assert "1 urgent finding<" in page
+    assert "will lack a grader" not in page
+
+
+@pytest.mark.parametrize("action", ["ruling.submitted", "ruling.amended", "photograph.referred"])
+def test_the_audit_trail_does_not_tell_a_grader_which_photograph_was_disputed(study, gina, action):
+    photograph = settled(study)
+    audit.record(study.carol.user, action, study.project, photograph_id=photograph.pk)
+    assert listed(gina, "audit/", action=action) == []
+    assert listed(study.maria, "audit/", action=action) == [photograph.pk]

@@ -150,3 +150,21 @@ def test_pictures_are_for_the_projects_managers(study):
         assert study.maria.open(f"photographs/{mine.pk}/{kind}/")["Content-Type"] == "image/jpeg"
         assert study.alice.open(f"photographs/{mine.pk}/{kind}/").status_code == 403
         assert study.maria.open(f"photographs/{foreign.pk}/{kind}/").status_code == 404
+
+
+def test_a_tile_names_its_field(study):
+    study.add(field_name="2")
+    assert ">field 2<" in study.maria.open("photographs/").text
+
+
+def test_the_project_list_counts_urgent_findings_for_managers_alone(study):
+    settled(study, PROLIFERATIVE)
+    assert "1 urgent" in study.maria.get("/").text
+    assert "urgent" not in study.dave.get("/").text
+
+
+def test_a_reader_without_the_grader_role_is_offered_the_grading_page(study):
+    assert ">Grade</a>" not in study.maria.open("cameras/").text
+    request = study.add().requests.create(purpose=Purpose.STUDY, priority=30)
+    request.readings.create(project=study.project, reader=study.maria.user, rank=30)
+    assert ">Grade</a>" in study.maria.open("cameras/").text

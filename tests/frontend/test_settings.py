@@ -1,4 +1,5 @@
 import re
+from html import unescape
 from pathlib import Path
 
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -6,7 +7,8 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from annotation.models import AuditEntry, Photograph
 from annotation.protocols.files import built_in_source
 from learning.rounds import plan_of
-from tests.support.cast import run_jobs
+from tests.support.cast import MILD, NORMAL, run_jobs
+from tests.support.graded import add_graded
 
 PLAN = {"strategy": "omedal", "batch_size": 30, "held_out_share": "33.33", "held_out_goal": 100}
 PLAN |= {"labels_per_round": 0}
@@ -97,3 +99,41 @@ def test_a_renamed_camera_is_found_by_its_new_name(study):
     study.maria.send(f"cameras/{eidon.pk}/rename/", name="Eidon FA")
     assert study.add(camera="eidon fa").camera == eidon
     assert "2 photographs" in study.maria.open("cameras/").text
+
+
+def test_a_policy_that_withdraws_labels_says_how_many_and_waits_for_consent(study):
+    alice, bob, dave = study.alice.user, study.bob.user, study.dave.user
+    passes = [({alice: MILD, bob: MILD}, None)] * 2 + [({alice: MILD, bob: NORMAL}, MILD)]
+    add_graded(study.project, [*passes, ({alice: MILD, bob: MILD, dave: MILD}, None)])
+    triple = {"section": "policy", "policy": "triple", "second_read_share": 10}
+    page = study.maria.send("settings/", **triple).text
+    assert "2 labels would be withdrawn" in page
+    consent = unescape(re.search(r'name="confirmed" value="(.*?)"', page).group(1))
+    study.maria.send("settings/", **triple, spare_adjudicator="on", confirmed=consent)
+    run_jobs()
+    assert len(study.labels()) == 4
+
+    study.maria.send("settings/", **triple, confirmed=consent)
+    run_jobs()
+    assert len(study.labels()) == 2
+
+
+def test_a_policy_that_lacks_people_waits_for_consent(study):
+    study.join("dave")
+    reply = study.maria.send("settings/", section="policy", policy="triple", second_read_share=10)
+    assert "needs 3 graders, and the project has 2" in reply.text
+    study.project.refresh_from_db()
+    assert study.project.policy == "double"
+
+
+def test_the_audit_trail_gives_a_settings_old_and_new_value_as_the_form_does(study):
+    study.maria.send("settings/", section="checks", gold_rate=30, repeat_rate=0)
+    study.maria.send("settings/", section="rounds", **PLAN | {"held_out_share": 20})
+    page = study.maria.open("audit/").text
+    assert "gold rate: 0% → 30%" in page
+    assert "held out share: 33.33% → 20%" in page
+
+
+def test_a_badly_indented_protocol_gets_a_plain_hint(study):
+    source = built_in_source("icdr").replace("  - name: dr", " - name: dr")
+    assert "indented like their neighbours" in study.maria.send("protocol/new/", source=source).text
