@@ -15,7 +15,7 @@ from methods.uncertainty import entropy
 RANDOM_SHARE = 0.1
 """Calibration rests on these, and they find what the model is sure of and wrong about."""
 OTHER_TARGETS_SHARE = 0.1
-NEAR_COPY = 0.35
+NEAR_COPY = 0.5
 """A distance on the camera's `Scale`, where unrelated photographs are about 1.4 apart."""
 SAMPLE = 2000
 """How many random candidates are shown to a strategy that asks for no shortlist."""

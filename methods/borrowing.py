@@ -10,9 +10,6 @@ from methods.examples import REFERABLE, Examples, Output
 from methods.fitting import Fit, fit_model
 from methods.statistics import FEW_PATIENTS, Estimate, Z, auroc, auroc_gain
 
-ENOUGH_PATIENTS = 100
-"""With so many of each class in training, a camera's own labels are presumed the best."""
-
 
 class Source(StrEnum):
     OWN = "own"
@@ -36,7 +33,7 @@ def fit_best(
     *,
     tuned: bool = False,
 ) -> Contest:
-    """Fit from the presumed best source, unless another beats it on validation by over the noise.
+    """Fit from all the labels, unless part of them does better on validation by over the noise.
 
     Taking the plain highest AUROC would let a few validation patients throw labels away.
     """
@@ -46,15 +43,9 @@ def fit_best(
         learn_own = source != Source.BORROWED
         return fit_model(outputs, own, validation, others, learn_own=learn_own, tuned=tuned)
 
-    if not lenders:
-        winner = Source.OWN
-    elif not len(own):
-        winner = Source.BORROWED
-    else:
-        winner = Source.OWN if min(own.patients(REFERABLE)) >= ENOUGH_PATIENTS else Source.MERGED
-
+    winner = Source.OWN if not lenders else Source.MERGED if len(own) else Source.BORROWED
     judges = validation.knowing(REFERABLE)
-    if not (lenders and len(own)) or min(judges.patients(REFERABLE)) < FEW_PATIENTS:
+    if winner != Source.MERGED or min(judges.patients(REFERABLE)) < FEW_PATIENTS:
         return Contest(winner, fit(winner, outputs), {})
 
     referable = next(output for output in outputs if output.name == REFERABLE)

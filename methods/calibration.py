@@ -7,7 +7,7 @@ NATURAL_SLOPE = 4.0
 """The slope at which a sigmoid agrees, around one half, with a score fitted to 0 and 1."""
 LEAST_SLOPE = 1.0
 SLOPE_SPREAD = 10.0
-PICKED_WORTH = 30
+PICKED_WORTH = 10
 """How many random photographs all the others together count for."""
 
 

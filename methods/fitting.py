@@ -15,7 +15,7 @@ from methods.scale import Scale
 
 LEAN = 0.5
 """The part that a grade has in what a target's regression is fitted to."""
-BORROWED_WEIGHT = 0.5
+BORROWED_WEIGHT = 0.25
 """What another camera's photograph counts for, beside one of the camera's own."""
 
 
