@@ -58,7 +58,7 @@ def retiloop_pipeline(precision):
 
     def run():
         store.camera.shards.all().delete()
-        with mock.patch.object(embedding, "Embedder", return_value=warm):
+        with mock.patch("inference.backbone.Embedder", return_value=warm):
             embedding.embed_files(attempt, store, files)
         assert store.camera.photographs.filter(store.embedded).count() == len(ORIGINALS)
 

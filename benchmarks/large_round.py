@@ -29,7 +29,7 @@ def build(count):
     from jobs.models import Job
     from jobs.runner import Attempt
     from learning.store import Store
-    from tests.support.cast import NORMAL
+    from tests.support.cast import NORMAL, UNGRADABLE
 
     large_project.build(count, graded=0, half_read=0, queued=False)
     first = Photograph.objects.earliest("pk")
@@ -49,7 +49,10 @@ def build(count):
     job.delete()
     with transaction.atomic():
         for row in rng.choice(count, LABELS, replace=False):
-            answers = NORMAL | {"dr": str(grades[row])}
+            # Answers that leave some targets unknown make the round fit several sets of rows.
+            dme = ["no", "cannot_assess", "yes"][np.digitize(factors[row, 1], [1.2, 1.5])]
+            answers = NORMAL | {"dr": str(grades[row]), "dme": dme}
+            answers = UNGRADABLE if factors[row, 2] > 1.5 else answers
             record_labels(first.project, int(ids[row]), [Label(answers, list(answers))])
 
 

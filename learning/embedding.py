@@ -10,12 +10,10 @@ from django.db.models.lookups import LessThan
 from annotation.models import Photograph
 from annotation.pictures import open_original
 from imaging.decode import UnreadablePicture
-from inference.backbone import Embedder
 from jobs.runner import Attempt
 from learning.labels import loans
 from learning.models import Round
 from learning.store import Ensemble, Store
-from learning.tuning.weights import tuned_weights
 
 POOL_PER_ROUND = 2000
 """A round adds at most this much of the pool, at random, so that a huge one holds nothing up."""
@@ -66,6 +64,10 @@ def embed_files(attempt: Attempt, store: Store, files: Sequence[tuple[int, str]]
     """Store the vectors of these (photograph id, stored name) pairs. Returns those that failed."""
     if not files:
         return []
+    # Loading torch takes seconds, which a round with nothing to embed is spared.
+    from inference.backbone import Embedder
+    from learning.tuning.weights import tuned_weights
+
     attempt.progress(0, len(files))
     embedder = Embedder(store.recipe, tuned_weights(store.recipe))
     results = embedder.embed(partial(open_original, name) for _, name in files)
