@@ -33,19 +33,18 @@ class Curves:
     def saved(self, strategy: str) -> list[Estimate]:
         """At each budget, how many fewer labels reach the AUROC that random has there.
 
-        A strategy that never reaches it is taken to need the whole of the last budget.
+        It is minus infinity where the strategy's curve ends without reaching that.
         """
         ours, random = self.aurocs[strategy], self.aurocs[RANDOM]
 
         def saving(runs: np.ndarray | slice) -> np.ndarray:
             best_so_far = np.maximum.accumulate(ours[runs].mean(axis=0))
             reached, first = np.unique(best_so_far, return_index=True)
-            return self.labels - np.interp(
-                random[runs].mean(axis=0), reached, self.labels[first], right=self.labels[-1]
-            )
+            goals = random[runs].mean(axis=0)
+            return self.labels - np.interp(goals, reached, self.labels[first], right=np.inf)
 
         resamples = np.random.default_rng(0).integers(len(ours), size=(RESAMPLES, len(ours)))
-        bounds = np.quantile(list(map(saving, resamples)), [TAIL, 1 - TAIL], axis=0)
+        bounds = np.quantile(list(map(saving, resamples)), [TAIL, 1 - TAIL], 0, method="nearest")
         rows = np.column_stack([saving(slice(None)), *bounds]).tolist()
         return [Estimate(value, low, high, len(ours)) for value, low, high in rows]
 

@@ -1,5 +1,6 @@
 """A simulation's curves as JSON, as a table and as a plot."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
@@ -21,7 +22,7 @@ def as_json(curves: Curves) -> dict[str, Any]:
         "labels": curves.labels.tolist(),
         "strategies": {
             strategy: {
-                name: list(map(asdict, figure(strategy)))
+                name: list(map(_finite, figure(strategy)))
                 for name, figure in figures.items()
                 if strategy != RANDOM or name == "auroc"
             }
@@ -38,14 +39,21 @@ def as_lines(curves: Curves) -> Iterator[str]:
         aurocs, saved = curves.auroc(strategy), curves.saved(strategy)
         for budget in shown:
             line = f"{curves.labels[budget]:>7,} labels: AUROC {with_interval(aurocs[budget])}"
-            saving = f"; matches random with {with_interval(saved[budget], 0)} fewer"
+            saving = f"; labels saved {with_interval(saved[budget], 0)}"
             yield line if strategy == RANDOM else line + saving
 
 
 def with_interval(estimate: Estimate, places: int = 3) -> str:
-    return (
-        f"{estimate.value:z.{places}f} ({estimate.low:z.{places}f} to {estimate.high:z.{places}f})"
+    value, low, high = (
+        f"{each:z.{places}f}" if math.isfinite(each) else "under 0"
+        for each in (estimate.value, estimate.low, estimate.high)
     )
+    return f"{value} ({low} to {high})"
+
+
+def _finite(estimate: Estimate) -> dict[str, float | None]:
+    """JSON has no infinity."""
+    return {name: each if math.isfinite(each) else None for name, each in asdict(estimate).items()}
 
 
 def plot(curves: Curves, title: str, file: Path) -> None:

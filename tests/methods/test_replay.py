@@ -63,4 +63,6 @@ def test_labels_saved_is_how_much_sooner_randoms_auroc_is_reached():
         np.arange(10, 50, 10), {name: np.array([run] * 3) for name, run in runs.items()}
     )
     assert [each.value for each in curves.saved("good")] == pytest.approx([0, 5, 10, 10])
-    assert [each.value for each in curves.saved("bad")] == pytest.approx([-10, -20, -10, 0])
+    assert [each.value for each in curves.saved("bad")] == pytest.approx(
+        [-10, -20, -np.inf, -np.inf]
+    )
