@@ -78,7 +78,7 @@ def particulars(details: dict[str, Any]) -> str:
 def _plain(name: str, value: Any) -> str:
     if value is None:
         return "none"
-    if name.endswith("_share") or name in ("gold_rate", "repeat_rate"):
+    if name.endswith("_share") or name in ("gold_rate", "repeat_rate", "frozen"):
         return f"{value * 100:.4g}%"
     if isinstance(value, bool):
         return "yes" if value else "no"
