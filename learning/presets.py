@@ -20,11 +20,13 @@ class Preset:
         return {"recipes": [asdict(recipe) for recipe in self.recipes], "fine_tune": self.fine_tune}
 
 
+DINOV2 = Recipe("vit_small_patch14_dinov2.lvd142m", size=448, stage=11, earlier=tuple(range(5, 11)))
+
 PRESETS = {
     "quick": Preset("Quick: a frozen ResNet-50", (Recipe(),)),
     "accurate": Preset(
-        "Accurate: an ensemble of frozen networks, several times as slow to embed",
-        (Recipe("vit_small_patch14_dinov2.lvd142m", size=448, stage=11),),
+        "Accurate: ResNet-50 and DINOv2 together, frozen. It is several times as slow to embed",
+        (Recipe(), DINOV2),
     ),
     "paper": Preset(
         "The paper's: a ResNet-50 that is fine-tuned in every round",

@@ -76,5 +76,5 @@ class Model:
 
 
 def grades(probabilities: Mapping[str, np.ndarray], steps: Collection[str]) -> np.ndarray:
-    """(n,) The median rank, from the probabilities of a grade's steps."""
-    return np.sum([probabilities[step] >= 0.5 for step in steps], axis=0)
+    """(n,) The expected rank, rounded, from the probabilities of a grade's steps."""
+    return np.rint(np.sum([probabilities[step] for step in steps], axis=0)).astype(int)
