@@ -79,6 +79,17 @@ class Network(nn.Module):
         return torch.cat([_POOL[name](maps) for maps in stages for name in self.poolings], dim=1)
 
 
+@torch.inference_mode()
+def try_out(recipe: Recipe) -> None:
+    """Raise `BackboneUnavailable` unless the recipe's network gives a vector."""
+    try:
+        Network(recipe)(torch.zeros(1, recipe.size, recipe.size, 3, dtype=torch.uint8))
+    except (AssertionError, IndexError, RuntimeError) as error:
+        raise BackboneUnavailable(
+            f"{recipe.backbone} does not run at this size and stage: {error}"
+        ) from error
+
+
 def _create_stages(recipe: Recipe, *, pretrained: bool) -> nn.Module:
     try:
         # A transformer is built for one size, and timm resamples its positions to that.

@@ -13,7 +13,7 @@ PICKED_WORTH = 10
 
 def clinic_weights(representative: np.ndarray) -> np.ndarray:
     """(n,) Picked photographs are harder and sicker than the clinic's, so random ones take over."""
-    others = np.count_nonzero(~representative)
+    others = int(np.count_nonzero(~representative))
     return np.where(representative, 1.0, min(1.0, PICKED_WORTH / max(others, 1)))
 
 

@@ -1,12 +1,10 @@
 from typing import Any
 
-import torch
 from django.core.management.base import CommandParser
 
 from annotation.errors import Refusal
 from annotation.management.base import RetiloopCommand, find_project
-from inference.network import BackboneUnavailable, Network
-from inference.recipe import Recipe
+from inference.network import BackboneUnavailable, try_out
 from learning.backbones import describe, name_backbones, read_recipes
 from learning.presets import PRESETS
 from learning.rounds import change_plan, plan_of
@@ -31,18 +29,11 @@ class Command(RetiloopCommand):
         if preset:
             change_plan(actor=None, project=project, **PRESETS[preset].settings)
         else:
-            for recipe in read_recipes(backbone):
-                _try_out(recipe)
+            try:
+                for recipe in read_recipes(backbone):
+                    try_out(recipe)
+            except BackboneUnavailable as error:
+                raise Refusal(str(error)) from error
             name_backbones(actor=None, project=project, lines=backbone)
         for recipe_fields in plan_of(project).recipes:
             self.stdout.write(describe(recipe_fields))
-
-
-@torch.inference_mode()
-def _try_out(recipe: Recipe) -> None:
-    try:
-        Network(recipe)(torch.zeros(1, recipe.size, recipe.size, 3, dtype=torch.uint8))
-    except BackboneUnavailable as error:
-        raise Refusal(str(error)) from error
-    except (AssertionError, IndexError, RuntimeError) as error:
-        raise Refusal(f"{recipe.backbone} does not run at this size and stage: {error}") from error
