@@ -1,6 +1,7 @@
 from dataclasses import asdict, replace
 
 import numpy as np
+from sklearn.metrics import roc_auc_score
 
 from annotation.models import Split
 from inference.recipe import Recipe
@@ -20,7 +21,7 @@ def test_a_camera_with_no_labels_borrows_and_clears_nobody(clinic, study):
     assert "picked by omedal" in round.notes["select"]
     vectors = np.stack([clinic.vectors[pk] for pk in pool])
     scores = load_model(round.version).probabilities(vectors)["referable"]
-    assert scores[::2].mean() > scores[1::2].mean() + 0.4
+    assert roc_auc_score(np.arange(30) % 2 == 0, scores) > 0.8
     assert (round.version.threshold, round.version.trained_on) == (0, [])
     assert study.maria.open(f"cameras/{round.camera_id}/").status_code == 200
 
