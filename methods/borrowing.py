@@ -8,6 +8,7 @@ import numpy as np
 
 from methods.examples import REFERABLE, Examples, Output
 from methods.fitting import Fit, fit_model
+from methods.heads import Model
 from methods.statistics import FEW_PATIENTS, Estimate, Z, auroc, auroc_gain
 
 
@@ -62,7 +63,13 @@ def fit_best(
     }
     better = [source for source in scores if _beats(scores[source], scores[winner], judges)]
     winner = max(better, key=lambda source: aurocs[source].value, default=winner)
-    return Contest(winner, fit(winner, outputs), aurocs)
+    best = fit(winner, outputs)
+    if winner != Source.MERGED:
+        # The contest was about one head. What only the loser's labels can teach is still wanted.
+        merged = fit(Source.MERGED, outputs)
+        heads = merged.model.heads | best.model.heads
+        best = Fit(Model(heads), merged.out_of_fold | best.out_of_fold)
+    return Contest(winner, best, aurocs)
 
 
 def _beats(challenger: np.ndarray, holder: np.ndarray, judges: Examples) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
-from scipy import special
+from scipy import optimize, special
 
 from methods.examples import Output
 from methods.replay import Fold, compact, replay
@@ -33,20 +33,34 @@ class Curves:
     def saved(self, strategy: str) -> list[Estimate]:
         """At each budget, how many fewer labels reach the AUROC that random has there.
 
-        It is minus infinity where the strategy's curve ends without reaching that.
+        Both curves are smoothed alike, so a dip in random is no saving and random saves nothing
+        against itself. It is minus infinity where the strategy's curve ends too low.
         """
         ours, random = self.aurocs[strategy], self.aurocs[RANDOM]
 
         def saving(runs: np.ndarray | slice) -> np.ndarray:
-            best_so_far = np.maximum.accumulate(ours[runs].mean(axis=0))
-            reached, first = np.unique(best_so_far, return_index=True)
-            goals = random[runs].mean(axis=0)
-            return self.labels - np.interp(goals, reached, self.labels[first], right=np.inf)
+            theirs, mine = (_rising(curves[runs]) for curves in (random, ours))
+            return self._labels_to_reach(theirs, theirs) - self._labels_to_reach(theirs, mine)
 
         resamples = np.random.default_rng(0).integers(len(ours), size=(RESAMPLES, len(ours)))
         bounds = np.quantile(list(map(saving, resamples)), [TAIL, 1 - TAIL], 0, method="nearest")
         rows = np.column_stack([saving(slice(None)), *bounds]).tolist()
         return [Estimate(value, low, high, len(ours)) for value, low, high in rows]
+
+    def _labels_to_reach(self, goals: np.ndarray, curve: np.ndarray) -> np.ndarray:
+        """Where a rising curve first reaches each goal, between the budgets on either side."""
+        crossings = [
+            np.interp(
+                goal, curve[max(end - 1, 0) : end + 1], self.labels[max(end - 1, 0) : end + 1]
+            )
+            for goal, end in zip(goals, curve.searchsorted(goals), strict=True)
+        ]
+        return np.where(goals > curve[-1], np.inf, crossings)
+
+
+def _rising(runs: np.ndarray) -> np.ndarray:
+    """The nearest curve to the mean of these that never falls."""
+    return optimize.isotonic_regression(runs.mean(axis=0)).x
 
 
 def measure_curves(

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit
@@ -111,10 +111,18 @@ def _by_known_rows(
     for output in outputs:
         known = ~np.isnan(rows.truth[output.name])
         if output.within:
-            known &= rows.truth[output.within] == 1
-        if len(np.unique(rows.truth[output.name][known & learnable])) > 1:
+            branch = known & (rows.truth[output.within] == 1)
+            if _varies(rows.truth[output.name][branch & learnable]):
+                known = branch
+            else:  # Every abnormal photograph may have it, so far. The normal ones then teach it.
+                output = replace(output, within="")
+        if _varies(rows.truth[output.name][known & learnable]):
             alike[known.tobytes()].append(output)
     return ((each, np.frombuffer(known, bool)) for known, each in alike.items())
+
+
+def _varies(answers: np.ndarray) -> bool:
+    return len(np.unique(answers)) > 1
 
 
 def _goal(output: Output, outputs: Sequence[Output], rows: Examples) -> np.ndarray:

@@ -53,6 +53,12 @@ def test_curves_rise_and_end_with_the_pool():
     assert (last.low < last.value < last.high, last.n) == (True, 5)
 
 
+def test_a_dip_in_the_curve_is_no_saving():
+    bumpy = np.array([[0.8, 0.9, 0.87, 0.88, 0.89, 0.91]] * 3)
+    curves = Curves(np.arange(10, 70, 10), {"random": bumpy, "same": bumpy})
+    assert [each.value for each in curves.saved("same")] == [0] * 6
+
+
 def test_labels_saved_is_how_much_sooner_randoms_auroc_is_reached():
     runs = {
         "random": [0.6, 0.7, 0.8, 0.9],
