@@ -15,6 +15,7 @@ from learning.presets import PRESETS, preset_of
 from learning.rounds import change_plan, plan_of
 from methods.strategies.registry import STRATEGIES
 
+TUNABLE = ["frozen", "epochs"]
 DESCRIPTIONS = {
     "omedal": "O-MedAL: of those that the model doubts, the least like any graded so far",
     "variance": "Variance: the batch that, taken together, settles most of the model's doubts",
@@ -41,6 +42,9 @@ class PlanForm(SettingsForm):
         required=False,
         help_text="Only for the paper's model. In its ResNet-50, 94 tunes the last block, 56 the "
         "last stage, and 0 everything, which is best left to a GPU.",
+    )
+    epochs = forms.IntegerField(
+        label="Most epochs of fine-tuning", min_value=1, max_value=1000, required=False
     )
     strategy = forms.ChoiceField(
         label="How a round picks photographs",
@@ -70,9 +74,11 @@ class PlanForm(SettingsForm):
     def __init__(self, project: Project, data: QueryDict | None) -> None:
         super().__init__(project, data)
         self.initial["preset"] = preset_of(plan := self.stored()) or ""
-        self.initial["frozen"] = plan.fine_tune.get("frozen", PAPER.frozen)
+        for name in TUNABLE:
+            self.initial[name] = plan.fine_tune.get(name, getattr(PAPER, name))
         if not self.initial["preset"]:
             backbones = ", ".join(recipe["backbone"] for recipe in plan.recipes)
+            backbones += ", fine-tuned" if plan.fine_tune else ""
             field = cast(forms.ChoiceField, self.fields["preset"])
             field.widget.choices = [*field.widget.choices, ("", f"An admin's choice: {backbones}")]
 
@@ -82,10 +88,10 @@ class PlanForm(SettingsForm):
     def store(self, actor: User, changes: dict[str, Any]) -> None:
         if preset := changes.pop("preset", None):
             changes |= PRESETS[preset].settings
-        changes.pop("frozen", None)
-        tuning = changes.get("fine_tune", self.stored().fine_tune)
-        if tuning and (frozen := self.cleaned_data["frozen"]) is not None:
-            changes["fine_tune"] = tuning | {"frozen": frozen}
+        changes = {name: value for name, value in changes.items() if name not in TUNABLE}
+        if tuning := changes.get("fine_tune", self.stored().fine_tune):
+            given = {name: self.cleaned_data[name] for name in TUNABLE}
+            changes["fine_tune"] = tuning | {k: v for k, v in given.items() if v is not None}
         change_plan(actor=actor, project=self.project, **changes)
 
 

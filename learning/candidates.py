@@ -14,16 +14,24 @@ from methods.batch import Candidates, choose
 from methods.examples import UNGRADABLE
 from methods.heads import Model
 
+REPLACED = [Purpose.BATCH, Purpose.HELD_OUT, Purpose.RESERVE]
+"""What nobody has opened of an earlier round makes way, or graders would fall ever further behind
+the model."""
+
+
+def free_to_pick() -> Q:
+    unopened = ReadingRequest.objects.untouched().filter(
+        photograph=OuterRef("pk"), purpose__in=REPLACED, superseded=False
+    )
+    return Q(state=Photograph.State.POOL) | Q(Exists(unopened))
+
 
 def rank_pool(round: Round, counts: tuple[int, int]) -> list[Pick]:
     """The batch's picks and then the reserve's, unsaved and as yet without a purpose."""
     camera, version = round.camera, round.version
     ensemble = Ensemble(camera, round.recipes)
     training = camera.photographs.training()
-    reserve = ReadingRequest.objects.untouched().filter(
-        photograph=OuterRef("pk"), purpose=Purpose.RESERVE, superseded=False
-    )
-    free = Q(state=Photograph.State.POOL) | Exists(reserve)
+    free = free_to_pick()
     positives = version.evaluation["positives"] if version else {}
     model = load_model(version).only([*positives, UNGRADABLE]) if version else None
     ids, probabilities = _score(ensemble, training.filter(free), model)

@@ -14,8 +14,9 @@ from annotation.queue.passes import locked
 from annotation.queue.rereading import read_again, restore, unreadable, with_blind_readers
 from learning.models import Doubt, ModelVersion
 
-STRONG = 0.1
-"""A label is strongly doubted when its out-of-fold probability is below this."""
+STRONG = 0.25
+"""A label is strongly doubted when its out-of-fold probability is below this. Wrong labels flatten
+the calibration, so a lower bar would find fewest where there are most."""
 MOST_AT_ONCE = 100
 
 

@@ -7,7 +7,7 @@ from annotation.protocols.definition import REFERABLE
 from annotation.queue.passes import locked
 from annotation.queue.requests import next_visits, request_readings, withdraw_untouched
 from jobs.runner import Attempt
-from learning.candidates import rank_pool
+from learning.candidates import REPLACED, free_to_pick, rank_pool
 from learning.labels import referable_held_out_patients
 from learning.models import Pick, Round
 from methods.strategies.registry import RANDOM
@@ -28,10 +28,10 @@ def select_for_round(attempt: Attempt, round: Round) -> None:
     count = round.batch_size - held_out_quota
     ranked = rank_pool(round, (count, RESERVE_BATCHES * count))
     with attempt.writing(), locked(camera.project_id) as project:
-        withdraw_untouched(project, camera.photographs.all(), [Purpose.RESERVE])
+        withdraw_untouched(project, camera.photographs.all(), REPLACED)
         picks = _held_out_picks(round, held_out_quota)
         picks += _training_picks(project, round, ranked, count)
-        _queue(project, picks)
+        _queue(project, round, picks)
         round.say("select", _note(picks, round))
 
 
@@ -39,7 +39,7 @@ def _held_out_quota(round: Round) -> int:
     if referable_held_out_patients(round.camera) >= round.held_out_goal:
         return 0
     share = int(round.batch_size * round.held_out_share + 0.5)
-    return round.camera.photographs.held_out().in_pool()[:share].count()
+    return round.camera.photographs.held_out().filter(free_to_pick())[:share].count()
 
 
 def _held_out_picks(round: Round, quota: int) -> list[Pick]:
@@ -59,13 +59,13 @@ def _training_picks(project: Project, round: Round, ranked: list[Pick], count: i
     return ranked if project.supply == Supply.CONTINUE else ranked[:count]
 
 
-def _queue(project: Project, picks: list[Pick]) -> None:
+def _queue(project: Project, round: Round, picks: list[Pick]) -> None:
     Pick.objects.bulk_create(picks)
     purposes = {pick.photograph_id: Purpose(pick.purpose) for pick in picks}
     reserve = [pk for pk, purpose in purposes.items() if purpose == Purpose.RESERVE]
     # Shuffled by visit, so that a photograph's place in the batch does not say why it is there.
     batch = project.photographs.filter(pk__in=purposes.keys() - set(reserve))
-    order = sorted(batch.values_list("draw", "pk"), key=lambda row: project.lot("batch", row[0]))
+    order = sorted(batch.values_list("draw", "pk"), key=lambda row: project.lot(round.pk, row[0]))
     request_readings(project, [(pk, purposes[pk]) for pk in [*(pk for _, pk in order), *reserve]])
 
 

@@ -73,8 +73,13 @@ def _version_for(round: Round) -> tuple[ModelVersion | None, str]:
         return latest, f"The labels have not changed, so model {latest.number} stands."
     version = _new_version(round, scale, labels, lenders)
     version.number, version.digest = latest.number + 1 if latest else 1, digest
-    note = f"Trained model {version.number} on {len(version.trained_on):,} photographs."
-    return version, f"{note} {_sources_note(version.evaluation['sources'])}" if lenders else note
+    own = " of its own" if lenders else ""
+    notes = [f"Trained model {version.number} on {len(version.trained_on):,} photographs{own}."]
+    if lenders:
+        notes.append(_sources_note(version.evaluation["sources"]))
+    if not version.threshold:
+        notes.append("It refers everyone: a threshold needs two referable labels from this camera.")
+    return version, " ".join(notes)
 
 
 def _new_version(

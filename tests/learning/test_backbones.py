@@ -64,6 +64,16 @@ def test_a_backbone_that_cannot_work_is_refused_with_the_cause(study, backbone, 
     assert preset_of(plan_of(study.project)) == "quick"
 
 
+def test_fine_tuning_is_set_and_turned_off_by_command(study):
+    set_model("--fine-tune", "epochs=5", "frozen=0.94")
+    tuning = plan_of(study.project).fine_tune
+    assert (tuning["epochs"], tuning["frozen"], tuning["momentum"]) == (5, 0.94, 0.9)
+    with pytest.raises(CommandError, match="--fine-tune epochs: input should be a valid integer"):
+        set_model("--fine-tune", "epochs=many")
+    set_model("--no-fine-tune")
+    assert preset_of(plan_of(study.project)) == "quick"
+
+
 def test_a_folders_network_needs_its_folder_only_until_it_is_bundled(clinic, study, tmp_path):
     folder = tmp_path / "our weights"
     folder.mkdir()

@@ -140,6 +140,17 @@ def test_a_round_never_picks_what_is_being_read_and_replaces_the_untouched_reser
     assert len({*begun, *new}) == 6 + 4 + 8
 
 
+def test_unopened_batches_do_not_pile_up(clinic):
+    clinic.plan(batch_size=6)
+    clinic.add(10, graded=True)
+    clinic.add(60)
+    clinic.add(10, split=Split.TEST)
+    *_, last = (clinic.run_round() for _ in range(3))
+    queued = Photograph.objects.filter(state="queued").values_list("pk", flat=True)
+    assert sorted(queued) == sorted(pick.photograph_id for pick in last.picks.all())
+    assert len(queued) == 6 + 8
+
+
 def test_the_reserve_moves_up_for_a_pick_that_a_grader_began_meanwhile(clinic, study, monkeypatch):
     clinic.plan(batch_size=2)
     clinic.add(3)
@@ -162,8 +173,11 @@ def test_a_third_of_each_batch_is_whole_held_out_visits_in_the_fixed_order(clini
     for patient in range(6):
         clinic.add(2, patient=f"p{patient}", split=[Split.TEST, Split.VALIDATION][patient % 2])
     order = list(Photograph.objects.held_out().order_by("draw", "pk").values_list("pk", flat=True))
-    first, second = clinic.run_round(), clinic.run_round()
-    assert (picked(first, "held_out"), picked(second, "held_out")) == (order[:4], order[4:8])
+    first = clinic.run_round()
+    for pk in order[:2]:
+        clinic.grade(pk, MODERATE)
+    second = clinic.run_round()
+    assert (picked(first, "held_out"), picked(second, "held_out")) == (order[:4], order[2:6])
     assert len(picked(first, "batch")) == 6
     assert not Photograph.objects.held_out().filter(picks__purpose__in=["batch", "reserve"])
 

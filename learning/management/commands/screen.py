@@ -37,6 +37,8 @@ class Command(RetiloopCommand):
 
         try:
             model = Bundle.open(bundle)
+            if not model.thresholds.get(REFERABLE):
+                self.stderr.write("This model refers everyone: it had too few referable labels.")
             others = [target for target in model.thresholds if target != REFERABLE]
             first, *rest = (f"{target}_probability" for target in [REFERABLE, *others])
             columns = ["file", first, "recommendation", *rest, "error"]

@@ -1,10 +1,12 @@
 from typing import Any
 
 from django.core.management.base import CommandParser
+from pydantic import ValidationError
 
 from annotation.errors import Refusal
 from annotation.management.base import RetiloopCommand, find_project
 from inference.network import BackboneUnavailable, try_out
+from inference.tuning.settings import Settings
 from learning.backbones import describe, name_backbones, read_recipes
 from learning.presets import PRESETS
 from learning.rounds import change_plan, plan_of
@@ -15,7 +17,7 @@ class Command(RetiloopCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("project")
-        choice = parser.add_mutually_exclusive_group(required=True)
+        choice = parser.add_mutually_exclusive_group()
         choice.add_argument("--preset", choices=list(PRESETS))
         choice.add_argument(
             "--backbone",
@@ -23,17 +25,41 @@ class Command(RetiloopCommand):
             metavar="'NAME_OR_FOLDER [size=N] [stage=N]'",
             help="give it several times for an ensemble",
         )
+        tuning = parser.add_mutually_exclusive_group()
+        tuning.add_argument(
+            "--fine-tune", nargs="*", metavar="KEY=VALUE", help="such as epochs=10 frozen=0.94"
+        )
+        tuning.add_argument("--no-fine-tune", action="store_true")
 
-    def handle(self, *, preset: str | None, backbone: list[str], **options: Any) -> None:
+    def handle(self, *, preset: str | None, backbone: list[str] | None, **options: Any) -> None:
         project = find_project(options["project"])
+        tuning = {} if options["no_fine_tune"] else _fine_tune(options["fine_tune"])
         if preset:
             change_plan(actor=None, project=project, **PRESETS[preset].settings)
-        else:
+        elif backbone:
             try:
                 for recipe in read_recipes(backbone):
                     try_out(recipe)
             except BackboneUnavailable as error:
                 raise Refusal(str(error)) from error
             name_backbones(actor=None, project=project, lines=backbone)
-        for recipe_fields in plan_of(project).recipes:
+        if tuning is not None:
+            change_plan(actor=None, project=project, fine_tune=tuning)
+        plan = plan_of(project)
+        for recipe_fields in plan.recipes:
             self.stdout.write(describe(recipe_fields))
+        if plan.fine_tune:
+            settings = " ".join(f"{key}={value}" for key, value in plan.fine_tune.items())
+            self.stdout.write(f"Fine-tuned with {settings}")
+
+
+def _fine_tune(pairs: list[str] | None) -> dict[str, Any] | None:
+    if pairs is None:
+        return None
+    try:
+        return Settings.model_validate(
+            dict(pair.partition("=")[::2] for pair in pairs)
+        ).model_dump()
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise Refusal(f"--fine-tune {first['loc'][0]}: {first['msg'].lower()}.") from None
