@@ -37,7 +37,7 @@ class Classifier(nn.Module):
         with torch.autocast(vectors.device.type, enabled=False):
             return self.unit((vectors - self.centre) / self.spread).squeeze(1)
 
-    def learning(self) -> dict[str, nn.Parameter]:
+    def learning(self) -> Tensors:
         return {name: each for name, each in self.named_parameters() if each.requires_grad}
 
     @torch.no_grad()

@@ -9,10 +9,10 @@ from learning.models import Round, Shard, Tuning
 
 
 def tidy_tunings(attempt: Attempt, round: Round) -> None:
-    """At a round's end, its camera keeps no checkpoint, and these only of its tuned networks:
+    """At a round's end, delete the camera's checkpoints and whatever else nothing needs.
 
-    the embeddings of the round's and of the newest model's, and the weights of every model's and
-    of those that the next tunings would carry on from.
+    Embeddings stay for the networks of this round and of the newest model. Weights stay for those
+    of every model, and for those that the next tunings would carry on from.
     """
     camera = round.camera
     # A later round's are left alone: this attempt may have been cancelled and not know it yet.
@@ -32,10 +32,8 @@ def tidy_tunings(attempt: Attempt, round: Round) -> None:
     for tuning in tunings:
         # By listing, since a worker can die between writing a file and naming it in a row.
         with suppress(FileNotFoundError):
-            files = {
-                f"{tuning.folder}/{name}" for name in default_storage.listdir(tuning.folder)[1]
-            }
-            for file in files - kept:
+            _, names = default_storage.listdir(tuning.folder)
+            for file in {f"{tuning.folder}/{name}" for name in names} - kept:
                 default_storage.delete(file)
 
 
