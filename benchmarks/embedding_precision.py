@@ -1,6 +1,6 @@
 """What bfloat16 and int8 cost against float32: AUROC, and how far one model's probabilities move.
 
-The second is what a bundle meets when it is trained on one machine and screens on another.
+The second is why a machine without bfloat16 imitates it, which is measured last.
 """
 
 import warnings
@@ -8,9 +8,11 @@ from functools import partial
 
 import numpy as np
 import torch
+from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.cameras import CAMERAS, parser_for
+from benchmarks.embedding_speed import embedder_on
 from benchmarks.sheets import folds, read_sheet
 from imaging.render import render
 from inference.backbone import Embedder
@@ -18,6 +20,7 @@ from inference.network import Network
 from inference.recipe import Recipe
 from methods.fitting import fit_head
 
+SAMPLE = 30
 CALIBRATION = 8
 """Photographs of each camera, from which int8 takes its ranges."""
 
@@ -56,10 +59,24 @@ def scores(vectors, exact, examples, seeds):
     for seed in seeds:
         for training, test in folds(examples, seed):
             head = fit_head(vectors[training.numbers], training.labels, training.groups)
-            probabilities = head.probabilities(vectors[test.numbers])
-            areas.append(roc_auc_score(test.labels, probabilities))
-            moves.append(np.abs(probabilities - head.probabilities(exact[test.numbers])))
+            own, other = (
+                expit(each[test.numbers] @ head.weights + head.bias) for each in (vectors, exact)
+            )
+            areas.append(roc_auc_score(test.labels, own))
+            moves.append(np.abs(own - other))
     return np.mean(areas), np.concatenate(moves)
+
+
+def between_machines(paths, vectors, examples, seed):
+    """How one fold's head moves from a CPU with bfloat16 to one that imitates it, on a sample."""
+    training, test = next(folds(examples, seed))
+    head = fit_head(vectors[training.numbers], training.labels, training.groups)
+    sample = [partial(paths[n].open, "rb") for n in test.numbers[:: len(test) // SAMPLE][:SAMPLE]]
+    native, imitated = (
+        expit(np.stack(list(embedder_on(each).embed(sample))) @ head.weights + head.bias)
+        for each in (torch.bfloat16, torch.float32)
+    )
+    return np.abs(native - imitated)
 
 
 def main():
@@ -82,6 +99,11 @@ def main():
                 f"percentile), {most:.4f} (most)",
                 flush=True,
             )
+        moves = between_machines(paths, vectors["bfloat16"], examples, options.seeds[0])
+        print(
+            f"{camera}, {len(moves)} photographs: with bfloat16 imitated, probabilities move by "
+            f"{np.median(moves):.4f} (median), {moves.max():.4f} (most)"
+        )
 
 
 if __name__ == "__main__":

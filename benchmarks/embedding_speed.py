@@ -44,6 +44,12 @@ def plain_pipeline(output):
     return run
 
 
+def embedder_on(precision):
+    """As Retiloop builds it on a CPU whose native precision this is."""
+    with mock.patch("inference.backbone.cpu_precision", return_value=precision):
+        return Embedder(RECIPE)
+
+
 def retiloop_pipeline(precision):
     """What a round's job does, from the stored originals to a shard and its rows."""
     from annotation.models import Camera
@@ -52,7 +58,7 @@ def retiloop_pipeline(precision):
     from learning import embedding
     from learning.store import Store
 
-    store, warm = Store(Camera.objects.get(), RECIPE), Embedder(RECIPE, precision=precision)
+    store, warm = Store(Camera.objects.get(), RECIPE), embedder_on(precision)
     files = list(store.camera.photographs.values_list("pk", "original"))
     attempt = Attempt(Job.objects.create(status="running").pk, 0)
 

@@ -94,7 +94,8 @@ def cross_validate(camera, runs):
 
 
 def time_epoch(camera, tuner, photographs):
-    tuner.training = tuner.training.where(slice(photographs))
+    shuffled = np.random.default_rng(0).permutation(len(tuner.training))
+    tuner.training = tuner.training.where(shuffled[:photographs])
     tuner.validation = tuner.validation.where(slice(photographs // 8))
     tuner.start()
     wall, processor = time.perf_counter(), time.process_time()

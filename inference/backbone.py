@@ -21,6 +21,9 @@ Source = Callable[[], BinaryIO]
 class Embedder:
     """Embeds photographs by a recipe, with pretrained weights or those of a bundle.
 
+    Unless a `precision` is named, every machine gives bfloat16's vectors, natively or by rounding,
+    so that a model means the same wherever it screens.
+
     Raises `inference.network.BackboneUnavailable` when the weights cannot be had.
     """
 
@@ -39,10 +42,12 @@ class Embedder:
         on_gpu = torch.cuda.is_available()
         self.recipe = recipe
         self.device = torch.device("cuda" if on_gpu else "cpu")
-        self.precision = precision or (torch.float16 if on_gpu else cpu_precision())
+        self.precision = precision or (_gpu_precision() if on_gpu else cpu_precision())
         # One picture fills a CPU and stays in its cache. A GPU needs many, decoded in parallel.
         self._batch_size, self._decoders = (16, 8) if on_gpu else (1, 1)
         self._network = Network(recipe, weights).accelerate(self.device, self.precision)
+        if precision is None and self.precision != torch.bfloat16:
+            self._network.imitate_bfloat16()
 
     def embed(self, sources: Iterable[Source]) -> Iterator[np.ndarray | UnreadablePicture]:
         """For each source in order, its (d,) float16 vector or the reason that it has none."""
@@ -84,6 +89,11 @@ def cpu_precision() -> torch.dtype:
     """bfloat16 where the CPU has instructions for it: emulated, it is slower than float32."""
     capabilities = torch.cpu.get_capabilities()
     native = capabilities.get("avx512_bf16") or capabilities.get("amx_bf16")
+    return torch.bfloat16 if native else torch.float32
+
+
+def _gpu_precision() -> torch.dtype:
+    native = torch.cuda.is_bf16_supported(including_emulation=False)
     return torch.bfloat16 if native else torch.float32
 
 

@@ -11,7 +11,7 @@ from timm.models.resnet import BasicBlock, Bottleneck
 from torch import Tensor, fx, nn
 from torch.fx.experimental.optimization import fuse
 
-from inference.fusion import fuse_convolutions
+from inference.fusion import FusedConvolution, fuse_convolutions
 from inference.recipe import Recipe, checksum_of
 
 
@@ -71,6 +71,18 @@ class Network(nn.Module):
         self.precision = precision
         return self.to(device)
 
+    def imitate_bfloat16(self) -> None:
+        """After `accelerate` in float32: round weights and activations as bfloat16 would.
+
+        That rounding is not just noise. It shifts all vectors alike, and a head that was fitted
+        with the shift gives other probabilities without it.
+        """
+        self.stages.bfloat16().float()
+        self.stages.register_forward_pre_hook(lambda module, inputs: _rounded(inputs[0]))
+        for module in self.stages.modules():
+            if isinstance(module, FusedConvolution) or not list(module.children()):
+                module.register_forward_hook(lambda module, inputs, output: _rounded(output))
+
     def forward(self, pixels: Tensor) -> Tensor:
         inputs = ((pixels - self.mean) / self.std).to(self.precision)
         stages = [maps.float() for maps in self.stages(inputs.permute(0, 3, 1, 2))]
@@ -88,6 +100,12 @@ def try_out(recipe: Recipe) -> None:
         raise BackboneUnavailable(
             f"{recipe.backbone} does not run at this size and stage: {error}"
         ) from error
+
+
+def _rounded(value: object) -> object:
+    if isinstance(value, Tensor) and value.is_floating_point():
+        return value.bfloat16().float()
+    return value
 
 
 def _create_stages(recipe: Recipe, *, pretrained: bool) -> nn.Module:

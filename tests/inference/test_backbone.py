@@ -11,7 +11,7 @@ from torchvision.transforms.functional import normalize, to_tensor
 
 from imaging.decode import UnreadablePicture
 from imaging.render import render
-from inference.backbone import Embedder
+from inference.backbone import Embedder, cpu_precision
 from inference.network import BackboneUnavailable, Network
 
 
@@ -88,6 +88,18 @@ def test_an_overflow_is_a_failure_and_not_a_vector(small_recipe, drawn_files):
 def test_bfloat16_is_used_only_where_it_is_native(small_recipe, monkeypatch, native, precision):
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": native})
     assert Embedder(small_recipe).precision == precision
+
+
+@pytest.mark.skipif(cpu_precision() != torch.bfloat16, reason="It compares with a native one.")
+def test_a_cpu_without_bfloat16_gives_the_vectors_of_one_with_it(
+    small_recipe, drawn_files, monkeypatch
+):
+    def vector(**options):
+        return next(Embedder(small_recipe, **options).embed(openers(drawn_files[1:2])))
+
+    native, exact = vector(), vector(precision=torch.float32)
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx2": True})
+    assert relative_error(vector(), native) < relative_error(exact, native) / 2
 
 
 def test_a_failed_download_names_the_backbone(small_recipe, monkeypatch):
