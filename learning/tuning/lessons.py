@@ -1,13 +1,15 @@
-"""Which labels a tuning learns from, and which tell it when to stop. Test is in neither."""
+"""Which labels a tuning learns from, and which tell it when to stop. Both are training labels:
+validation sets the threshold afterwards, and must not have been chosen for."""
 
 import hashlib
+import math
 from collections.abc import Sequence
 from dataclasses import asdict
 
 import numpy as np
 from django.db.models import Count, QuerySet
 
-from annotation.models import Camera, Split
+from annotation.models import Camera, Consensus, Split
 from inference.recipe import Recipe
 from inference.tuning.settings import Settings
 from learning.labels import FINDING, usable
@@ -15,6 +17,7 @@ from learning.models import Round, Tuning
 
 FEWEST_PATIENTS = {Split.TRAIN: 10, Split.VALIDATION: 5}
 """Of each class. A tuned model's calibration and threshold rest on validation alone."""
+STOPPING_SHARE = 0.2
 
 
 def shortage(camera: Camera) -> str:
@@ -33,14 +36,19 @@ def shortage(camera: Camera) -> str:
 def tuning_for(round: Round, recipe: Recipe, settings: Settings) -> Tuning:
     """The tuning that this round has begun, or one of the same labels, or else a new one."""
     camera = round.camera
-    known = _consensus_ids(camera, Split.TRAIN)
-    digest = hashlib.sha256(repr((settings.model_dump(), known)).encode()).hexdigest()
+    # A changed label is a new consensus row, so the ids stand for the answers.
+    rows = usable(camera).training().values_list("consensus", "patient__group", FINDING)
+    labels = sorted(rows)
+    digest = hashlib.sha256(repr((settings.model_dump(), labels)).encode()).hexdigest()
     tunings = camera.tunings.filter(recipe_key=recipe.key)
     # Graders go on while a worker is dead, and their new labels must not undo its epochs.
     if (last := tunings.last()) and (last.round_id == round.pk or last.digest == digest):
         return last
     parent = with_weights(camera, recipe.key).last()
     rng = np.random.default_rng(camera.project.lot("tuning", digest))
+    earlier = parent.known if parent else []
+    stoppers = _stopping_patients(camera, labels, earlier)
+    known = [pk for pk, group, _ in labels if group not in stoppers]
     return Tuning(
         camera=camera,
         round=round,
@@ -48,8 +56,8 @@ def tuning_for(round: Round, recipe: Recipe, settings: Settings) -> Tuning:
         recipe_key=recipe.key,
         digest=digest,
         known=known,
-        trained_on=online_sample(known, parent.known if parent else [], settings.old_share, rng),
-        validated_on=_consensus_ids(camera, Split.VALIDATION),
+        trained_on=online_sample(known, earlier, settings.old_share, rng),
+        validated_on=[pk for pk, group, _ in labels if group in stoppers],
     )
 
 
@@ -67,6 +75,15 @@ def online_sample(
     return sorted(map(int, [*new, *kept]))
 
 
-def _consensus_ids(camera: Camera, split: Split) -> list[int]:
-    """A changed label is a new consensus row, so the ids stand for the answers."""
-    return sorted(usable(camera).filter(patient__split=split).values_list("consensus", flat=True))
+def _stopping_patients(
+    camera: Camera, labels: Sequence[tuple[int, int, str]], earlier: Sequence[int]
+) -> set[int]:
+    """A share of each class's patients, from those that the carried weights have not learned."""
+    learned = Consensus.objects.filter(pk__in=earlier)
+    seen = set(learned.values_list("request__photograph__patient__group", flat=True))
+    referable = {group for _, group, finding in labels if finding == "yes"}
+    chosen: set[int] = set()
+    for kind in referable, {group for _, group, _ in labels} - referable:
+        fresh = sorted(kind - seen, key=lambda group: camera.project.lot("stopping", group))
+        chosen.update(fresh[: math.ceil(STOPPING_SHARE * len(kind))])
+    return chosen

@@ -98,7 +98,7 @@ def after_epoch(monkeypatch, epoch, act):
     monkeypatch.setattr(Tuner, "run_epoch", interrupted)
 
 
-def test_only_training_patients_are_learned_from_and_test_ones_are_never_shown(
+def test_only_training_patients_are_learned_from_and_held_out_ones_are_never_shown(
     tunable, monkeypatch
 ):
     add(tunable, 4, Split.TEST)
@@ -111,25 +111,31 @@ def test_only_training_patients_are_learned_from_and_test_ones_are_never_shown(
     monkeypatch.setattr(Pictures, "show", spy)
     round = tunable.run_round()
 
-    assert photographs_of(shown[True]) == set(tunable.training)
+    stopping = photographs_of(round.tunings.get().validated_on)
+    assert photographs_of(shown[True]) == set(tunable.training) - stopping
     assert set(Counter(shown[True]).values()) == {TUNE["epochs"]}
-    assert photographs_of(shown[False]) == {*tunable.training, *tunable.validation}
-    assert round.notes["tune"].startswith("Fine-tuned resnet18.a1_in1k on 20 photographs. Epoch")
+    assert photographs_of(shown[False]) == set(tunable.training)
+    assert round.notes["tune"].startswith("Fine-tuned resnet18.a1_in1k on 16 photographs. Epoch")
     tuned, pretrained = tuned_weights(Recipe(**round.recipes[0])), Network(TINY).state_dict()
     changed = [name for name in pretrained if not torch.equal(tuned[name], pretrained[name])]
     assert "stages.layer2.1.conv2.weight" in changed
     assert all("layer2" in name and "running" not in name for name in changed)
 
 
-def test_the_next_tuning_carries_on_with_the_new_labels_and_seven_eighths_of_the_old(tunable):
+def test_the_next_tuning_carries_on_with_the_new_labels_and_seven_eighths_of_the_old(
+    tunable, monkeypatch
+):
     tunable.run_round()
-    new = add(tunable, 4)
+    start, carried = Tuner.start, {}
+    monkeypatch.setattr(Tuner, "start", lambda t, given: carried.update(given) or start(t, given))
+    add(tunable, 4)
     tunable.run_round()
     first, second = Tuning.objects.all()
     learned = photographs_of(second.trained_on)
-    assert (learned - set(tunable.training), len(learned)) == (set(new), 4 + 18)
-    best = first.losses[first.best_epoch]["validation"]
-    assert second.losses[0]["validation"] == pytest.approx(best + HANDICAP)
+    old = photographs_of(first.trained_on)
+    assert (len(learned - old), len(learned & old)) == (2, 14)
+    assert photographs_of(second.validated_on).isdisjoint(old | learned)
+    torch.testing.assert_close(carried, load_tensors(first.weights), rtol=0, atol=0)
 
 
 def test_unchanged_training_labels_are_not_tuned_or_embedded_again(tunable):
@@ -237,8 +243,8 @@ def test_a_manager_sees_the_loss_live_and_can_cancel_and_the_next_round_goes_on(
 
     (live,) = seen["api"]["tunings"]
     assert (seen["api"]["step"], live["epoch"], len(live["losses"])) == ("tune", 2, 2)
-    assert f"Training loss {live['loss']:.3f} (n = 20)" in seen["page"]
-    assert f"Validation loss {live['losses'][1]['validation']:.3f} (n = 10)" in seen["page"]
+    assert f"Training loss {live['loss']:.3f} (n = 16)" in seen["page"]
+    assert f"Validation loss {live['losses'][1]['validation']:.3f} (n = 4)" in seen["page"]
     assert (Round.objects.get().status, Tuning.objects.get().epoch) == ("cancelled", 2)
 
     monkeypatch.setattr(Tuner, "start", None)
