@@ -57,7 +57,7 @@ def choose(
     `known` (m, d) is what is labelled or on its way to it. `positives` counts the examples so far
     of each head that is sought: the fewer it has, the likelier it is to get a place.
     """
-    count, reserve = counts
+    count, reserve = min(counts[0], candidates.size), counts[1]
     shuffled = rng.permutation(candidates.size)
     if strategy == RANDOM:
         return [Choice(row, RANDOM) for row in shuffled[: count + reserve].tolist()]
