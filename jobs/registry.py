@@ -19,7 +19,7 @@ _tasks: dict[str, Task] = {}
 
 
 def task(name: str, *, queue: Queue) -> Callable[[Work], Work]:
-    """Register `work(attempt, **arguments)`, from an app's `tasks.py`. It may run twice."""
+    """Register `work(attempt, **arguments)`, from an app's `tasks`. It may run twice."""
 
     def register(work: Work) -> Work:
         _tasks[name] = Task(work, queue)

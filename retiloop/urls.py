@@ -3,7 +3,7 @@ from drf_spectacular.views import SpectacularJSONAPIView
 
 api: list[URLPattern | URLResolver] = [
     path("", include("annotation.api.urls")),
-    path("", include("learning.api")),
+    path("", include("learning.api.urls")),
     path("schema/", SpectacularJSONAPIView.as_view(), name="schema"),
 ]
 

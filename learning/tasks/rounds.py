@@ -1,10 +1,8 @@
-"""The jobs of rounds and enquiries. Each imports as it runs: only workers load torch or FAISS."""
+"""A round's steps."""
 
-from annotation.models import Camera, Photograph
 from jobs.models import Queue
 from jobs.registry import task
 from jobs.runner import Attempt
-from learning.enquiries import give_answer
 from learning.models import Round
 from learning.tuning.tidying import tidy_tunings
 
@@ -37,24 +35,3 @@ def select(attempt: Attempt, *, round_id: int) -> None:
     round = Round.objects.get(pk=round_id)
     select_for_round(attempt, round)
     tidy_tunings(attempt, round)
-
-
-@task("learning.rescore", queue=Queue.SHORT)
-def rescore(attempt: Attempt, *, camera_id: int) -> None:
-    from learning.rescoring import rescore
-
-    give_answer(attempt, rescore(Camera.objects.get(pk=camera_id)))
-
-
-@task("learning.find_similar", queue=Queue.SHORT)
-def find_similar(attempt: Attempt, *, photograph_id: int) -> None:
-    from learning.likeness import find_similar
-
-    give_answer(attempt, find_similar(Photograph.objects.get(pk=photograph_id)))
-
-
-@task("learning.draw_map", queue=Queue.SHORT)
-def draw_map(attempt: Attempt, *, camera_id: int) -> None:
-    from learning.likeness import draw_map
-
-    give_answer(attempt, draw_map(Camera.objects.get(pk=camera_id)))

@@ -1,0 +1,1 @@
+"""Rounds, model versions, reports and screening, under /api/v1/."""

@@ -1,0 +1,16 @@
+"""Celery and its broker."""
+
+from retiloop import environment as env
+from retiloop.settings.data import DEMO, HOME
+
+_redis = None if DEMO else env.setting("REDIS_URL", env.redis, None)
+BROKER_FILE = HOME / "broker.sqlite3"
+CELERY_BROKER_URL = _redis or f"sqla+sqlite:///{BROKER_FILE}"
+CELERY_BROKER_TRANSPORT_OPTIONS = {"max_retries": 0, "socket_connect_timeout": 2} if _redis else {}
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+CELERY_WORKER_HIJACK_ROOT_LOGGER = False
+# A child forked after multi-threaded torch work hangs.
+CELERY_WORKER_POOL = "solo"
+CELERY_WORKER_PREFETCH_MULTIPLIER = 1
