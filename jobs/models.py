@@ -2,10 +2,14 @@ from django.db import models
 
 
 class Queue(models.TextChoices):
-    """Each queue has its own worker, so torch (long work) and FAISS (short) never meet."""
+    """Each queue has its own worker, so torch (long work) and FAISS (short) never meet.
+
+    Screening has one too, which keeps promoted models in memory and never waits for a fine-tune.
+    """
 
     LONG = "long"
     SHORT = "short"
+    SCREENING = "screening"
 
 
 class Status(models.TextChoices):
