@@ -7,6 +7,8 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.http import Http404
 from django.shortcuts import get_object_or_404
 
+from annotation.blinding import hidden_from
+from annotation.errors import Refusal
 from annotation.models import Assignment, Membership, Photograph, Project, User
 
 
@@ -28,16 +30,28 @@ def access_membership(user: User, slug: str) -> Membership:
     return member
 
 
-def access_managed_project(user: User, slug: str) -> Project:
+def access_as_manager(user: User, slug: str) -> Membership:
     member = access_membership(user, slug)
     if not member.manager:
         raise PermissionDenied("Only the project's managers can do this.")
-    return member.project
+    return member
+
+
+def access_managed_project(user: User, slug: str) -> Project:
+    return access_as_manager(user, slug).project
 
 
 def access_photograph(user: User, slug: str, photograph_id: int) -> Photograph:
     """For managers. Whatever then shows its grades or scores must go through `blinding`."""
     return get_object_or_404(access_managed_project(user, slug).photographs, pk=photograph_id)
+
+
+def access_unhidden(manager: Membership, photograph_id: int) -> Photograph:
+    """For a change whose success or refusal would say how far the photograph has come."""
+    photograph = get_object_or_404(manager.project.photographs, pk=photograph_id)
+    if hidden_from(manager).contains(photograph):
+        raise Refusal("You may still be asked to grade this photograph, so you cannot change it.")
+    return photograph
 
 
 def access_assignment(user: User, assignment_id: UUID) -> Assignment:

@@ -2,9 +2,11 @@
 
 import json
 from collections import Counter, defaultdict
+from typing import Any
 
 from django.db.models import QuerySet, TextField
 from django.db.models.functions import Cast
+from django.template.defaultfilters import pluralize
 
 from annotation.blinding import seen_by
 from annotation.models import (
@@ -18,7 +20,18 @@ from annotation.models import (
     Role,
 )
 from annotation.policies import MOST_GRADERS, Need, Resolution, Stage, decide
+from annotation.projects import with_settings
 from annotation.queue.passes import rules_for
+from annotation.staffing import shortages
+
+
+def costs_of_policy(project: Project, **settings: Any) -> list[str]:
+    """What these settings would do that needs the manager's consent."""
+    proposed = with_settings(project, **settings)
+    costs = [f"Grading could not complete. {lack}" for lack in shortages(proposed)]
+    if count := labels_withdrawn(proposed):
+        costs.insert(0, f"{count:,} label{pluralize(count)} would be withdrawn until read again.")
+    return costs
 
 
 def labels_withdrawn(proposed: Project) -> int:

@@ -13,6 +13,9 @@ from annotation.errors import Refusal
 from annotation.models import Assignment, Membership, Project, Role, User
 from annotation.queue.passes import locked, release
 
+READ_ONLY = "ro_"
+"""What a read-only token begins with. It is hashed with the rest, so it cannot be taken off."""
+
 
 @transaction.atomic
 def add_user(
@@ -61,6 +64,16 @@ def invite(*, actor: User, project: Project, name: str, roles: Collection[Role])
     return user
 
 
+def outsider_named(project: Project, name: str) -> User:
+    active = User.objects.filter(is_active=True)
+    person = active.filter(username__iexact=User.normalize_username(name)).first()
+    if person is None:
+        raise Refusal(f"There is no active account “{name}”. Invite them as a new person.")
+    if project.memberships.current().filter(user=person).exists():
+        raise Refusal(f"{person} is already in the project. Change their roles.")
+    return person
+
+
 @transaction.atomic
 def set_active(
     *, actor: User | None, user: User, active: bool, project: Project | None = None
@@ -100,9 +113,9 @@ def set_password(*, user: User, password: str, by_link: bool) -> None:
 
 
 @transaction.atomic
-def add_token(*, actor: User | None, user: User) -> str:
+def add_token(*, actor: User | None, user: User, read_only: bool = False) -> str:
     """Only a hash is stored, so this is the one time that the token can be read."""
-    row, token = AuthToken.objects.create(user)
+    row, token = AuthToken.objects.create(user, prefix=READ_ONLY if read_only else "")
     audit.record(actor, "token.added", person=user.username, token=row.token_key[:8])
     return str(token)
 

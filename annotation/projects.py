@@ -14,6 +14,7 @@ from annotation.protocols import files
 from annotation.queue.passes import locked
 from annotation.queue.requests import withdraw_untouched
 from jobs.dispatch import enqueue
+from jobs.models import Job
 
 STRICTNESS = [Policy.SINGLE, Policy.POSITIVES, Policy.DOUBLE, Policy.TRIPLE]
 POLICY_SETTINGS = {"policy", "held_out_policy", "second_read_share", "spare_adjudicator"}
@@ -75,6 +76,12 @@ def with_settings(project: Project, **settings: Any) -> Project:
         setattr(proposed, key, value)
     _validate(proposed)
     return proposed
+
+
+def last_resolving(project: Project) -> Job | None:
+    """The job that followed the latest change of policy."""
+    jobs = Job.objects.filter(task="annotation.resolve_anew", arguments__project_id=project.pk)
+    return jobs.order_by("pk").last()
 
 
 def grades_field(project: Project, field: str) -> bool:

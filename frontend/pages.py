@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec
 
-from django.conf import settings
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Page, Paginator
@@ -82,12 +81,6 @@ def page_of(
 ) -> Page[Any]:
     """The page that the address asks for, as frontend/parts/pagination.html wants it."""
     return Paginator(rows, size).get_page(request.GET.get("page"))
-
-
-def site_address(request: HttpRequest) -> str:
-    """For links that people copy. Behind a proxy, the request does not know it is HTTPS."""
-    public = settings.PUBLIC_URL
-    return (public.geturl() if public else request.build_absolute_uri("/")).rstrip("/")
 
 
 @contextmanager

@@ -5,14 +5,12 @@ from typing import Any, cast
 from django import forms
 from django.db.models import Model
 from django.http import QueryDict
-from django.template.defaultfilters import pluralize
 
 from annotation.filters import field_names
-from annotation.forecasts import labels_withdrawn
+from annotation.forecasts import costs_of_policy
 from annotation.models import Project, Supply, User
 from annotation.policies import Policy
-from annotation.projects import configure_project, with_settings
-from annotation.staffing import shortages
+from annotation.projects import configure_project
 from frontend.forms import PercentField
 
 
@@ -74,15 +72,7 @@ class PolicyForm(SettingsForm):
     )
 
     def costs(self) -> list[str]:
-        if not self.has_changed():
-            return []
-        proposed = with_settings(self.project, **self.cleaned_data)
-        costs = [f"Grading could not complete. {lack}" for lack in shortages(proposed)]
-        if count := labels_withdrawn(proposed):
-            costs.insert(
-                0, f"{count:,} label{pluralize(count)} would be withdrawn until read again."
-            )
-        return costs
+        return costs_of_policy(self.project, **self.cleaned_data) if self.has_changed() else []
 
 
 class SupplyForm(SettingsForm):

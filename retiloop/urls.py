@@ -1,10 +1,12 @@
 from django.urls import URLPattern, URLResolver, include, path
+from django.views.generic import TemplateView
 from drf_spectacular.views import SpectacularJSONAPIView
 
 api: list[URLPattern | URLResolver] = [
     path("", include("annotation.api.urls")),
     path("", include("learning.api.urls")),
     path("schema/", SpectacularJSONAPIView.as_view(), name="schema"),
+    path("docs/", TemplateView.as_view(template_name="frontend/api.html"), name="docs"),
 ]
 
 urlpatterns = [

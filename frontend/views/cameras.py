@@ -1,17 +1,15 @@
 """A project's cameras, and what the field mask does to their photographs."""
 
 from django.contrib import messages
-from django.db.models import QuerySet
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
 from django.template.response import TemplateResponse
 from django.urls import path
 from django.views.decorators.http import require_POST
 
-from annotation.cameras import mask_preview, rename_camera
-from annotation.models import Membership, Photograph
+from annotation.cameras import mask_preview, rename_camera, safe_to_unmask
+from annotation.models import Membership
 from annotation.pictures import jpeg_response
-from annotation.sight import may_read, one_of
 from frontend.pages import Request, manager_page, page_of
 from frontend.views.overview import CameraCard
 
@@ -22,7 +20,7 @@ SAMPLES = 4
 @manager_page
 def cameras(request: Request, member: Membership) -> HttpResponseBase:
     page = page_of(request, member.project.cameras.all(), CAMERAS_SHOWN)
-    samples = _safe_to_unmask(member).order_by("draw").values_list("pk", flat=True)
+    samples = safe_to_unmask(member).order_by("draw").values_list("pk", flat=True)
     cards = [(CameraCard(camera), samples.filter(camera=camera)[:SAMPLES]) for camera in page]
     return TemplateResponse(request, "frontend/cameras.html", {"page": page, "cards": cards})
 
@@ -38,11 +36,7 @@ def rename(request: Request, member: Membership, camera_id: int) -> HttpResponse
 
 @manager_page
 def mask(request: Request, member: Membership, photograph_id: int) -> HttpResponseBase:
-    return jpeg_response(mask_preview(get_object_or_404(_safe_to_unmask(member), pk=photograph_id)))
-
-
-def _safe_to_unmask(member: Membership) -> QuerySet[Photograph]:
-    return member.project.photographs.exclude(one_of(may_read(member)))
+    return jpeg_response(mask_preview(get_object_or_404(safe_to_unmask(member), pk=photograph_id)))
 
 
 urlpatterns = [

@@ -7,11 +7,11 @@ from django.template.response import TemplateResponse
 from django.urls import path
 
 from annotation.models import Membership
+from annotation.projects import last_resolving
 from annotation.staffing import shortages
 from frontend.pages import Request, manager_page, refusals_shown_on
 from frontend.plan_form import BackbonesForm, PlanForm
 from frontend.settings_forms import ChecksForm, NameForm, PolicyForm, SplitForm, SupplyForm
-from jobs.models import Job
 
 SECTIONS = {
     "name": NameForm,
@@ -46,7 +46,7 @@ def settings(request: Request, member: Membership) -> HttpResponseBase:
         "forms": forms,
         "costs": costs,
         "shortages": list(shortages(project)),
-        "job": _resolving(member),
+        "job": last_resolving(member.project),
     }
     return TemplateResponse(request, "frontend/settings.html", context)
 
@@ -54,12 +54,9 @@ def settings(request: Request, member: Membership) -> HttpResponseBase:
 @manager_page
 def resolving(request: Request, member: Membership) -> HttpResponseBase:
     """The notice alone, which polls for itself while grades are resolved anew."""
-    return TemplateResponse(request, "frontend/parts/resolving.html", {"job": _resolving(member)})
-
-
-def _resolving(member: Membership) -> Job | None:
-    jobs = Job.objects.filter(task="annotation.resolve_anew")
-    return jobs.filter(arguments__project_id=member.project.pk).order_by("pk").last()
+    return TemplateResponse(
+        request, "frontend/parts/resolving.html", {"job": last_resolving(member.project)}
+    )
 
 
 urlpatterns = [

@@ -1,7 +1,5 @@
 """The gallery, and what a manager can do to many photographs at once."""
 
-from dataclasses import dataclass
-
 from django.contrib import messages
 from django.http.response import HttpResponseBase
 from django.template.defaultfilters import pluralize
@@ -12,42 +10,27 @@ from django.views.decorators.http import require_POST
 from annotation.blinding import hidden_from
 from annotation.errors import Refusal
 from annotation.filters import PhotographFilter
+from annotation.gallery import show_tiles
 from annotation.models import Assignment, Membership, Photograph
 from annotation.models.photographs import PhotographQuerySet
-from annotation.queue.managing import ask_again, queue_photographs, set_gold
-from annotation.sight import among, expose_consensus, with_open_split
+from annotation.queue.managing import MOST_AT_ONCE, ask_again, queue_photographs, set_gold
+from annotation.sight import among
 from annotation.staffing import stranded
 from frontend.pages import Request, go_back, manager_page, page_of
 
 PAGE_SIZE = 40
-MOST_AT_ONCE = 10_000
-
-
-@dataclass(frozen=True)
-class Tile:
-    photograph: Photograph
-    hidden: bool
-    open_split: bool
 
 
 @manager_page
 def gallery(request: Request, member: Membership) -> HttpResponseBase:
     chosen = PhotographFilter(request.GET, member=member)
     page = page_of(request, chosen.qs.values_list("pk", flat=True), PAGE_SIZE)
-    ids = list(page)
-    rows = Photograph.objects.filter(pk__in=ids).order_by("pk").defer("outline")
-    shown = list(rows.select_related("camera", "patient", "consensus__request__protocol_version"))
-    hidden, open_split = among(hidden_from(member), ids), among(with_open_split(member), ids)
     labels = chosen.tells_labels or "labels" in request.GET or not member.grader
-    if labels:
-        expose_consensus(
-            member, [row.pk for row in shown if row.consensus and row.pk not in hidden]
-        )
     stuck = stranded(member.project) if "stranded" in chosen.used else Photograph.objects.none()
     context = {
         "filter": chosen,
         "page": page,
-        "tiles": [Tile(row, row.pk in hidden, row.pk in open_split) for row in shown],
+        "tiles": show_tiles(member, list(page), labels=labels),
         "labels": labels,
         "stranded": stuck.count(),
         "skipped": stuck.filter(requests__assignments__state=Assignment.State.SKIPPED).exists(),
@@ -63,11 +46,6 @@ def queue_these(request: Request, member: Membership) -> HttpResponseBase:
         ids = list(matching.values_list("pk", flat=True)[: MOST_AT_ONCE + 1])
     else:
         ids = [photograph.pk for photograph in _ticked(request, member)]
-    if len(ids) > MOST_AT_ONCE:
-        raise Refusal(
-            f"At most {MOST_AT_ONCE:,} photographs can be queued at once. Narrow the filter, "
-            "or choose in the settings that every photograph is graded."
-        )
     count = queue_photographs(actor=request.user, project=member.project, ids=ids)
     if member.grader:  # The count would tell a grader which of them others had begun.
         news = "Those that were not yet queued or read are now at the front of the queue."

@@ -10,13 +10,13 @@ from django.forms import BaseForm
 from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
-from django.urls import path, reverse
-from django.utils.http import urlsafe_base64_encode
+from django.urls import path
 
 from annotation.custody import LinkTokens, issue_link
+from annotation.links import password_link
 from annotation.models import Project, User
 from annotation.people import set_password
-from frontend.pages import Request, site_address
+from frontend.pages import Request
 from frontend.views.accounts import PASSWORD_BACKEND
 
 
@@ -29,10 +29,9 @@ def in_plain_words(form: BaseForm) -> None:
 def link_page(request: Request, person: User, project: Project | None = None) -> TemplateResponse:
     """Issue a link and show it. No redirect carries it, so it never rests in a cookie."""
     token = issue_link(actor=request.user, user=person, project=project)
-    address = reverse("set-password", args=[urlsafe_base64_encode(b"%d" % person.pk), token])
     context = {
         "person": person,
-        "link": site_address(request) + address,
+        "link": password_link(request, person, token),
         "days": settings.PASSWORD_RESET_TIMEOUT // (24 * 60 * 60),
     }
     return TemplateResponse(request, "frontend/password_link.html", context)

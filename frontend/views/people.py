@@ -10,9 +10,8 @@ from django.urls import path
 from django.views.decorators.http import require_POST
 
 from annotation.custody import in_care_of
-from annotation.errors import Refusal
-from annotation.models import Membership, Project, Role, User
-from annotation.people import invite, set_active, set_roles
+from annotation.models import Membership, Role, User
+from annotation.people import invite, outsider_named, set_active, set_roles
 from annotation.staffing import shortages
 from frontend.pages import Request, manager_page, page_of, refusals_shown_on
 from frontend.views.passwords import link_page
@@ -44,7 +43,7 @@ def people(request: Request, member: Membership) -> HttpResponseBase:
             if "existing" not in request.POST:
                 person = invite(actor=request.user, project=project, name=name, roles=roles)
                 return link_page(request, person, project)
-            person = _outsider_named(project, name)
+            person = outsider_named(project, name)
             set_roles(actor=request.user, project=project, user=person, roles=roles)
             messages.success(request, f"{person} is now in the project.")
             return redirect("people", project.slug)
@@ -90,16 +89,6 @@ def deactivate(request: Request, member: Membership, user_id: int) -> HttpRespon
 
 def _colleague(member: Membership, user_id: int) -> User:
     return get_object_or_404(member.project.memberships.current(), user=user_id).user
-
-
-def _outsider_named(project: Project, name: str) -> User:
-    active = User.objects.filter(is_active=True)
-    person = active.filter(username__iexact=User.normalize_username(name)).first()
-    if person is None:
-        raise Refusal(f"There is no active account “{name}”. Invite them as a new person.")
-    if project.memberships.current().filter(user=person).exists():
-        raise Refusal(f"{person} is already in the project. Change their roles above.")
-    return person
 
 
 urlpatterns = [

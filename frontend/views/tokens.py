@@ -11,8 +11,9 @@ from django.views.decorators.http import require_POST
 from knox.models import AuthToken
 
 from annotation.access import visible_projects
-from annotation.people import add_token, revoke_token, set_password
-from frontend.pages import Request, page_of, site_address
+from annotation.links import site_address
+from annotation.people import READ_ONLY, add_token, revoke_token, set_password
+from frontend.pages import Request, page_of
 from frontend.views.passwords import in_plain_words
 
 
@@ -30,6 +31,7 @@ def account(request: Request) -> HttpResponse:
     context = {
         "form": form,
         "page": page_of(request, AuthToken.objects.filter(user=user).order_by("-created")),
+        "read_only": READ_ONLY,
         "site": site_address(request),
         "example": visible_projects(user).first(),
     }
@@ -39,8 +41,9 @@ def account(request: Request) -> HttpResponse:
 @require_POST
 @never_cache
 def new_token(request: Request) -> HttpResponse:
-    token = add_token(actor=request.user, user=request.user)
-    return render(request, "frontend/new_token.html", {"token": token})
+    read_only = "read_only" in request.POST
+    token = add_token(actor=request.user, user=request.user, read_only=read_only)
+    return render(request, "frontend/new_token.html", {"token": token, "read_only": read_only})
 
 
 @require_POST

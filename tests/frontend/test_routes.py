@@ -24,7 +24,7 @@ ANYONE = SIGNED_IN | {"anonymous"}
 ENTRIES = [
     (ANYONE, "login set-password api:schema"),
     (set(), "first-admin"),
-    (SIGNED_IN, "logout home account new-token"),
+    (SIGNED_IN, "logout home account new-token api:docs"),
     (ADMIN, "new-project accounts account-link account-active account-admin"),
     (MEMBERS, "project grade adjudicate review api:next api:recent api:protocol"),
     ({"alice"}, "revoke-token api:grade api:amend api:skip"),

@@ -11,6 +11,7 @@ class Command(RetiloopCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("name")
+        parser.add_argument("--read-only", action="store_true", help="it can change nothing")
 
-    def handle(self, *, name: str, **options: Any) -> None:
-        self.stdout.write(add_token(actor=None, user=find_user(name)))
+    def handle(self, *, name: str, read_only: bool, **options: Any) -> None:
+        self.stdout.write(add_token(actor=None, user=find_user(name), read_only=read_only))

@@ -1,0 +1,20 @@
+"""Knox's hashed tokens, of which some may only read."""
+
+from knox import auth
+from knox.models import AuthToken
+from rest_framework.exceptions import PermissionDenied
+from rest_framework.permissions import SAFE_METHODS
+from rest_framework.request import Request
+
+from annotation.models import User
+from annotation.people import READ_ONLY
+
+
+class TokenAuthentication(auth.TokenAuthentication):
+    def authenticate(self, request: Request) -> tuple[User, AuthToken] | None:
+        # Checked here and not as a permission, which a view could replace with its own.
+        found = super().authenticate(request)
+        writes = request.method not in SAFE_METHODS
+        if found and writes and found[1].token_key.startswith(READ_ONLY):
+            raise PermissionDenied("This token is read-only.")
+        return found
