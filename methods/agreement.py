@@ -10,6 +10,7 @@ not been seen yet, where the usual standard error would be zero under perfect ag
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -45,6 +46,22 @@ def gwet_ac1(confusion: ArrayLike) -> Estimate | None:
     """Gwet's AC1 (2008), which unlike κ does not collapse when one answer is rare."""
     counts = _counts(confusion)
     return _beyond_chance(counts, np.eye(len(counts)), _gwet_chance)
+
+
+def tally(rows: np.ndarray, columns: np.ndarray, categories: int) -> np.ndarray:
+    """The confusion matrix of two readers' answers (n,), which are numbered from 0."""
+    cells = rows.astype(int) * categories + columns.astype(int)
+    return np.bincount(cells, minlength=categories**2).reshape(categories, categories)
+
+
+def by_patient(
+    coefficient: Callable[[ArrayLike], Estimate | None], confusion: np.ndarray, groups: np.ndarray
+) -> Estimate | None:
+    """A patient's photographs go together, so the interval is that of one for each patient."""
+    if not (n := len(groups)):
+        return None
+    estimate = coefficient(confusion * len(np.unique(groups)) / n)
+    return estimate and replace(estimate, n=n)
 
 
 def _counts(confusion: ArrayLike) -> np.ndarray:

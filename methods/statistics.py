@@ -1,17 +1,33 @@
 """Figures with their n and their 95% interval.
 
 Photographs of one patient are not independent, so `groups` names each one's patient. The
-intervals are closed-form: the same data always gives the same figures.
+same data always gives the same figures.
 """
 
 from dataclasses import dataclass
+from enum import StrEnum
 
 import numpy as np
 from scipy import optimize, special
 
+from methods.bootstrap import resampled_shares
+
 TAIL = 0.025
 Z = float(special.ndtri(1 - TAIL))
 FEW_PATIENTS = 10
+FEW_EVENTS = 10
+"""With fewer patients than this who were got wrong, resampling shows too little of what may be."""
+SMALL_CLASS = 30
+
+
+class Method(StrEnum):
+    """How an interval was made."""
+
+    CLOPPER_PEARSON = "clopper_pearson"
+    EXACT = "exact"
+    """Clopper and Pearson's, at the number of independent observations that the rows are worth."""
+    DELONG = "delong"
+    BOOTSTRAP = "bootstrap"
 
 
 @dataclass(frozen=True)
@@ -24,6 +40,13 @@ class Estimate:
     n: int
 
 
+@dataclass(frozen=True)
+class Figure(Estimate):
+    """An estimate that says how its interval was made."""
+
+    method: Method
+
+
 def proportion(successes: float, n: int) -> Estimate:
     """The share of `n` independent trials, with Clopper and Pearson's (1934) exact interval."""
     if n < 1 or not 0 <= successes <= n:
@@ -34,15 +57,38 @@ def proportion(successes: float, n: int) -> Estimate:
 def rate(hits: np.ndarray, groups: np.ndarray) -> Estimate | None:
     """The share of true `hits` (n,), such as a sensitivity. None when there are no rows.
 
-    The interval is Clopper–Pearson's at the effective sample size, n over the design effect
-    (Korn and Graubard, 1998). With one photograph per patient it is exactly `proportion`'s.
+    With one photograph per patient the interval is exactly `proportion`'s. Otherwise patients are
+    resampled or, when events are few, it is Clopper–Pearson's at the effective sample size, n over
+    the design effect (Korn and Graubard, 1998).
     """
-    hits = np.asarray(hits, dtype=bool)
     if not (n := len(hits)):
         return None
-    value = float(hits.mean())
-    effective = n / _design_effect(hits, _codes(groups))
-    return Estimate(value, *_clopper_pearson(value * effective, effective), n)
+    totals, sizes = _by_patient(hits, groups)
+    value = float(totals.sum() / n)
+    if rate_method(hits, groups) == Method.BOOTSTRAP:
+        # A patient's photographs are never taken to be worth more than as many strangers'.
+        error = max(resampled_shares(totals, sizes).std(), np.sqrt(value * (1 - value) / n))
+        return around(value, float(error), n)
+    return exact(value, n / _design_effect(totals, sizes), n)
+
+
+def rate_method(hits: np.ndarray, groups: np.ndarray) -> Method:
+    totals, sizes = _by_patient(hits, groups)
+    if len(sizes) == len(hits):
+        return Method.CLOPPER_PEARSON
+    return Method.EXACT if _events(totals, sizes) < FEW_EVENTS else Method.BOOTSTRAP
+
+
+def exact(value: float, worth: float, n: int) -> Estimate:
+    """A share of `n` rows that are `worth` so many independent trials."""
+    return Estimate(value, *_clopper_pearson(value * worth, worth), n)
+
+
+def around(value: float, error: float, n: int) -> Estimate:
+    """A share with this standard `error`. On the logit scale, it keeps its coverage near 1."""
+    margin = Z * error / (value * (1 - value))
+    low, high = special.expit(special.logit(value) + np.array([-margin, margin]))
+    return Estimate(value, float(low), float(high), n)
 
 
 def median(values: np.ndarray) -> Estimate | None:
@@ -69,11 +115,24 @@ def auroc(labels: np.ndarray, scores: np.ndarray, groups: np.ndarray) -> Estimat
 
     bounds = [value]
     if has_spread := error > 1e-12:
-        margin = Z * error / (value * (1 - value))
-        bounds.extend(special.expit(special.logit(value) + np.array([-margin, margin])))
-    if not has_spread or min(counts) < FEW_PATIENTS:
+        seen = around(value, error, len(labels))
+        bounds.extend([seen.low, seen.high])
+    if not has_spread or min(counts) < SMALL_CLASS:
         bounds.extend([_newcombe_low(value, *counts), 1 - _newcombe_low(1 - value, *counts)])
     return Estimate(value, float(min(bounds)), float(max(bounds)), len(labels))
+
+
+def plain_delong(labels: np.ndarray, scores: np.ndarray) -> Estimate | None:
+    """The area as papers and R's pROC give it: independent rows, and a symmetric interval.
+
+    None where that interval would have no width.
+    """
+    if labels.all() or not labels.any():
+        return None
+    value, influence, _ = _delong(labels, scores, np.arange(len(labels)))
+    if (margin := Z * float(np.linalg.norm(influence))) < 1e-12:
+        return None
+    return Estimate(value, max(value - margin, 0), min(value + margin, 1), len(labels))
 
 
 def auroc_gain(
@@ -134,18 +193,27 @@ def _clopper_pearson(successes: float, n: float) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def _design_effect(hits: np.ndarray, patients: np.ndarray) -> float:
+def _by_patient(hits: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each patient's number of hits, and of rows."""
+    patients = _codes(groups)
+    return np.bincount(patients, weights=np.asarray(hits, bool)), np.bincount(patients)
+
+
+def _events(totals: np.ndarray, sizes: np.ndarray) -> int:
+    """How many patients have the rarer outcome."""
+    return int(min(np.count_nonzero(totals), np.count_nonzero(sizes - totals)))
+
+
+def _design_effect(totals: np.ndarray, sizes: np.ndarray) -> float:
     """How many photographs are worth one independent observation."""
-    sizes, totals = np.bincount(patients), np.bincount(patients, weights=hits)
-    if_identical = float(sizes @ sizes / len(hits))
-    informative = min(np.count_nonzero(totals), np.count_nonzero(sizes - totals))
-    if not informative:
+    if_identical = float(sizes @ sizes / sizes.sum())
+    if not (events := _events(totals, sizes)):
         return if_identical
-    share = hits.mean()
-    seen = np.square(totals - share * sizes).sum() / (len(hits) * share * (1 - share))
+    share = totals.sum() / sizes.sum()
+    seen = np.square(totals - share * sizes).sum() / (sizes.sum() * share * (1 - share))
     # A few misses cannot show whether misses come together, so the worst case gets the weight
     # of two patients. Otherwise one miss would earn a higher lower bound than none.
-    return max(1.0, float((informative * seen + 2 * if_identical) / (informative + 2)))
+    return max(1.0, float((events * seen + 2 * if_identical) / (events + 2)))
 
 
 def _share_below(scores: np.ndarray, others: np.ndarray) -> np.ndarray:

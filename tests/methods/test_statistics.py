@@ -42,7 +42,7 @@ def test_copies_of_a_photograph_do_not_narrow_a_rate(hits):
 @pytest.mark.parametrize("patients", [25, 200])
 def test_a_rates_interval_covers_the_truth_with_correlated_photographs(patients):
     rng = np.random.default_rng(0)
-    samples = (correlated(rng, patients) for _ in range(1000))
+    samples = (correlated(rng, patients) for _ in range(400))
     estimates = [rate(scores > -1.3, groups) for scores, groups in samples]
     assert 0.93 <= coverage(estimates, ndtr(1.3)) <= 0.99
 

@@ -1,0 +1,151 @@
+"""How well scores rank, whatever the threshold: AUROC, AUPRC and the equal error rate.
+
+A replicate of the bootstrap only reweights patients. Scores are therefore sorted once, and the
+counts at every threshold are one sparse product with the weights.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from methods.bootstrap import patient_weights
+from methods.statistics import FEW_EVENTS, Figure, Method, around, auroc, exact
+
+CURVE_POINTS = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """Bool `labels`, their `scores` and their patients, each (n,)."""
+
+    labels: np.ndarray
+    scores: np.ndarray
+    groups: np.ndarray
+
+    @cached_property
+    def patients(self) -> tuple[int, int]:
+        """How many have a positive row, and how many a negative one."""
+        return len(np.unique(self.groups[self.labels])), len(np.unique(self.groups[~self.labels]))
+
+    @property
+    def clustered(self) -> bool:
+        return len(np.unique(self.groups)) < len(self.groups)
+
+
+@dataclass(frozen=True)
+class Ranking:
+    auroc: Figure
+    auprc: Figure
+    """Average precision: the steps of the curve, with no interpolation."""
+    eer: Figure
+
+
+def rankings(targets: Sequence[Scored]) -> tuple[list[Ranking | None], list[np.ndarray]]:
+    """Each target's figures, None without both classes, and its AUPRC in the same replicates."""
+    rankable = [each for each in targets if min(each.patients)]
+    if not rankable:
+        return [None] * len(targets), [np.empty(0)] * len(targets)
+    patients = np.unique(np.concatenate([each.groups for each in rankable]))
+    ladders = {each: _Ladder(each, patients) for each in rankable}
+    drawn = np.concatenate(
+        [
+            [ladder.figures(weights) for ladder in ladders.values()]
+            for weights in patient_weights(len(patients))
+        ],
+        axis=-1,
+    )
+    replicates, once = dict(zip(rankable, drawn, strict=True)), np.ones((len(patients), 1))
+    found = {
+        each: _ranking(each, ladder.figures(once)[:, 0].tolist(), replicates[each])
+        for each, ladder in ladders.items()
+    }
+    precisions = [replicates[each][1] if each in found else np.empty(0) for each in targets]
+    return [found.get(each) for each in targets], precisions
+
+
+def mean_average_precision(
+    labels: Sequence[Scored], found: Sequence[Ranking], precisions: Sequence[np.ndarray]
+) -> Figure:
+    """Over labels that have both classes, from what `rankings` gave for them."""
+    auprcs = [each.auprc for each in found]
+    value, n = float(np.mean([each.value for each in auprcs])), max(each.n for each in auprcs)
+    if all(each.method == Method.BOOTSTRAP for each in auprcs):
+        error = float(np.nanstd(np.mean(precisions, axis=0)))
+        return Figure(**vars(around(value, error, n)), method=Method.BOOTSTRAP)
+    # Every label weighs the same, so the rarest ones decide what the mean is worth.
+    worth = len(labels) ** 2 / sum(1 / each.patients[0] for each in labels)
+    return Figure(**vars(exact(value, worth, n)), method=Method.EXACT)
+
+
+def curves(scored: Scored) -> dict[str, list[float]]:
+    """Sensitivity, specificity and PPV from the highest threshold down, thinned for a plot."""
+    _, steps = np.unique(-scored.scores, return_inverse=True)
+    hits, alarms = (
+        np.bincount(steps, weights=each).cumsum() for each in (scored.labels, ~scored.labels)
+    )
+    travelled = np.floor((hits / hits[-1] + alarms / alarms[-1]) * CURVE_POINTS / 2)
+    kept = np.diff(travelled, prepend=-1) > 0
+    points = {
+        "sensitivity": hits / hits[-1],
+        "specificity": 1 - alarms / alarms[-1],
+        "ppv": hits / (hits + alarms),
+    }
+    return {name: values[kept].round(4).tolist() for name, values in points.items()}
+
+
+class _Ladder:
+    """For each distinct score of a positive, highest first, who is at it and just above it."""
+
+    def __init__(self, scored: Scored, patients: np.ndarray) -> None:
+        labels, falling = scored.labels, -scored.scores
+        rungs, owners = np.unique(falling[labels]), patients.searchsorted(scored.groups)
+        places, tied = rungs.searchsorted(falling), np.isin(falling, rungs)
+
+        def counts(rows: np.ndarray) -> sparse.csr_array:
+            cells = np.ones(rows.sum(), np.float32), (places[rows], owners[rows])
+            return sparse.csr_array(cells, shape=(len(rungs) + 1, len(patients)))
+
+        self.positives, self.negatives = counts(labels), counts(~labels)
+        self.ties = counts(~labels & tied)
+
+    def figures(self, weights: np.ndarray) -> np.ndarray:
+        """(3, replicates) AUROC, AUPRC and EER, under `weights` (patients, replicates)."""
+        gained, ties = self.positives @ weights, self.ties @ weights
+        hits, alarms = gained.cumsum(axis=0), (self.negatives @ weights).cumsum(axis=0)
+        positives, negatives = hits[-1], alarms[-1]
+
+        # A replicate that lacks a class has no figures.
+        with np.errstate(invalid="ignore", divide="ignore"):
+            beaten = np.einsum("kr,kr->r", gained, alarms - ties / 2)
+            precision = np.einsum("kr,kr->r", gained, hits / np.maximum(hits + alarms, 1))
+            # The ROC curve crosses the equal errors on this rung's own segment, or just before it.
+            crossing = (hits * negatives + alarms * positives >= positives * negatives).argmax(0)
+            at = crossing, np.arange(weights.shape[1])
+            rise, run = gained[at] / positives, ties[at] / negatives
+            missed, alarmed = 1 - hits[at] / positives + rise, alarms[at] / negatives - run
+            along = np.where(missed > alarmed, (missed - alarmed) / (rise + run), 0)
+            eer = missed - along * rise
+            return np.array([1 - beaten / (positives * negatives), precision / positives, eer])
+
+
+def _ranking(scored: Scored, values: list[float], replicates: np.ndarray) -> Ranking:
+    n, fewer = len(scored.labels), min(scored.patients)
+    delong = auroc(scored.labels, scored.scores, scored.groups)
+    assert delong, "It has both classes."
+    _, precision, eer = np.clip(values, 0, 1).tolist()
+    area = Figure(**vars(delong), method=Method.DELONG)
+    errors = np.nanstd(replicates, axis=1).tolist()
+    if min(eer, 1 - eer) * fewer < FEW_EVENTS or min(errors) < 1e-6:
+        return Ranking(
+            area,
+            Figure(**vars(exact(precision, scored.patients[0], n)), method=Method.EXACT),
+            Figure(**vars(exact(eer, fewer, n)), method=Method.EXACT),
+        )
+    resampled, auprc, equal = (
+        Figure(**vars(around(value, error, n)), method=Method.BOOTSTRAP)
+        for value, error in zip([delong.value, precision, eer], errors, strict=True)
+    )
+    return Ranking(resampled if scored.clustered else area, auprc, equal)
