@@ -29,6 +29,12 @@ def setting(name: str, parse: Callable[[str], T], default: T) -> T:
         raise ImproperlyConfigured(f"{name} is malformed: {error}.") from None
 
 
+def required(name: str, by: str) -> str:
+    if not (text := os.environ.get(name)):
+        raise ImproperlyConfigured(f"{name} is missing, and {by} needs it.")
+    return text
+
+
 def address(text: str) -> SplitResult:
     url = urlsplit(text.rstrip("/"))
     if url.scheme not in {"http", "https"} or not url.hostname or url.path:
@@ -46,6 +52,14 @@ def redis(text: str) -> str:
     if not text.startswith(("redis://", "rediss://")):
         raise ValueError("it must start with redis:// or rediss://")
     return text
+
+
+def bucket(text: str) -> dict[str, str]:
+    url = urlsplit(text)
+    name, _, folder = url.path.strip("/").partition("/")
+    if url.scheme not in {"http", "https"} or not url.hostname or url.username or not name:
+        raise ValueError("give the server and the bucket, as in https://s3.example.org/retiloop")
+    return {"endpoint_url": f"{url.scheme}://{url.netloc}", "bucket_name": name, "location": folder}
 
 
 def private_folder(path: Path) -> Path:

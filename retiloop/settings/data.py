@@ -13,8 +13,11 @@ HOME = env.private_folder(
     env.setting("RETILOOP_HOME", Path, user_data_path("retiloop")).expanduser().resolve()
 )
 _postgresql = env.setting("DATABASE_URL", env.postgresql, None)
+_bucket = env.setting("RETILOOP_S3_URL", env.bucket, None)
 if DEMO:
-    HOME, _postgresql = env.private_folder(HOME / "demo"), None
+    HOME, _postgresql, _bucket = env.private_folder(HOME / "demo"), None, None
+if _postgresql:
+    _postgresql.setdefault("OPTIONS", {}).setdefault("connect_timeout", 5)
 
 _sqlite = {
     "ENGINE": "django.db.backends.sqlite3",
@@ -31,6 +34,17 @@ DATABASES: dict[str, dict[str, Any]] = {
 }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 MEDIA_ROOT = HOME / "files"
+_files: dict[str, Any] = {"BACKEND": "retiloop.storage.folder.Folder"}
+if _bucket:
+    # The keys are required, or boto would go looking for some on the network.
+    _bucket["access_key"] = env.required("RETILOOP_S3_KEY", "RETILOOP_S3_URL")
+    _bucket["secret_key"] = env.required("RETILOOP_S3_SECRET", "RETILOOP_S3_URL")
+    _bucket["region_name"] = env.setting("RETILOOP_S3_REGION", str, "us-east-1")
+    _files = {"BACKEND": "retiloop.storage.bucket.Bucket", "OPTIONS": _bucket}
+STORAGES = {
+    "default": _files,
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+}
 FILE_UPLOAD_PERMISSIONS = 0o600
 USE_TZ = True
 TIME_ZONE = "UTC"

@@ -18,3 +18,10 @@ def any_site(request, need, tmp_path):
             environment["DATABASE_URL"] = stack.enter_context(services.postgresql(programs))
             environment["REDIS_URL"] = stack.enter_context(services.redis(server))
         yield stack.enter_context(Site(tmp_path / "home", **environment))
+
+
+@pytest.fixture
+def bucket(need):
+    """The settings of a site that keeps its files in a real, empty S3 bucket."""
+    with services.S3(need(shutil.which("weed"), "SeaweedFS's weed on PATH")) as environment:
+        yield environment
