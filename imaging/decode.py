@@ -1,28 +1,40 @@
 """From a file's bytes to upright 8-bit RGB pixels, or a refusal that says why."""
 
 import io
-import math
-import struct
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
-import numpy as np
-from PIL import ExifTags, Image, ImageFile, JpegImagePlugin, PngImagePlugin
+from PIL import ExifTags, Image, ImageFile, ImageOps
+from PIL.BmpImagePlugin import BmpImageFile
+from PIL.JpegImagePlugin import JpegImageFile
+from PIL.PngImagePlugin import PngImageFile
+from PIL.TiffImagePlugin import TiffImageFile
+
+from imaging.refusals import (
+    DAMAGED,
+    MALFORMED,
+    UnreadablePicture,
+    check_length,
+    check_size,
+    refusing_damage,
+)
+from imaging.samples import as_rgb, load_in_eight_bits
+from imaging.tags import is_dicom
+
+if TYPE_CHECKING:
+    from imaging.dicom import DicomFile
 
 Source = Path | BinaryIO
 
-SUFFIXES = frozenset({".jpg", ".jpeg", ".png"})
-MAX_BYTES = 500_000_000
-MAX_PIXELS = 150_000_000
-MIN_SIDE = 32
+SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".dcm"})
 
-# Naming the decoders keeps uploads away from Pillow's other formats, and lets MAX_PIXELS stand
-# in for the lower, process-wide limit of `Image.open`. An MPO file begins with a plain JPEG.
-_FORMATS: dict[bytes, tuple[str, type[ImageFile.ImageFile]]] = {
-    b"\xff\xd8\xff": (".jpg", JpegImagePlugin.JpegImageFile),
-    b"\x89PNG\r\n\x1a\n": (".png", PngImagePlugin.PngImageFile),
+# Naming the decoders keeps uploads away from Pillow's other formats. An MPO file begins with a
+# plain JPEG.
+_FORMATS: dict[tuple[bytes, ...], tuple[str, type[ImageFile.ImageFile]]] = {
+    (b"\xff\xd8\xff",): (".jpg", JpegImageFile),
+    (b"\x89PNG\r\n\x1a\n",): (".png", PngImageFile),
+    (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"): (".tif", TiffImageFile),
+    (b"BM",): (".bmp", BmpImageFile),
 }
 
 _TO_UPRIGHT = {
@@ -34,17 +46,6 @@ _TO_UPRIGHT = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
-
-# Of a 16-bit colour PNG, Pillow keeps each sample's high byte, which leaves 12-bit data black.
-# Reading the file again in the opposite byte order yields the low bytes.
-_LOW_BYTES = {"RGB;16B": "RGB;16L", "RGBA;16B": "RGBA;16L"}
-
-_DAMAGED = "is cut short or damaged"
-_MALFORMED = (OSError, SyntaxError, ValueError, TypeError, EOFError, IndexError, struct.error)
-
-
-class UnreadablePicture(ValueError):
-    """The message completes a sentence that begins with the file's name."""
 
 
 def decode(source: Source, size: int | None = None) -> Image.Image:
@@ -59,64 +60,61 @@ class PictureFile:
     """
 
     def __init__(self, source: Source) -> None:
-        self._data = _read(source)
-        self.suffix, self._decoder = _recognise(self._data)
-        with _refusing_damage():
-            header = self._open()
-        _check_size(*header.size)
-        self._decoded: dict[int, Image.Image] = {}
-        if self.suffix == ".png":
-            # A PNG may state its orientation after its pixels, and has one scale in any case.
-            self._decoded[1] = self._decode(1)
-            self.size = self._decoded[1].size
+        data = _read(source)
+        self._file: DicomFile | _PlainFile
+        if is_dicom(data):
+            from imaging import dicom  # pydicom is slow to load.
+
+            self._file, self.suffix = dicom.DicomFile(data), ".dcm"
         else:
-            _check_jpeg_ends(self._data, header)
-            sideways = _orientation(header) >= 5
-            self.size = (header.height, header.width) if sideways else header.size
+            self.suffix, decoder = _recognise(data)
+            self._file = _PlainFile(data, decoder)
+        self._decoded: dict[int, Image.Image] = {}
+        # A PNG may state its orientation after its pixels, and only JPEG has several scales.
+        self.size = self._file.size if self._file.is_jpeg else self.pixels().size
 
     def pixels(self, size: int | None = None) -> Image.Image:
         """See `decode`. The result is shared between calls, so copy it before drawing on it."""
         reduction = 1
-        if size and self.suffix == ".jpg":
+        if size and self._file.is_jpeg:
             reduction = next((n for n in (8, 4, 2) if min(self.size) >= size * n), 1)
         if reduction not in self._decoded:
-            self._decoded[reduction] = self._decode(reduction)
+            self._decoded[reduction] = self._file.pixels(reduction)
+            self._decoded[reduction].info = {}
         return self._decoded[reduction]
+
+
+class _PlainFile:
+    """A file that Pillow reads."""
+
+    def __init__(self, data: bytes, decoder: type[ImageFile.ImageFile]) -> None:
+        self._data, self._decoder = data, decoder
+        self.is_jpeg = decoder is JpegImageFile
+        with refusing_damage():
+            header = self._open()
+            check_size(*header.size)
+            self.size = header.size
+            if isinstance(header, TiffImageFile):
+                _check_tiff(header)
+        if self.is_jpeg:
+            _check_jpeg_ends(data, header)
+            if _orientation(header) >= 5:
+                self.size = (header.height, header.width)
+
+    def pixels(self, reduction: int) -> Image.Image:
+        with refusing_damage():
+            file = self._open()
+            file.draft(None, (file.width // reduction, file.height // reduction))
+            image = as_rgb(load_in_eight_bits(file, self._open))
+        if isinstance(file, TiffImageFile):
+            # Pillow turns a TIFF upright itself, but inverts a negative only if it has eight bits.
+            is_negative = file.tag_v2.get(ExifTags.Base.PhotometricInterpretation) == 0
+            return ImageOps.invert(image) if is_negative and file.mode == "I;16" else image
+        turn = _TO_UPRIGHT.get(_orientation(file))
+        return image if turn is None else image.transpose(turn)
 
     def _open(self) -> ImageFile.ImageFile:
         return self._decoder(io.BytesIO(self._data))
-
-    def _decode(self, reduction: int) -> Image.Image:
-        with _refusing_damage():
-            file = self._open()
-            file.draft(None, (file.width // reduction, file.height // reduction))
-            image = _as_rgb(self._in_eight_bits(file))
-        turn = _TO_UPRIGHT.get(_orientation(file))
-        image = image if turn is None else image.transpose(turn)
-        image.info = {}
-        return image
-
-    def _in_eight_bits(self, file: ImageFile.ImageFile) -> Image.Image:
-        layout = str(file.tile[0].args)
-        file.load()
-        if layout == "I;16B":
-            return _from_deep(np.asarray(file))
-        if layout == "LA;16B":
-            grey, alpha = np.moveaxis(self._reread("RGBA").view(">u2"), -1, 0)
-            return Image.merge("LA", [_from_deep(grey), _from_deep(alpha)])
-        if layout in _LOW_BYTES:
-            samples = np.asarray(file, np.uint16) << 8 | self._reread(_LOW_BYTES[layout])
-            image = _from_deep(samples[..., :3])
-            if file.mode == "RGBA":
-                image.putalpha(_from_deep(samples[..., 3]))
-            return image
-        return file
-
-    def _reread(self, layout: str) -> np.ndarray:
-        file = self._open()
-        file.tile = [file.tile[0]._replace(args=layout)]
-        file.load()
-        return np.asarray(file)
 
 
 def _read(source: Source) -> bytes:
@@ -126,65 +124,50 @@ def _read(source: Source) -> bytes:
     source.seek(0, io.SEEK_END)
     length = source.tell()
     source.seek(0)
-    if length > MAX_BYTES:
-        raise UnreadablePicture(
-            f"has {math.ceil(length / 1e6)} megabytes; the limit is {MAX_BYTES / 1e6:.0f}"
-        )
+    check_length(length)
     data = source.read()
     source.seek(0)
     return data
 
 
 def _recognise(data: bytes) -> tuple[str, type[ImageFile.ImageFile]]:
-    for signature, known in _FORMATS.items():
-        if data.startswith(signature):
+    for signatures, known in _FORMATS.items():
+        if data.startswith(signatures):
             return known
-    raise UnreadablePicture("is not a JPEG or PNG picture" if data else "is empty")
+    raise UnreadablePicture(
+        "is not a JPEG, PNG, TIFF, BMP or DICOM picture" if data else "is empty"
+    )
 
 
-def _check_size(width: int, height: int) -> None:
-    if width * height > MAX_PIXELS:
+def _check_tiff(header: TiffImageFile) -> None:
+    """Refuse what Pillow would misread, or show only a part of."""
+    tags, size, names = header.tag_v2, header.size, ExifTags.Base
+    is_deep_colour = header.mode.startswith("RGB") and max(tags[names.BitsPerSample]) > 8
+    is_planar = tags.get(names.PlanarConfiguration) == 2
+    is_premultiplied = tags.get(names.ExtraSamples) == (1,)
+    if header.mode in ("I", "F") or (is_deep_colour and (is_planar or is_premultiplied)):
         raise UnreadablePicture(
-            f"has {math.ceil(width * height / 1e6)} megapixels; the limit is {MAX_PIXELS / 1e6:.0f}"
+            "is a TIFF with an unusual layout. Save it with 8 or 16 bits, interleaved"
         )
-    if min(width, height) < MIN_SIDE:
-        raise UnreadablePicture(f"is {width}×{height} pixels; each side needs at least {MIN_SIDE}")
+    if tags.get(names.NewSubfileType, 0) & 1:
+        raise UnreadablePicture("is a camera's raw file, or begins with a thumbnail")
+    if header.is_animated:
+        header.seek(1)
+        if header.size == size:
+            raise UnreadablePicture("is a stack of TIFF pages, and not one photograph")
 
 
 def _check_jpeg_ends(data: bytes, header: ImageFile.ImageFile) -> None:
     """An interrupted copy can leave a tail of zeros, which the decoder would take for pixels."""
     start_of_scan = header.fp.tell() if header.fp else 0
     if data.endswith(bytes(64)) and data.find(b"\xff\xd9", start_of_scan) < 0:
-        raise UnreadablePicture(_DAMAGED)
-
-
-@contextmanager
-def _refusing_damage() -> Iterator[None]:
-    try:
-        yield
-    except _MALFORMED as error:
-        raise UnreadablePicture(_DAMAGED) from error
+        raise UnreadablePicture(DAMAGED)
 
 
 def _orientation(file: Image.Image) -> int:
     """The EXIF orientation. Like browsers, take sound pixels with broken metadata as upright."""
     try:
         orientation = file.getexif().get(ExifTags.Base.Orientation, 1)
-    except _MALFORMED:
+    except MALFORMED:
         return 1
     return int(orientation) if orientation in _TO_UPRIGHT else 1
-
-
-def _from_deep(samples: np.ndarray) -> Image.Image:
-    """Eight bits from 16-bit samples, of which a camera's sensor may fill only 10, 12 or 14."""
-    brightest = int(samples.max())
-    depth = next(bits for bits in (8, 10, 12, 14, 16) if brightest < 1 << bits)
-    return Image.fromarray((samples >> (depth - 8)).astype(np.uint8))
-
-
-def _as_rgb(image: Image.Image) -> Image.Image:
-    if image.has_transparency_data:
-        translucent = image.convert("RGBA")
-        image = Image.new("RGB", image.size)
-        image.paste(translucent, mask=translucent)
-    return image if image.mode == "RGB" else image.convert("RGB")

@@ -12,7 +12,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 from annotation.errors import Refusal
 from annotation.importing import tables
 from annotation.importing.names import File
-from imaging import decode
+from imaging import decode, refusals
 from imaging.folders import find_pictures, is_picture
 
 MAX_FILES = 200_000
@@ -96,8 +96,8 @@ def relative_name(name: str) -> str:
 
 
 def read_limited(stream: IO[bytes], size: int) -> bytes:
-    if size > decode.MAX_BYTES:
-        limit = decode.MAX_BYTES // 10**6
+    if size > refusals.MAX_BYTES:
+        limit = refusals.MAX_BYTES // 10**6
         raise Refusal(f"has {math.ceil(size / 1e6)} megabytes; the limit is {limit}")
     return stream.read(size)
 

@@ -9,7 +9,7 @@ from PIL import Image
 
 from annotation.importing import photographs, sources, storing
 from annotation.models import AuditEntry, FileName, Patient, Photograph
-from imaging import decode
+from imaging import refusals
 from tests.support.cast import as_file
 from tests.support.importing import picture
 
@@ -154,7 +154,7 @@ def test_a_damaged_member_of_a_zip_fails_alone(desk):
 def test_input_past_a_limit_is_refused_without_being_read(desk):
     bomb = desk.write("bomb.zip", zipped({"a.jpg": bytes(30_000_000)}))
     huge, huge_zip = desk.write("huge.jpg", b""), desk.write("huge.zip", b"")
-    for path, size in [(huge, decode.MAX_BYTES), (huge_zip, sources.MAX_ZIP_BYTES)]:
+    for path, size in [(huge, refusals.MAX_BYTES), (huge_zip, sources.MAX_ZIP_BYTES)]:
         with path.open("wb") as sparse:
             sparse.truncate(size + 1)
     tracemalloc.start()

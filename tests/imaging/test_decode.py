@@ -1,12 +1,15 @@
 import io
+import itertools
 import struct
 import zlib
 
 import numpy as np
 import pytest
 from PIL import ExifTags, Image, ImageOps
+from PIL.TiffImagePlugin import ImageFileDirectory_v2
 
-from imaging.decode import MAX_BYTES, PictureFile, UnreadablePicture, decode
+from imaging.decode import PictureFile, decode
+from imaging.refusals import MAX_BYTES, UnreadablePicture
 
 NOISE = Image.fromarray(np.random.default_rng(0).integers(256, size=(48, 64, 3), dtype=np.uint8))
 
@@ -25,6 +28,28 @@ def png(width, height, *, rows=b"", depth=8, colour_type=2, trailer=b""):
     header = chunk(b"IHDR", struct.pack(">IIBBBBB", width, height, depth, colour_type, 0, 0, 0))
     body = chunk(b"IDAT", zlib.compress(rows)) + trailer + chunk(b"IEND", b"")
     return io.BytesIO(b"\x89PNG\r\n\x1a\n" + header + body)
+
+
+def tiff(samples, *, order="<", deflate=False, **more):
+    """16-bit samples in strips of eight rows, since Pillow writes no such colour."""
+    height, width, channels = samples.shape
+    strips = [samples[y : y + 8].astype(f"{order}u2").tobytes() for y in range(0, height, 8)]
+    strips = [zlib.compress(strip) for strip in strips] if deflate else strips
+    header = b"II*\0\x08\0\0\0" if order == "<" else b"MM\0*\0\0\0\x08"
+    directory = ImageFileDirectory_v2(header)
+    tags = {
+        "ImageWidth": width,
+        "ImageLength": height,
+        "BitsPerSample": (16,) * channels,
+        "Compression": 8 if deflate else 1,
+        "PhotometricInterpretation": 1 if channels == 1 else 2,
+        "SamplesPerPixel": channels,
+        "RowsPerStrip": 8,
+        "StripOffsets": tuple(itertools.accumulate(map(len, strips[:-1]), initial=0)),
+        "StripByteCounts": tuple(map(len, strips)),
+    }
+    directory.update({ExifTags.Base[name].value: value for name, value in (tags | more).items()})
+    return io.BytesIO(header + directory.tobytes(8) + b"".join(strips))
 
 
 def oriented(orientation):
@@ -89,6 +114,60 @@ def test_deep_samples_neither_clip_nor_go_black(bits, colour_type, channels, has
     assert (np.asarray(image) == expected).all()
 
 
+@pytest.mark.parametrize("bits", [12, 16])
+@pytest.mark.parametrize("channels", [1, 3])
+@pytest.mark.parametrize("order", "<>")
+@pytest.mark.parametrize("deflate", [False, True])
+def test_a_deep_tiff_neither_clips_nor_goes_black(bits, channels, order, deflate):
+    expected = np.asarray(NOISE)[..., :channels]
+    file = tiff(expected.astype(np.uint16) << (bits - 8), order=order, deflate=deflate)
+    assert (np.asarray(decode(file)) == expected).all()
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_tiff_is_turned_once_and_as_a_png_is(orientation):
+    upright, exif = decode(saved(NOISE, exif=oriented(orientation))), oriented(orientation)
+    for file in (
+        saved(NOISE, "TIFF", exif=exif),
+        saved(NOISE, "TIFF", exif=exif, compression="tiff_lzw"),
+        tiff(np.asarray(NOISE, np.uint16) << 4, Orientation=orientation),
+    ):
+        assert np.array_equal(decode(file), upright)
+
+
+def test_a_tiff_whose_zero_is_white_is_no_negative():
+    grey = np.asarray(NOISE)[..., :1]
+    file = tiff((255 - grey).astype(np.uint16) << 8, PhotometricInterpretation=0)
+    assert (np.asarray(decode(file)) == grey).all()
+
+
+@pytest.mark.parametrize(
+    "file",
+    [
+        saved(NOISE, "BMP"),
+        saved(NOISE.convert("RGBA"), "BMP"),
+        saved(NOISE, "TIFF", big_tiff=True),
+        saved(NOISE, "TIFF", save_all=True, append_images=[NOISE.reduce(4)]),
+    ],
+)
+def test_bmp_and_tiff_give_their_very_pixels(file):
+    assert np.array_equal(decode(file), NOISE)
+
+
+@pytest.mark.parametrize(
+    ("file", "cause"),
+    [
+        (saved(NOISE, "TIFF", save_all=True, append_images=[NOISE]), "a stack of TIFF pages"),
+        (saved(NOISE.convert("F"), "TIFF"), "unusual layout"),
+        (tiff(np.asarray(NOISE), PlanarConfiguration=2), "unusual layout"),
+        (tiff(np.asarray(NOISE), NewSubfileType=1), "raw file"),
+    ],
+)
+def test_a_tiff_that_would_be_misread_is_refused(file, cause):
+    with pytest.raises(UnreadablePicture, match=cause):
+        decode(file)
+
+
 def test_an_mpo_gives_its_first_picture():
     first, second = Image.new("RGB", (40, 40), "white"), Image.new("RGB", (40, 40))
     file = saved(first, "MPO", save_all=True, append_images=[second])
@@ -106,9 +185,11 @@ def test_a_stream_is_left_open_and_rewound():
     assert file.read() == file.getvalue()
 
 
-@pytest.mark.parametrize("format", ["GIF", "BMP", "TIFF", "EPS"])
+@pytest.mark.parametrize("format", ["GIF", "WEBP", "EPS"])
 def test_other_formats_are_refused(format):
-    with pytest.raises(UnreadablePicture, match=r"^is not a JPEG or PNG picture$"):
+    with pytest.raises(
+        UnreadablePicture, match=r"^is not a JPEG, PNG, TIFF, BMP or DICOM picture$"
+    ):
         decode(saved(NOISE, format))
 
 
@@ -117,7 +198,8 @@ def test_an_empty_file_is_called_empty():
         decode(io.BytesIO())
 
 
-@pytest.mark.parametrize("format", ["JPEG", "PNG"])
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "TIFF", "BMP"])
+@pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("share", [0.01, 0.1, 0.5, 0.95])
 def test_a_file_cut_short_is_refused(format, share):
     data = saved(NOISE, format).getvalue()
@@ -133,7 +215,7 @@ def test_a_copy_that_stopped_and_left_zeros_is_refused(format):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize("format", ["JPEG", "PNG"])
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "TIFF", "BMP"])
 def test_random_damage_gives_a_picture_or_a_refusal(format):
     random = np.random.default_rng(0)
     sound = np.frombuffer(saved(NOISE, format, exif=oriented(6)).getvalue(), np.uint8)
