@@ -1,8 +1,8 @@
 """A model version in one file, which needs no database or network.
 
 A bundle is a safetensors file, so opening one runs no code from it. Its tensors are each network's
-(`networks/N/...`) and the heads' (`heads/...`). Its metadata holds a JSON card, with the
-format number, recipes and thresholds, and a checksum of the card and the tensors.
+(`networks/N/...`), the heads' (`heads/...`) and the guard's (`guard/...`). Its metadata holds a
+JSON card, with the format number, recipes, rules and thresholds, and a checksum of everything.
 """
 
 import hashlib
@@ -15,6 +15,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import safetensors.torch
 import torch
 from safetensors import SafetensorError, safe_open
@@ -23,7 +24,10 @@ from imaging.render import PREPARATION
 from inference.backbone import Embedder
 from inference.network import Network
 from inference.recipe import Recipe
+from methods.guard import Guard
 from methods.heads import Model
+from methods.recommendations import Rules
+from methods.screener import Screener
 
 FORMAT = 1
 CARD, CHECKSUM = "retiloop", "sha256"
@@ -37,22 +41,39 @@ class BadBundle(Exception):
 class Bundle:
     recipes: list[Recipe]
     weights: list[dict[str, torch.Tensor]]
-    model: Model
-    thresholds: dict[str, float]
+    screener: Screener
     about: dict[str, Any]
+    """Any JSON. A bundle outlives the erasure of a patient, so nothing about single photographs."""
+
+    @classmethod
+    def of(
+        cls,
+        networks: Sequence[tuple[Recipe, Mapping[str, torch.Tensor] | None]],
+        screener: Screener,
+        about: Mapping[str, Any],
+    ) -> Self:
+        """From each recipe with its tuned weights, or None for the pretrained ones."""
+        weights = [Network(recipe, tuned).state_dict() for recipe, tuned in networks]
+        return cls([recipe for recipe, _ in networks], weights, screener, dict(about))
 
     @classmethod
     def open(cls, path: str | Path) -> Self:
         """Read and check a bundle, or raise `BadBundle`."""
         card, tensors = _read(path)
+
+        def arrays(prefix: str) -> dict[str, np.ndarray]:
+            return {name: tensor.numpy() for name, tensor in _under(prefix, tensors).items()}
+
         try:
             bundle = cls(
                 recipes=[Recipe(**fields) for fields in card["recipes"]],
                 weights=[_under(f"networks/{n}/", tensors) for n in range(len(card["recipes"]))],
-                model=Model.from_arrays(
-                    {name: tensor.numpy() for name, tensor in _under("heads/", tensors).items()}
+                screener=Screener(
+                    Model.from_arrays(arrays("heads/")),
+                    Guard.from_arrays(arrays("guard/")),
+                    Rules.from_json(card["rules"]),
+                    card["thresholds"],
                 ),
-                thresholds=card["thresholds"],
                 about=card["about"],
             )
         except (KeyError, TypeError, ValueError) as error:
@@ -70,36 +91,33 @@ class Bundle:
         """Built on first use and kept, so that an open bundle stays warm."""
         return list(map(Embedder, self.recipes, self.weights))
 
+    @property
+    def model(self) -> Model:
+        return self.screener.model
 
-def write_bundle(
-    path: str | Path,
-    *,
-    networks: Sequence[tuple[Recipe, Mapping[str, torch.Tensor] | None]],
-    model: Model,
-    thresholds: Mapping[str, float],
-    about: Mapping[str, Any],
-) -> None:
-    """Write each recipe's network (tuned weights, or None), the heads, and targets' thresholds.
-
-    `about` is any JSON that describes the model. A bundle outlives the erasure of a patient, so
-    it must say nothing about single photographs.
-    """
-    if thresholds.keys() - model.heads.keys() or not all(0 <= t <= 1 for t in thresholds.values()):
-        raise ValueError("Every threshold needs a head, and must lie between 0 and 1.")
-    card = json.dumps(
-        {
-            "format": FORMAT,
-            "recipes": [asdict(recipe) for recipe, _ in networks],
-            "thresholds": {target: float(value) for target, value in thresholds.items()},
-            "about": dict(about),
+    def to_bytes(self) -> bytes:
+        screener = self.screener
+        card = json.dumps(
+            {
+                "format": FORMAT,
+                "recipes": [asdict(recipe) for recipe in self.recipes],
+                "rules": asdict(screener.rules),
+                "thresholds": screener.thresholds,
+                "about": self.about,
+            }
+        )
+        parts = {"heads": screener.model.to_arrays(), "guard": screener.guard.to_arrays()}
+        tensors = {
+            f"{part}/{name}": torch.tensor(array)
+            for part, arrays in parts.items()
+            for name, array in arrays.items()
         }
-    )
-    tensors = {f"heads/{name}": torch.tensor(array) for name, array in model.to_arrays().items()}
-    for number, (recipe, weights) in enumerate(networks):
-        for name, tensor in Network(recipe, weights).state_dict().items():
-            tensors[f"networks/{number}/{name}"] = tensor.contiguous()
-    metadata = {CARD: card, CHECKSUM: _checksum(card, tensors)}
-    _write_then_rename(Path(path), safetensors.torch.save(tensors, metadata))
+        for number, weights in enumerate(self.weights):
+            tensors |= {f"networks/{number}/{name}": t.contiguous() for name, t in weights.items()}
+        return safetensors.torch.save(tensors, {CARD: card, CHECKSUM: _checksum(card, tensors)})
+
+    def write(self, path: str | Path) -> None:
+        _write_then_rename(Path(path), self.to_bytes())
 
 
 def _read(path: str | Path) -> tuple[dict[str, Any], dict[str, torch.Tensor]]:

@@ -1,48 +1,103 @@
-"""Photographs in, a recommendation for each out."""
+"""Photographs in, and out a recommendation for each image, eye and visit."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from functools import partial
-from io import FileIO
-from itertools import tee
-from pathlib import Path
-from typing import Literal
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
 
 from imaging.decode import UnreadablePicture
-from inference.bundle import BadBundle, Bundle
+from inference.backbone import Source
+from inference.bundle import Bundle
 from inference.ensemble import embed_jointly
-from methods.examples import REFERABLE, UNGRADABLE
+from methods.places import Level, Place, Places
+from methods.recommendations import Decisions, Point
+from methods.screener import Opinions
 
-Recommendation = Literal["refer", "retake", "routine"]
+NOTICE = "Retiloop is a research tool, and not an approved medical device."
+
+
+@dataclass(frozen=True)
+class Picture:
+    open: Source
+    """Opens the file, which is closed after reading."""
+    place: Place = Place()  # noqa: RUF009
 
 
 @dataclass(frozen=True)
 class Result:
-    """Either probabilities and a recommendation, or an error: what was not seen is not cleared."""
+    """Of an image, an eye or a visit."""
 
-    path: Path
-    probabilities: dict[str, float] = field(default_factory=dict)
-    """Of every head."""
-    recommendation: Recommendation | None = None
+    place: Place
+    """An eye's has no field, and a visit's no eye."""
+    pictures: list[int]
+    """Its places among those that were screened."""
+    probabilities: dict[str, float]
+    """For each target, the highest of its deciding photographs. Empty if none could be read."""
+    recommendation: str
+    urgent: bool
+    lack: str
+    """Why it could not be cleared whatever its probabilities: a `Lack`, or empty."""
+    unfamiliarity: float | None = None
+    """Of an image. Above 1, it is unlike the camera's training data."""
     error: str | None = None
-    """Completes a sentence that begins with the file's name."""
+    """Of an image that could not be read. It completes a sentence that begins with its name."""
 
 
-def screen(bundle: Bundle, paths: Iterable[str | Path]) -> Iterator[Result]:
-    """One result for each file, in order."""
-    if REFERABLE not in bundle.thresholds:
-        raise BadBundle(f"The bundle has no model for the target {REFERABLE!r}.")
-    to_report, to_open = tee(map(Path, paths))
-    vectors = embed_jointly(bundle.embedders, (partial(FileIO, path) for path in to_open))
-    for path, vector in zip(to_report, vectors, strict=True):
-        if isinstance(vector, UnreadablePicture):
-            yield Result(path, error=str(vector))
-        else:
-            said = {name: p.item() for name, p in bundle.model.probabilities(vector[None]).items()}
-            yield Result(path, said, _recommend(said, bundle.thresholds[REFERABLE]))
+@dataclass(frozen=True)
+class Results:
+    images: list[Result]
+    """One for each picture, in order."""
+    eyes: list[Result]
+    visits: list[Result]
 
 
-def _recommend(probabilities: dict[str, float], threshold: float) -> Recommendation:
-    if probabilities[REFERABLE] >= threshold:
-        return "refer"
-    return "retake" if probabilities.get(UNGRADABLE, 0) > 0.5 else "routine"
+def screen(bundle: Bundle, pictures: Sequence[Picture], point: Point = Point.SENSITIVE) -> Results:
+    vectors = embed_jointly(bundle.embedders, (picture.open for picture in pictures))
+    return screen_vectors(bundle, vectors, [picture.place for picture in pictures], point)
+
+
+def screen_vectors(
+    bundle: Bundle,
+    vectors: Iterator[np.ndarray | UnreadablePicture],
+    places: Sequence[Place],
+    point: Point = Point.SENSITIVE,
+) -> Results:
+    """The same from what `embed_jointly` gives, for a caller that reports progress meanwhile."""
+    screener = bundle.screener
+    parts, errors = [screener.unread(0)], list[str | None]()
+    for vector in vectors:
+        errors.append(str(vector) if isinstance(vector, UnreadablePicture) else None)
+        parts.append(
+            screener.look(vector[None]) if isinstance(vector, np.ndarray) else screener.unread()
+        )
+    opinions = Opinions.joined(parts)
+    decisions = screener.decide(opinions, Places.of(places), point)
+
+    def results(level: Level, blanks: dict[str, str]) -> Iterator[Result]:
+        decided = decisions[level]
+        for unit, rows in enumerate(_members(decided)):
+            is_image, error = level == Level.IMAGE, errors[rows[0]]
+            scores = {name: float(each[unit]) for name, each in decided.scores.items()}
+            yield Result(
+                place=places[rows[0]]._replace(**blanks),
+                pictures=rows,
+                probabilities={name: score for name, score in scores.items() if score >= 0},
+                recommendation=str(decided.recommendations[unit]),
+                urgent=bool(decided.urgent[unit]),
+                lack=str(decided.lacks[unit]),
+                unfamiliarity=opinions.unfamiliarity.item(unit) if is_image and not error else None,
+                error=error if is_image else None,
+            )
+
+    return Results(
+        images=list(results(Level.IMAGE, {})),
+        eyes=list(results(Level.EYE, {"field": ""})),
+        visits=list(results(Level.VISIT, {"field": "", "eye": ""})),
+    )
+
+
+def _members(decided: Decisions) -> list[list[int]]:
+    members: list[list[int]] = [[] for _ in decided.recommendations]
+    for row, unit in enumerate(decided.units):
+        members[unit].append(row)
+    return members

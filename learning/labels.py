@@ -18,6 +18,7 @@ from methods.examples import Examples
 from methods.strategies.registry import RANDOM
 
 FINDING = f"consensus__targets__{REFERABLE}"
+PLACE = ("patient", "visit", "eye", "field")
 MOST_BORROWED = 1000
 """From all other cameras together. More would slow every round, and add little."""
 
@@ -27,6 +28,8 @@ class Labels(Examples):
     ids: np.ndarray
     consensus_ids: np.ndarray
     splits: np.ndarray
+    places: np.ndarray
+    """(n, 4) The patient, visit, eye and field, as text."""
 
     def of(self, split: Split) -> Self:
         return self.where(self.splits == split.value)
@@ -69,7 +72,7 @@ def load_labels(ensemble: Ensemble, photographs: PhotographQuerySet) -> Labels:
         row["pk"]: row
         for row in photographs.annotate(representative=_drawn_at_random(camera)).values(
             *("pk", "consensus", "consensus__answers", "consensus__targets"),
-            *("patient__group", "patient__split", "representative"),
+            *("patient__group", "patient__split", "representative", *PLACE),
         )
     }
     # Grading goes on meanwhile, so a label may have been withdrawn between the two queries.
@@ -90,6 +93,7 @@ def load_labels(ensemble: Ensemble, photographs: PhotographQuerySet) -> Labels:
         ids=ids[still],
         consensus_ids=column("consensus", np.int64),
         splits=column("patient__split", str),
+        places=np.column_stack([column(name, str) for name in PLACE]),
     )
 
 

@@ -1,6 +1,7 @@
 """A protocol as things to learn, and a consensus as their truth."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from math import nan
 
 import numpy as np
@@ -15,18 +16,21 @@ from annotation.protocols.definition import (
     chosen,
     holds,
 )
-from methods.examples import UNGRADABLE, Output
+from methods.examples import UNASSESSABLE, UNGRADABLE, URGENT, Output
 
 
 def outputs_of(protocol: Protocol) -> list[Output]:
-    """Every target, every question, and whether a photograph can be graded at all."""
+    """Every target, every question, urgency, and whether a photograph can be graded at all."""
     outputs = [_target_output(protocol, target) for target in protocol.targets]
     for question in protocol.questions:
         if question.ordinal:
             outputs.append(grade_of(question))
         else:
             outputs += [Output(name) for name in _answer_names(question).values()]
-    return [*outputs, Output(UNGRADABLE)]
+    if protocol.urgent_if:
+        urgent = Target.model_construct(name=URGENT, label="Urgent", yes_if=protocol.urgent_if)
+        outputs.append(replace(_target_output(protocol, urgent), sought=False))
+    return [*outputs, Output(UNASSESSABLE), Output(UNGRADABLE)]
 
 
 def truth_of(
@@ -60,6 +64,11 @@ def _known(
             yield from ((name, value in given) for value, name in _answer_names(question).items())
     if (ungradable := _ungradable_if(protocol)).keys() & answers.keys():
         yield UNGRADABLE, holds(ungradable, answers)
+    retake_if = protocol.screening.retake_if or _referable(protocol).unknown_if
+    if retake_if.keys() & answers.keys():
+        yield UNASSESSABLE, holds(retake_if, answers)
+    if protocol.urgent_if.keys() & answers.keys() or targets.get(REFERABLE) == "no":
+        yield URGENT, protocol.is_urgent(answers)
 
 
 def _answer_names(question: Question) -> dict[str, str]:

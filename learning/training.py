@@ -2,6 +2,7 @@
 
 import hashlib
 import uuid
+from dataclasses import asdict
 from importlib import metadata
 from typing import Any
 
@@ -15,19 +16,20 @@ from annotation.protocols.definition import REFERABLE
 from annotation.queue.requests import mark_drawn
 from jobs.runner import Attempt
 from learning.evaluation import evaluate
+from learning.gate import gate_of, record_look
 from learning.labels import Labels, counted, load_labels, loans
-from learning.models import ModelVersion, Round
+from learning.models import Gate, ModelVersion, Round
+from learning.operating import guard_for, operating_points, rules_of
 from learning.outputs import outputs_of
+from learning.predictions import load_model as load_model
 from learning.store import Ensemble
 from methods.borrowing import Source, fit_best
-from methods.examples import count_positives
+from methods.examples import URGENT, count_positives
 from methods.fitting import Fit
-from methods.heads import Model
+from methods.recommendations import Point
 from methods.scale import Scale
 from methods.statistics import FEW_PATIENTS
-from methods.thresholds import threshold_for_sensitivity
 
-SENSITIVITY = 0.95
 DOUBTS = 100
 
 
@@ -39,21 +41,17 @@ def train_for_round(attempt: Attempt, round: Round) -> None:
     with attempt.writing():
         if round.version and round.version.pk is None:
             round.version.save()
+            if round.version.evaluation["test"]["photographs"]:
+                record_look(round.version, actor=None, purpose="round")
         round.save(update_fields=["version"])
         round.say("train", note)
-
-
-def load_model(version: ModelVersion) -> Model:
-    """It takes the vectors of the version's recipes as they are stored, joined end to end."""
-    with version.heads.open("rb") as file:
-        return Model.from_arrays(safetensors.numpy.load(file.read()))
 
 
 def _version_for(round: Round) -> tuple[ModelVersion | None, str]:
     ensemble = Ensemble(round.camera, round.recipes)
     if not (scale := ensemble.scale()):
         return None, "No model was trained: there are no training labels yet."
-    labels = load_labels(ensemble, counted(round.camera)).on(scale)
+    labels = load_labels(ensemble, counted(round.camera))
     lenders = {
         lender.camera.slug: lent.on(theirs)
         for lender, photographs in loans(ensemble)
@@ -83,28 +81,29 @@ def _version_for(round: Round) -> tuple[ModelVersion | None, str]:
 
 
 def _new_version(
-    round: Round, scale: Scale, labels: Labels, lenders: dict[str, Labels]
+    round: Round, scale: Scale, stored: Labels, lenders: dict[str, Labels]
 ) -> ModelVersion:
     """Test rows are looked at only to be evaluated."""
     protocol = round.camera.project.protocol
-    outputs = outputs_of(protocol)
+    outputs, labels = outputs_of(protocol), stored.on(scale)
     training, validation = labels.of(Split.TRAIN), labels.of(Split.VALIDATION)
     tuned = any(recipe.get("weights") for recipe in round.recipes)
     contest = fit_best(outputs, training, validation, list(lenders.values()), tuned=tuned)
     fit = contest.fit
-    thresholds = {
-        target.name: _threshold(target.name, fit, None if tuned else training, validation)
-        for target in protocol.targets
-        if target.name in fit.model.heads
-    }
+    gate = gate_of(round.camera.project)
+    points = operating_points(protocol, gate, fit, None if tuned else training, validation)
+    sensitive = points[Point.SENSITIVE]
+    thresholds = {name: each["threshold"] for name, each in sensitive.items() if name != URGENT}
     return ModelVersion(
         camera=round.camera,
         recipes=round.recipes,
-        heads=default_storage.save(
-            f"models/{round.camera_id}/{uuid.uuid4().hex}.safetensors",
-            ContentFile(safetensors.numpy.save(fit.model.unscaled(scale).to_arrays())),
-        ),
-        thresholds=thresholds,
+        heads=_saved(round, fit.model.unscaled(scale).to_arrays()),
+        guard=_saved(round, guard_for(stored, tuned=tuned, width=len(scale.mean)).to_arrays()),
+        rules=asdict(rules_of(protocol)),
+        operating_points=points,
+        settings=_settings(round, gate),
+        seed=round.camera.project.seed,
+        borrowed={slug: lent.consensus_ids.tolist() for slug, lent in lenders.items()},
         trained_on=training.consensus_ids.tolist(),
         evaluation={
             **evaluate(round.camera, fit.model, thresholds, labels),
@@ -120,13 +119,22 @@ def _new_version(
     )
 
 
-def _threshold(target: str, fit: Fit, training: Labels | None, validation: Labels) -> float:
-    """Validation alone has few positives, so `training` joins in unless the network has seen it."""
-    scores, truth = fit.model.probabilities(validation.vectors)[target], validation.truth[target]
-    if training is not None:
-        scores = np.append(scores, fit.out_of_fold[target])
-        truth = np.append(truth, training.truth[target])
-    return threshold_for_sensitivity(scores, truth == 1, SENSITIVITY)
+def _saved(round: Round, arrays: dict[str, np.ndarray]) -> str:
+    name = f"models/{round.camera_id}/{uuid.uuid4().hex}.safetensors"
+    return default_storage.save(name, ContentFile(safetensors.numpy.save(arrays)))
+
+
+def _settings(round: Round, gate: Gate) -> dict[str, Any]:
+    project = round.camera.project
+    return {
+        "protocol": project.protocol.name,
+        "protocol_version": project.protocol_version.number,
+        "round": round.number,
+        "strategy": round.strategy,
+        "fine_tune": round.fine_tune,
+        "aimed_sensitivity": gate.aimed_sensitivity,
+        "aimed_specificity": gate.aimed_specificity,
+    }
 
 
 def _doubts(fit: Fit, training: Labels) -> list[list[float]]:
@@ -159,9 +167,12 @@ def _digest(ensemble: Ensemble, labels: list[Labels]) -> str:
         row
         for each in labels
         for row in zip(
-            *(c.tolist() for c in (each.consensus_ids, each.groups, each.splits)), strict=True
+            *(c.tolist() for c in (each.consensus_ids, each.groups, each.splits, each.places)),
+            strict=True,
         )
     )
     keys = [store.recipe.key for store in ensemble.stores]
     protocol = ensemble.camera.project.protocol_version.number
-    return hashlib.sha256(repr((keys, protocol, rows)).encode()).hexdigest()
+    gate = gate_of(ensemble.camera.project)
+    aims = (gate.aimed_sensitivity, gate.aimed_specificity)
+    return hashlib.sha256(repr((keys, protocol, aims, rows)).encode()).hexdigest()

@@ -11,6 +11,9 @@ from methods.scale import Scale
 REFERABLE = "referable"
 """The output that decides referral. Rounds pick and compare by it."""
 UNGRADABLE = "quality=ungradable"
+UNASSESSABLE = "needs retaking"
+"""Ungradable in whole or in a part that matters, such as the macula."""
+URGENT = "urgent finding"
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,7 @@ def faults(protocol: Protocol) -> Iterator[Fault]:
         for part in ("yes_if", "unknown_if", "no_if"):
             yield from _condition_faults(getattr(target, part), questions, ("targets", index, part))
     yield from _condition_faults(protocol.urgent_if, questions, ("urgent_if",))
+    yield from _screening_faults(protocol)
     try:
         protocol.clean(protocol.normal, partial=not protocol.normal)
     except Refusal as error:
@@ -50,6 +51,28 @@ def _name_faults(protocol: Protocol) -> Iterator[Fault]:
             taken.add(item.name)
     if REFERABLE not in {target.name for target in protocol.targets}:
         yield Fault(("targets",), f"one target must be named “{REFERABLE}”: rounds learn it")
+
+
+def _screening_faults(protocol: Protocol) -> Iterator[Fault]:
+    screening, place = protocol.screening, ("screening", "referrals")
+    taken, targets = {"retake", "routine"}, {target.name for target in protocol.targets}
+    for index, referral in enumerate(screening.referrals):
+        if referral.name in taken:
+            yield Fault((*place, index, "name"), f"the name “{referral.name}” is taken")
+        taken.add(referral.name)
+        if unknown := sorted(set(referral.targets) - targets):
+            yield Fault((*place, index, "targets"), f"no target is named “{unknown[0]}”")
+    if not any(REFERABLE in each.targets and not each.point for each in screening.referrals):
+        yield Fault(place, f"one must have the target “{REFERABLE}”, and no point of its own")
+    yield from _condition_faults(
+        screening.retake_if, protocol.questions, ("screening", "retake_if")
+    )
+    fields = screening.required_fields
+    names = [each.lower() for name, others in fields.items() for each in (name, *others)]
+    if len(set(names)) < len(names):
+        yield Fault(("screening", "required_fields"), "a name is given twice")
+    if screening.roll_up == "required_fields" and not fields:
+        yield Fault(("screening", "roll_up"), "name the required fields")
 
 
 def _option_faults(question: Question, place: Place) -> Iterator[Fault]:

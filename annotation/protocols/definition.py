@@ -88,6 +88,31 @@ class Target(Part):
     no_if: Condition = {}
 
 
+class Referral(Part):
+    name: Name
+    label: Text
+    targets: list[str] = Field(min_length=1)
+    point: Literal["", "sensitive", "specific"] = ""
+
+
+class Screening(Part):
+    """How a model's probabilities become recommendations. See `methods.recommendations.Rules`."""
+
+    referrals: list[Referral] = Field(
+        [Referral(name="refer", label="Refer", targets=[REFERABLE])], max_length=20
+    )
+    retake_if: Condition = {}
+    """By default, whatever leaves `referable` unknown."""
+    required_fields: dict[Text, list[Text]] = Field({}, max_length=20)
+    roll_up: Literal["any", "required_fields"] = "any"
+    urgent_point: Literal["sensitive", "specific"] = "specific"
+
+    @field_validator("required_fields", mode="before")
+    @classmethod
+    def _without_other_names(cls, fields: Any) -> Any:
+        return {str(name): [] for name in fields} if isinstance(fields, list) else fields
+
+
 class Protocol(Part):
     name: Name
     title: Text
@@ -96,6 +121,7 @@ class Protocol(Part):
     urgent_if: Condition = {}
     normal: Answers = {}
     attributes: dict[Name, Text] = {}
+    screening: Screening = Screening()
 
     @property
     def question_names(self) -> list[str]:

@@ -123,3 +123,10 @@ targets:
 
 urgent_if: {diseases: [detachment, wet_amd, papilloedema]}
 normal: {overall: normal}
+
+screening:
+  referrals:
+    - {name: refer, label: Refer, targets: [referable]}
+  retake_if: {overall: [poor_quality]}
+  required_fields: []  # Every field that was photographed.
+  roll_up: any

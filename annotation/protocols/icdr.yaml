@@ -113,3 +113,10 @@ targets:
 urgent_if: {dr: [4]}
 normal: {gradable: yes, dr: 0, dme: no, other: no}
 attributes: {visual_acuity: Visual acuity}
+
+screening:
+  referrals:
+    - {name: refer, label: Refer, targets: [referable]}
+  retake_if: {gradable: [no], dme: [cannot_assess]}
+  required_fields: []  # Every field that was photographed.
+  roll_up: any

@@ -98,3 +98,16 @@ targets:
 urgent_if: {retinopathy: [R3]}
 normal: {gradable: yes, retinopathy: R0, macula_gradable: yes, maculopathy: M0, photocoagulation: P0}
 attributes: {visual_acuity: Visual acuity}
+
+screening:
+  referrals:
+    - name: previous_ophthalmologist
+      label: Refer to the previous ophthalmologist
+      targets: [previously_treated]
+      point: specific
+    - {name: refer, label: Refer, targets: [referable]}
+  retake_if: {gradable: [no], macula_gradable: [no]}
+  required_fields:
+    macula: [macular, macula-centred, macula-centered, m, 2, f2]
+    disc: [disk, optic disc, disc-centred, disc-centered, nasal, d, 1, f1]
+  roll_up: any

@@ -2,6 +2,7 @@ from learning.models.doubts import Doubt
 from learning.models.embeddings import Embedding, Shard
 from learning.models.enquiries import Enquiry
 from learning.models.plans import Plan, ProjectPlan
+from learning.models.promotions import Gate, Look, Promotion
 from learning.models.rounds import Pick, Round
 from learning.models.tuning import Tuning
 from learning.models.versions import ModelVersion
@@ -10,10 +11,13 @@ __all__ = [
     "Doubt",
     "Embedding",
     "Enquiry",
+    "Gate",
+    "Look",
     "ModelVersion",
     "Pick",
     "Plan",
     "ProjectPlan",
+    "Promotion",
     "Round",
     "Shard",
     "Tuning",

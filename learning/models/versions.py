@@ -1,7 +1,12 @@
+from typing import Any
+
 from django.db import models
 
 from annotation.models import Camera
 from annotation.protocols.definition import REFERABLE
+from methods.examples import URGENT
+from methods.gate import Verdict
+from methods.recommendations import Point
 
 
 class ModelVersion(models.Model):
@@ -11,8 +16,15 @@ class ModelVersion(models.Model):
     number = models.PositiveIntegerField()
     recipes = models.JSONField()
     heads = models.FileField(max_length=200)
-    thresholds = models.JSONField(help_text="For each target that it has a head for.")
+    guard = models.FileField(max_length=200, default="")
+    rules = models.JSONField(default=dict, help_text="The protocol's, when it was trained.")
+    operating_points = models.JSONField(
+        default=dict, help_text="By point, and then by each target that it has a head for."
+    )
+    settings = models.JSONField(default=dict, help_text="Of the round and project that made it.")
+    seed = models.PositiveIntegerField(default=0)
     trained_on = models.JSONField(help_text="The ids of the camera's own consensus rows.")
+    borrowed = models.JSONField(default=dict, help_text="The same, of each other camera.")
     digest = models.CharField(max_length=64, help_text="Of the recipe and every label used.")
     evaluation = models.JSONField()
     doubts = models.JSONField(
@@ -30,6 +42,24 @@ class ModelVersion(models.Model):
 
     def __str__(self) -> str:
         return f"Model {self.number} of {self.camera}"
+
+    def thresholds_at(self, point: Point) -> dict[str, float]:
+        """For each target, and for `URGENT`."""
+        return {name: each["threshold"] for name, each in self.operating_points[point].items()}
+
+    @property
+    def thresholds(self) -> dict[str, float]:
+        """For each target, at the point that screening uses unless told otherwise."""
+        return {k: v for k, v in self.thresholds_at(Point.SENSITIVE).items() if k != URGENT}
+
+    @property
+    def judgement(self) -> dict[str, Any] | None:
+        """The gate's latest."""
+        return self.looks.filter(purpose="gate").values_list("judgement", flat=True).first()
+
+    @property
+    def passed(self) -> bool:
+        return (self.judgement or {}).get("verdict") == Verdict.PASS and not self.stale
 
     @property
     def threshold(self) -> float:

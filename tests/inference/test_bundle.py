@@ -10,11 +10,14 @@ import pytest
 import safetensors.numpy
 
 from inference import bundle as bundle_module
-from inference.bundle import BadBundle, Bundle, write_bundle
-from inference.screening import screen
+from inference.bundle import BadBundle, Bundle
+from inference.screening import Picture, screen
 from methods.examples import UNGRADABLE
 from methods.fitting import fit_head
+from methods.guard import fit_guard
 from methods.heads import Head, Model
+from methods.recommendations import Rules
+from methods.screener import Screener
 
 
 @pytest.fixture(scope="module")
@@ -28,14 +31,11 @@ def model(vectors):
 
 
 @pytest.fixture(scope="module")
-def write(small_recipe, model):
-    return partial(
-        write_bundle,
-        networks=[(small_recipe, None)],
-        model=model,
-        thresholds={"referable": 0.5},
-        about={"camera": "eidon"},
-    )
+def write(small_recipe, model, vectors):
+    guard = fit_guard(vectors, np.arange(12), np.ones(12, bool))
+    screener = Screener(model, guard, Rules(), at_both_points({"referable": 0.5}))
+    made = Bundle.of([(small_recipe, None)], screener, {"camera": "eidon"})
+    return lambda path, **changes: replace(made, **changes).write(path)
 
 
 @pytest.fixture(scope="module")
@@ -50,14 +50,23 @@ def bundle(bundle_path):
     return Bundle.open(bundle_path)
 
 
+def at_both_points(thresholds):
+    return {"sensitive": thresholds, "specific": thresholds}
+
+
+def images(bundle, paths, **changes):
+    bundle = replace(bundle, screener=replace(bundle.screener, **changes)) if changes else bundle
+    return screen(bundle, [Picture(partial(path.open, "rb")) for path in paths]).images
+
+
 def test_a_bundle_keeps_its_card(bundle, small_recipe):
-    assert bundle.recipes == [small_recipe]
-    assert (bundle.thresholds, bundle.about) == ({"referable": 0.5}, {"camera": "eidon"})
+    assert (bundle.recipes, bundle.about) == ([small_recipe], {"camera": "eidon"})
+    assert bundle.screener.thresholds == at_both_points({"referable": 0.5})
+    assert bundle.screener.rules == Rules()
 
 
 def test_screening_gives_the_servers_probabilities(bundle, drawn_files, model, vectors):
-    results = list(screen(bundle, iter(drawn_files)))
-    assert [result.path for result in results] == drawn_files
+    results = images(bundle, drawn_files)
     assert [each.probabilities["referable"] for each in results] == pytest.approx(
         model.probabilities(vectors)["referable"]
     )
@@ -65,23 +74,23 @@ def test_screening_gives_the_servers_probabilities(bundle, drawn_files, model, v
 
 
 def test_a_probability_at_the_threshold_is_referred(bundle, drawn_files):
-    (result,) = screen(bundle, drawn_files[:1])
-    strict = replace(bundle, thresholds=result.probabilities)
-    assert next(screen(strict, drawn_files[:1])).recommendation == "refer"
+    (result,) = images(bundle, drawn_files[:1])
+    (strict,) = images(bundle, drawn_files[:1], thresholds=at_both_points(result.probabilities))
+    assert strict.recommendation == "refer"
 
 
 def test_what_looks_ungradable_is_never_routine_and_may_still_be_referred(bundle, drawn_files):
     model = Model(bundle.model.heads | {UNGRADABLE: Head(np.zeros(768), 1.0)})
-    results = screen(replace(bundle, model=model), drawn_files[:2])
+    results = images(bundle, drawn_files[:2], model=model)
     assert [result.recommendation for result in results] == ["retake", "refer"]
 
 
 def test_an_unreadable_file_is_never_routine(bundle, drawn_files, tmp_path):
     (tmp_path / "notes.jpg").write_text("not a picture")
-    *bad, good = screen(
+    *bad, good = images(
         bundle, [tmp_path / "notes.jpg", tmp_path / "missing.jpg", tmp_path, drawn_files[0]]
     )
-    assert [(result.probabilities, result.recommendation) for result in bad] == [({}, None)] * 3
+    assert [(each.probabilities, each.recommendation) for each in bad] == [({}, "retake")] * 3
     assert all(result.error for result in bad)
     assert (good.recommendation, good.error) == ("routine", None)
 
@@ -90,8 +99,9 @@ def test_screening_needs_no_hub_django_or_faiss(bundle_path, drawn_files, tmp_pa
     script = """
 import sys
 from inference.bundle import Bundle
-from inference.screening import screen
-print(next(screen(Bundle.open(sys.argv[1]), sys.argv[2:])).recommendation)
+from inference.screening import Picture, screen
+results = screen(Bundle.open(sys.argv[1]), [Picture(lambda: open(sys.argv[2], "rb"))])
+print(results.images[0].recommendation)
 assert not {"django", "faiss"} & set(sys.modules)
 """
     output = subprocess.check_output(
@@ -103,9 +113,9 @@ assert not {"django", "faiss"} & set(sys.modules)
     assert output == "refer\n"
 
 
-def test_a_bundle_without_a_referable_head_cannot_screen(bundle, drawn_files):
-    with pytest.raises(BadBundle, match="referable"):
-        next(screen(replace(bundle, thresholds={}), drawn_files))
+def test_a_model_without_a_threshold_for_referable_cannot_screen(bundle):
+    with pytest.raises(ValueError, match="referable"):
+        replace(bundle.screener, thresholds=at_both_points({}))
 
 
 DAMAGE = {
@@ -139,7 +149,7 @@ def test_a_newer_format_asks_for_an_upgrade(write, tmp_path, monkeypatch):
 
 
 def test_a_bundle_trained_on_other_pixels_is_refused(write, small_recipe, tmp_path):
-    write(tmp_path / "model", networks=[(replace(small_recipe, preparation="retired"), None)])
+    write(tmp_path / "model", recipes=[replace(small_recipe, preparation="retired")])
     with pytest.raises(BadBundle, match="retired"):
         Bundle.open(tmp_path / "model")
 

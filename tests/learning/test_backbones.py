@@ -9,7 +9,7 @@ from timm.models._hub import save_for_hf
 
 from imaging.drawing import draw_fundus
 from inference.bundle import Bundle
-from inference.screening import screen
+from inference.screening import Picture, screen
 from learning.presets import preset_of
 from learning.rounds import plan_of
 from tests.support.cast import NORMAL, SEVERE, run_jobs
@@ -92,5 +92,5 @@ def test_a_folders_network_needs_its_folder_only_until_it_is_bundled(clinic, stu
     assert "have changed since" in study.maria.get(f"rounds/{started['id']}/").json()["error"]
 
     folder.rename(tmp_path / "gone")
-    (result,) = screen(Bundle.open(tmp_path / "m"), [photograph.original.path])
+    (result,) = screen(Bundle.open(tmp_path / "m"), [Picture(photograph.original.open)]).images
     assert result.recommendation == "refer"

@@ -32,7 +32,7 @@ def test_nhs_learns_its_five_classifiers_and_reports_the_grades_kappa(clinic):
     test = version.evaluation["test"]
     assert test["answers"].keys() == {
         *("gradable=no", "macula_gradable=no", "maculopathy=M1", "photocoagulation=P1"),
-        "quality=ungradable",
+        *("quality=ungradable", "needs retaking", "urgent finding"),
     }
     assert version.thresholds.keys() == {"referable", *test["targets"]}
     assert len(version.thresholds) == 5

@@ -7,11 +7,8 @@ from annotation import audit
 from annotation.errors import Refusal
 from annotation.management.base import RetiloopCommand, find_project
 from annotation.photographs import find_camera
-from inference.bundle import write_bundle
 from inference.network import BackboneUnavailable
-from inference.recipe import Recipe
-from learning.training import load_model
-from learning.tuning.weights import tuned_weights
+from learning.bundles import bundle_of
 
 
 class Command(RetiloopCommand):
@@ -36,23 +33,8 @@ class Command(RetiloopCommand):
             raise Refusal(
                 f"{camera} has no model {which}. A round trains one once there are labels."
             )
-        recipes = [Recipe(**fields) for fields in model.recipes]
         try:
-            write_bundle(
-                file,
-                networks=[(recipe, tuned_weights(recipe)) for recipe in recipes],
-                model=load_model(model),
-                thresholds=model.thresholds,
-                about={
-                    "project": project,
-                    "camera": camera.slug,
-                    "version": model.number,
-                    "created_at": model.created_at.isoformat(),
-                    "code_version": model.code_version,
-                    "evaluation": model.evaluation,
-                    "stale": model.stale,
-                },
-            )
+            bundle_of(model).write(file)
         except (OSError, BackboneUnavailable) as error:
             raise Refusal(f"{file} was not written: {error}") from error
         audit.record(

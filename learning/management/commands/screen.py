@@ -1,4 +1,5 @@
-from collections.abc import Iterator
+from functools import partial
+from io import FileIO
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ from annotation.protocols.definition import REFERABLE
 from annotation.spreadsheets import csv_lines
 from imaging.folders import find_pictures
 from inference.bundle import BadBundle, Bundle
-from inference.screening import screen
+from inference.screening import Picture, screen
 
 
 class Command(RetiloopCommand):
@@ -26,25 +27,14 @@ class Command(RetiloopCommand):
         files = [file for path in paths for file in find_pictures(path)]
         if not files:
             raise CommandError("There is no JPEG or PNG file there.")
-        failures = 0
-
-        def rows(model: Bundle, others: list[str]) -> Iterator[list[object]]:
-            nonlocal failures
-            for result in screen(model, files):
-                failures += result.error is not None
-                first, *rest = map(result.probabilities.get, [REFERABLE, *others])
-                yield [str(result.path), first, result.recommendation, *rest, result.error]
-
         try:
             model = Bundle.open(bundle)
-            if not model.thresholds.get(REFERABLE):
-                self.stderr.write("This model refers everyone: it had too few referable labels.")
-            others = [target for target in model.thresholds if target != REFERABLE]
-            first, *rest = (f"{target}_probability" for target in [REFERABLE, *others])
-            columns = ["file", first, "recommendation", *rest, "error"]
-            for line in csv_lines(columns, rows(model, others)):
-                self.stdout.write(line)
         except BadBundle as error:
             raise CommandError(error) from error
-        if failures:
-            raise CommandError(f"{failures} of {len(files)} files could not be screened.")
+        results = screen(model, [Picture(partial(FileIO, file)) for file in files]).images
+        rows = (
+            [str(file), each.probabilities.get(REFERABLE), each.recommendation, each.error]
+            for file, each in zip(files, results, strict=True)
+        )
+        for line in csv_lines(["file", "referable_probability", "recommendation", "error"], rows):
+            self.stdout.write(line)
