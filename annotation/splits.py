@@ -3,6 +3,7 @@
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from annotation.bars import refuse_barred
 from annotation.errors import Refusal
 from annotation.models import Patient, Photograph, Project, Split
 
@@ -19,6 +20,7 @@ def patient_for(
 
     A sheet's `split` must be the patient's. Without one, a new patient's is `otherwise`, or random.
     """
+    refuse_barred(project, identifier=identifier, fingerprint=fingerprint)
     patient = project.patients.filter(identifier=identifier).first() if identifier else None
     if patient is None:
         subject = identifier or fingerprint

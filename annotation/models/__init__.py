@@ -1,18 +1,22 @@
 from annotation.models.audit import AuditEntry
 from annotation.models.blinding import Download, Exposure
+from annotation.models.erasures import Bar, Erasure
 from annotation.models.grades import Consensus, Grade, UrgentFinding
 from annotation.models.imports import Import
 from annotation.models.people import Membership, Role, User
 from annotation.models.photographs import Camera, Eye, FileName, Patient, Photograph, Split
 from annotation.models.projects import Project, ProtocolVersion, Supply
 from annotation.models.readings import Assignment, Purpose, ReaderStudy, Reading, ReadingRequest
+from annotation.models.snapshots import Snapshot
 
 __all__ = [
     "Assignment",
     "AuditEntry",
+    "Bar",
     "Camera",
     "Consensus",
     "Download",
+    "Erasure",
     "Exposure",
     "Eye",
     "FileName",
@@ -28,6 +32,7 @@ __all__ = [
     "Reading",
     "ReadingRequest",
     "Role",
+    "Snapshot",
     "Split",
     "Supply",
     "UrgentFinding",

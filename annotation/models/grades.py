@@ -1,4 +1,5 @@
 from django.db import models
+from django.utils import timezone
 
 from annotation.models.people import User
 from annotation.models.photographs import Photograph
@@ -52,6 +53,9 @@ class Consensus(models.Model):
     covers = models.JSONField(help_text="The questions that were asked.")
     targets = models.JSONField()
     created_at = models.DateTimeField(auto_now_add=True)
+    changed_at = models.DateTimeField(
+        default=timezone.now, db_index=True, help_text="When it was reached, withdrawn or restored."
+    )
 
     def __str__(self) -> str:
         return f"Consensus {self.pk}"

@@ -1,4 +1,5 @@
 import hashlib
+import hmac
 import secrets
 from functools import cached_property
 
@@ -14,6 +15,10 @@ LOTS = 2**63
 
 def new_seed() -> int:
     return secrets.randbits(31)
+
+
+def new_key() -> str:
+    return secrets.token_hex(32)
 
 
 def share(default: float, most: float = 1) -> "models.FloatField[float, float]":
@@ -36,6 +41,7 @@ class Project(models.Model):
     slug = models.SlugField(unique=True)
     name = models.CharField(max_length=100)
     seed = models.PositiveIntegerField(default=new_seed)
+    key = models.CharField(max_length=64, default=new_key, editable=False)
     validation_share = share(0.10)
     test_share = share(0.15)
     policy = models.CharField(max_length=20, choices=Policy, default=Policy.DOUBLE)
@@ -66,6 +72,14 @@ class Project(models.Model):
         """A random number below LOTS that is always the same for this project and subject."""
         digest = hashlib.sha256("\0".join(map(str, (self.seed, *subject))).encode()).digest()
         return int.from_bytes(digest) % LOTS
+
+    def digest(self, *subject: object) -> str:
+        """A name for the subject that nobody can work out or undo without the project's key.
+
+        The key is in the database and nowhere else, so it is restored with the patients.
+        """
+        message = "\0".join(map(str, subject)).encode()
+        return hmac.digest(self.key.encode(), message, "sha256").hex()
 
     def chance(self, *subject: object) -> float:
         return self.lot(*subject) / LOTS

@@ -108,6 +108,7 @@ def drop(readings: Sequence[Reading]) -> None:
 
 def withdraw_consensus(photograph: Photograph) -> None:
     if photograph.state != Photograph.State.QUEUED:
+        Consensus.objects.filter(pk=photograph.consensus_id or 0).update(changed_at=timezone.now())
         photograph.state, photograph.consensus = Photograph.State.QUEUED, None
         photograph.save(update_fields=["state", "consensus"])
 

@@ -20,6 +20,9 @@ class Tuning(models.Model):
     losses = models.JSONField(default=list, help_text="For each epoch, from 0: the start.")
     loss = models.FloatField(null=True, help_text="The training loss of the epoch under way.")
     checkpoint = models.CharField(max_length=200, blank=True)
+    holds_erased = models.BooleanField(
+        default=False, help_text="Whether it has learned from a patient since erased."
+    )
     finished = models.BooleanField(default=False)
     weights = models.CharField(
         max_length=200, blank=True, help_text="Empty if no epoch beat the start, or once deleted."

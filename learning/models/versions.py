@@ -31,6 +31,9 @@ class ModelVersion(models.Model):
         default=list,
         help_text="[photograph id, out-of-fold probability of its label], most doubted first.",
     )
+    holds_erased = models.BooleanField(
+        default=False, help_text="Whether it rests on the labels of a patient since erased."
+    )
     code_version = models.CharField(max_length=30)
     created_at = models.DateTimeField(auto_now_add=True)
 

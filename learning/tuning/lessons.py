@@ -40,7 +40,7 @@ def tuning_for(round: Round, recipe: Recipe, settings: Settings) -> Tuning:
     rows = usable(camera).training().values_list("consensus", "patient__group", FINDING)
     labels = sorted(rows)
     digest = hashlib.sha256(repr((settings.model_dump(), labels)).encode()).hexdigest()
-    tunings = camera.tunings.filter(recipe_key=recipe.key)
+    tunings = camera.tunings.filter(recipe_key=recipe.key, holds_erased=False)
     # Graders go on while a worker is dead, and their new labels must not undo its epochs.
     if (last := tunings.last()) and (last.round_id == round.pk or last.digest == digest):
         return last
@@ -63,7 +63,7 @@ def tuning_for(round: Round, recipe: Recipe, settings: Settings) -> Tuning:
 
 def with_weights(camera: Camera, recipe_key: str) -> QuerySet[Tuning]:
     """The last of these is the camera's tuned network, which the next tuning carries on from."""
-    return camera.tunings.filter(recipe_key=recipe_key).exclude(weights="")
+    return camera.tunings.filter(recipe_key=recipe_key, holds_erased=False).exclude(weights="")
 
 
 def online_sample(
