@@ -31,7 +31,7 @@ def readings_spent(camera: Camera) -> list[Spent]:
     }
     kinds = done.values_list("request__purpose", "request__photograph__patient__split", "stage")
     for purpose, split, stage, count in kinds.annotate(Count("pk")):
-        counts[_spent_on(purpose, split)][stage] += count
+        counts.setdefault(_spent_on(purpose, split), Counter())[stage] += count
     return [Spent(on, n[Stage.GRADING], n[Stage.ADJUDICATION]) for on, n in counts.items()]
 
 
@@ -40,4 +40,6 @@ def _spent_on(purpose: str, split: str) -> str:
         return "Checks"
     if purpose == Purpose.DOUBTED:
         return "Doubted labels"
+    if split == Split.COHORT:
+        return "Cohorts"
     return "Training" if split == Split.TRAIN else "Validation and test"

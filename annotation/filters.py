@@ -39,6 +39,7 @@ class PhotographFilter(filters.FilterSet):
     camera = filters.ChoiceFilter("camera__slug", label="Camera")
     state = filters.ChoiceFilter(label="State", choices=Photograph.State.choices)
     split = filters.ChoiceFilter(label="Split", choices=Split.choices, method="_split")
+    cohort = filters.ChoiceFilter(label="Cohort", method="_cohort")
     eye = filters.ChoiceFilter(label="Eye", choices=Eye.choices)
     field = filters.ChoiceFilter(label="Field")
     resolution = filters.ChoiceFilter(
@@ -56,11 +57,14 @@ class PhotographFilter(filters.FilterSet):
         protocols = [version.protocol for version in project.protocol_versions.order_by("-number")]
         for name, choices in {
             "camera": project.cameras.values_list("slug", "name"),
+            "cohort": project.cohorts.values_list("slug", "name"),
             "field": [(field, field) for field in field_names(project) if field],
             "answer": _answer_choices(protocols),
             "target": _target_choices(protocols),
         }.items():
             self.filters[name].extra["choices"] = list(choices)
+        if not self.filters["cohort"].extra["choices"]:
+            del self.filters["cohort"]
         for each in self.filters.values():
             if isinstance(each, filters.ChoiceFilter):
                 each.extra["empty_label"] = "Any"
@@ -76,7 +80,7 @@ class PhotographFilter(filters.FilterSet):
 
     @property
     def leaves_out_hidden(self) -> bool:
-        return bool(self.used & {*ON_PROGRESS, "split", "skipped"})
+        return bool(self.used & {*ON_PROGRESS, "split", "cohort", "skipped"})
 
     def filter_queryset(self, photographs: Photographs) -> Photographs:
         if not self.is_valid():
@@ -93,6 +97,9 @@ class PhotographFilter(filters.FilterSet):
 
     def _split(self, photographs: Photographs, name: str, split: str) -> Photographs:
         return photographs.filter(patient__split=split) & with_open_split(self.member)
+
+    def _cohort(self, photographs: Photographs, name: str, slug: str) -> Photographs:
+        return self._split(photographs.filter(patient__cohort__slug=slug), name, Split.COHORT)
 
     def _says(self, photographs: Photographs, column: str, choice: str) -> Photographs:
         key, value = choice.split(":")

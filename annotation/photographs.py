@@ -11,8 +11,9 @@ from django.forms import model_to_dict
 from django.utils.text import slugify
 
 from annotation import audit
+from annotation.cohorts import cohort_named
 from annotation.errors import Refusal
-from annotation.models import Camera, Photograph, Project, Split, User
+from annotation.models import Camera, Cohort, Photograph, Project, Split, User
 from annotation.projects import grades_field
 from annotation.queue.passes import locked
 from annotation.splits import identify, patient_for
@@ -32,6 +33,7 @@ class Details:
     eye: str = ""
     field_name: str = ""
     split: Split | None = None
+    cohort: str = ""
     attributes: dict[str, str] = field(default_factory=dict)
 
 
@@ -144,7 +146,11 @@ def _create(
 ) -> Photograph:
     photograph.project, photograph.camera, photograph.name = project, camera, details.name
     photograph.patient = patient_for(
-        project, details.patient, fingerprint=photograph.fingerprint, split=details.split
+        project,
+        details.patient,
+        fingerprint=photograph.fingerprint,
+        split=details.split,
+        cohort=_cohort(project, details),
     )
     _describe(project, photograph, details)
     photograph.save()
@@ -162,7 +168,8 @@ def _learn(
     """A copy or a later sheet may fill in what was not known, or show two ids to be one person."""
     earlier = photograph.patient
     before = model_to_dict(photograph), earlier.split
-    identify(photograph, details.patient, split=details.split, replace=replace)
+    cohort = _cohort(project, details)
+    identify(photograph, details.patient, split=details.split, replace=replace, cohort=cohort)
     _describe(project, photograph, details, replace=replace)
     if (model_to_dict(photograph), photograph.patient.split) == before:
         return False
@@ -171,6 +178,10 @@ def _learn(
         earlier.delete()
     audit.record(actor, "photograph.described", project, photograph_id=photograph.pk)
     return True
+
+
+def _cohort(project: Project, details: Details) -> Cohort | None:
+    return cohort_named(project, details.cohort) if details.cohort else None
 
 
 def _describe(

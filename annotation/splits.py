@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from annotation.bars import refuse_barred
 from annotation.errors import Refusal
-from annotation.models import Patient, Photograph, Project, Split
+from annotation.models import Cohort, Patient, Photograph, Project, Split
 
 
 def patient_for(
@@ -15,10 +15,12 @@ def patient_for(
     fingerprint: str,
     split: Split | None = None,
     otherwise: Split | None = None,
+    cohort: Cohort | None = None,
 ) -> Patient:
     """The patient with this id, made on first sight.
 
     A sheet's `split` must be the patient's. Without one, a new patient's is `otherwise`, or random.
+    Where either is the side of cohorts, `cohort` says which.
     """
     refuse_barred(project, identifier=identifier, fingerprint=fingerprint)
     patient = project.patients.filter(identifier=identifier).first() if identifier else None
@@ -29,6 +31,13 @@ def patient_for(
             group=project.lot("group", subject),
             split=split or otherwise or _random_split(project, subject),
             split_given=bool(split),
+            cohort=cohort,
+        )
+    if split and cohort and patient.cohort != cohort:
+        where = f"the cohort {patient.cohort}" if patient.cohort else f"the study ({patient.split})"
+        raise Refusal(
+            f"is listed in the cohort {cohort}, but its patient is already in {where}. "
+            "If this is somebody else, give the cohort's patients ids of their own"
         )
     if split and split != patient.split and patient.moved_at is None:
         raise Refusal(f"is listed under {split}, but its patient is already in {patient.split}")
@@ -36,7 +45,12 @@ def patient_for(
 
 
 def identify(
-    photograph: Photograph, identifier: str, *, split: Split | None, replace: bool
+    photograph: Photograph,
+    identifier: str,
+    *,
+    split: Split | None,
+    replace: bool,
+    cohort: Cohort | None = None,
 ) -> None:
     """Give a stored photograph its patient, leaving nobody on both sides. The caller saves it.
 
@@ -45,7 +59,7 @@ def identify(
     known = photograph.patient
     if not identifier:
         if split:
-            _give_split(photograph, split)
+            _give_split(photograph, split, cohort)
         return
     free = _is_uncommitted(photograph)
     named = patient_for(
@@ -54,6 +68,7 @@ def identify(
         fingerprint=photograph.fingerprint,
         split=split,
         otherwise=None if free else Split(known.split),
+        cohort=cohort if split else known.cohort,
     )
     if named == known:
         return
@@ -76,11 +91,11 @@ def join_patients(first: Patient, second: Patient) -> None:
     second.refresh_from_db()
 
 
-def _give_split(photograph: Photograph, split: Split) -> None:
+def _give_split(photograph: Photograph, split: Split, cohort: Cohort | None) -> None:
     patient = photograph.patient
     if _is_uncommitted(photograph):
-        patient.split, patient.split_given = split, True
-        patient.save(update_fields=["split", "split_given"])
+        patient.split, patient.split_given, patient.cohort = split, True, cohort
+        patient.save(update_fields=["split", "split_given", "cohort"])
     else:
         _move(_group(patient), patient.split, split)
         patient.refresh_from_db()

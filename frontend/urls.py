@@ -3,7 +3,7 @@ from django.urls import include, path
 OF_THE_SITE = ["accounts", "administration", "passwords", "projects", "tokens"]
 OF_A_PROJECT = [
     *("overview", "workstation", "review"),
-    *("importing", "gallery", "history", "urgent", "cameras"),
+    *("importing", "gallery", "history", "urgent", "cameras", "cohorts"),
     *("camera", "likeness"),
     *("quality", "studies"),
     *("people", "protocols", "configuration", "audit"),

@@ -30,7 +30,7 @@ def start_due_rounds() -> None:
 
 def new_labels(camera: Camera, last: Round | None, *, at_most: int) -> int:
     """How many count towards the round after `last`. The `camera_labels` index holds just these."""
-    labels = camera.photographs.filter(consensus__gt=last.last_label if last else 0)
+    labels = camera.photographs.in_study().filter(consensus__gt=last.last_label if last else 0)
     if last and last.status in (Status.FAILED, Status.CANCELLED):
         # Those that came while it ran would undo a manager's cancelling, or repeat the failure.
         labels = labels.filter(consensus__created_at__gt=last.job.finished_at)

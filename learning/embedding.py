@@ -24,7 +24,7 @@ PROGRESS_EVERY = 10
 def embed_for_round(attempt: Attempt, round: Round) -> None:
     ensemble = Ensemble(round.camera, round.recipes)
     new = round.camera.photographs.filter(~ensemble.embedded).order_by("draw")
-    needed = new.labelled() | new.training().filter(state=Photograph.State.QUEUED)
+    needed = new.in_study().labelled() | new.training().filter(state=Photograph.State.QUEUED)
     pool = new.training().in_pool()
     if round.tunings.exists():
         # A newly tuned network has no vectors, and would meet the same candidates in every round.

@@ -37,9 +37,8 @@ class Labels(Examples):
 
 def counted(camera: Camera) -> PhotographQuerySet:
     """Every training label. A held-out one counts once the random order has reached it."""
-    return camera.photographs.labelled().filter(
-        Q(patient__split=Split.TRAIN) | reached_by_draw(camera)
-    )
+    labelled = camera.photographs.in_study().labelled()
+    return labelled.filter(Q(patient__split=Split.TRAIN) | reached_by_draw(camera))
 
 
 def usable(camera: Camera) -> PhotographQuerySet:

@@ -50,6 +50,7 @@ class ImportOptionsSerializer(serializers.Serializer[Any]):
     sheet = serializers.FileField(required=False, help_text="CSV, Excel or Label Studio's JSON.")
     dry_run = flag("Check and report, but store nothing.")
     camera = text("Of the photographs, or the only one that the sheet is about.", 50)
+    cohort = text("That the photographs' patients belong to. It never reaches training.", 50)
     pattern = text("Details in file names, such as {patient}_{eye}{field}.")
     columns = ObjectField(texts_by_name(), 'Such as {"Image name": "file"}.')
     values = ObjectField(
@@ -61,7 +62,7 @@ class ImportOptionsSerializer(serializers.Serializer[Any]):
     dates = serializers.ChoiceField(DATE_ORDERS, default="", allow_blank=True)
     loose_paths = flag("The sheet's folders need not be those that the files are in.")
     unlisted = flag("Also take pictures that neither sheet nor pattern covers.")
-    replace = flag("A sheet of details corrects those that are stored.")
+    replace = flag("A sheet of details or examinations corrects those that are stored.")
 
 
 class NewImportSerializer(ImportOptionsSerializer):

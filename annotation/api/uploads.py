@@ -24,6 +24,7 @@ class UploadSerializer(serializers.Serializer[Any]):
     visit = text("A date or any label.", 100)
     field = text("Which part of the retina, in your own words.", 50)
     split = text("train, validation or test. By default, the patient's.")
+    cohort = text("In place of a split: the name of an external or later cohort.", 50)
     name = text("The file's name with its folders, for sheets to refer to.", 500)
     within = text("The folder that this name is within.")
     attributes = ObjectField(texts_by_name(), 'Such as {"visual_acuity": "6/9"}.')

@@ -8,6 +8,7 @@ project = [
     path("imports/<uuid:id>/", imports.ImportView.as_view(), name="import"),
     path("imports/<uuid:id>/run/", imports.RunView.as_view(), name="import-run"),
     path("imports/<uuid:id>/results/", imports.ResultsView.as_view(), name="import-results"),
+    path("cohorts/", include("annotation.api.cohorts")),
     path("queue/next/", queue.NextView.as_view(), name="next"),
     path("queue/recent/", queue.RecentView.as_view(), name="recent"),
     path("protocols/<int:number>/", queue.ProtocolView.as_view(), name="protocol"),

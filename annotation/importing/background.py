@@ -13,6 +13,7 @@ from django.db.models.fields.files import FieldFile
 from django.utils import timezone
 
 from annotation.errors import Conflict, Refusal
+from annotation.examinations import import_examinations
 from annotation.importing import sources, tables
 from annotation.importing.columns import Sheet, read_sheet
 from annotation.importing.grades import import_grades
@@ -47,8 +48,8 @@ def start_import(
         raise Refusal("Send either a ZIP of photographs, or their names for a preview.")
     if kind != Import.Kind.PHOTOGRAPHS and (archive or names):
         raise Refusal(f"An import of {kind} takes no photographs.")
-    if kind == Import.Kind.GRADES and not sheet:
-        raise Refusal("Send the sheet of grades.")
+    if kind in (Import.Kind.GRADES, Import.Kind.EXAMINATIONS) and not sheet:
+        raise Refusal(f"Send the sheet of {kind}.")
     if archive:
         sources.check_zip_size(str(archive.name), archive.size or 0)
     title = str(archive.name) if archive else within
@@ -124,6 +125,9 @@ def _import(upload: Import, sheet: Sheet | None, options: Options, progress: Pro
     if upload.kind == Import.Kind.GRADES:
         assert sheet is not None
         return import_grades(sheet=sheet, **common)
+    if upload.kind == Import.Kind.EXAMINATIONS:
+        assert sheet is not None
+        return import_examinations(sheet=sheet, **common)
     if upload.kind == Import.Kind.DETAILS:
         return import_details(sheet=sheet, options=options, **common)
     if upload.archive:

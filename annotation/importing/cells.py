@@ -12,14 +12,15 @@ from annotation.importing.options import Options
 from annotation.models import Eye, Split
 
 BLANKS = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none", "unknown"}
-LONGEST = {"patient": 100, "visit": 100, "field": 50, "camera": 50, "grader": 150}
+LONGEST = {"patient": 100, "visit": 100, "field": 50, "camera": 50, "cohort": 50, "grader": 150}
 
 WORDS: dict[str, dict[str, str]] = {
     "eye": dict.fromkeys(["right", "r", "od", "re", "right eye"], Eye.RIGHT.value)
     | dict.fromkeys(["left", "l", "os", "le", "left eye"], Eye.LEFT.value),
     "split": dict.fromkeys(["train", "training"], Split.TRAIN.value)
     | dict.fromkeys(["validation", "valid", "val"], Split.VALIDATION.value)
-    | dict.fromkeys(["test", "testing"], Split.TEST.value),
+    | dict.fromkeys(["test", "testing"], Split.TEST.value)
+    | {"cohort": Split.COHORT.value},
 }
 
 _TIME = r"(?:[ T]\d{1,2}:\d\d.*)?"

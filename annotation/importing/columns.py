@@ -20,6 +20,7 @@ HEADINGS = {
     "field": "",
     "camera": "",
     "split": "",
+    "cohort": "",
     "grader": "grader_id",
     "covers": "",
 }

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from django.utils.text import slugify
 
+from annotation.cohorts import unsaved_cohort
 from annotation.errors import Refusal
 from annotation.importing.cells import DetailReader
 from annotation.importing.columns import ATTRIBUTE, UNREAD_GRADE, Sheet
@@ -32,7 +33,8 @@ class Description:
     def learn(self, details: Mapping[str, str], origin: str) -> None:
         for subject, text in details.items():
             earlier = self.known.setdefault(subject, text)
-            if earlier != text and not (subject == "camera" and slugify(earlier) == slugify(text)):
+            alike = slugify(earlier, allow_unicode=True) == slugify(text, allow_unicode=True)
+            if earlier != text and not (subject in ("camera", "cohort") and alike):
                 raise Refusal(f"the {subject} is “{earlier}”, but {origin} says “{text}”.")
 
     def preview(self, file: File) -> Result:
@@ -43,6 +45,9 @@ class Description:
 
 
 def as_details(file: File, known: Mapping[str, str], attributes: dict[str, str]) -> Details:
+    split = known.get("split") or (Split.COHORT if known.get("cohort") else "")
+    if (split == Split.COHORT) != bool(known.get("cohort")):
+        raise Refusal(f"is listed under {split}, and needs either a split or a cohort's name")
     return Details(
         name=file.name,
         folder=file.folder,
@@ -50,7 +55,8 @@ def as_details(file: File, known: Mapping[str, str], attributes: dict[str, str])
         visit=known.get("visit", ""),
         eye=known.get("eye", ""),
         field_name=known.get("field", ""),
-        split=Split(known["split"]) if known.get("split") else None,
+        split=Split(split) if split else None,
+        cohort=known.get("cohort", ""),
         attributes=attributes,
     )
 
@@ -67,6 +73,7 @@ def describe(
         for description in described.values():
             with faults.at(description.place):
                 description.learn({"camera": options.camera}, "the import (--camera)")
+    _settle_cohorts(project, list(described.values()), options, faults)
     _settle_splits(project, list(described.values()), faults)
     faults.refuse_if_any()
     return described
@@ -115,6 +122,24 @@ def _add_from_names(
         with faults.at(description.place):
             details = {subject: reader.read(subject, text) for subject, text in found.items()}
             description.learn({s: text for s, text in details.items() if text}, "the file's name")
+
+
+def _settle_cohorts(
+    project: Project, descriptions: list[Description], options: Options, faults: Faults
+) -> None:
+    """A patient's cohort holds for all their files, also where only one row states it."""
+    listed = [each for each in reversed(descriptions) if "cohort" in each.known]
+    for name in {options.cohort, *(each.known["cohort"] for each in listed)} - {""}:
+        unsaved_cohort(project, name)
+    first = {each.known["patient"]: each for each in listed if "patient" in each.known}
+    for each in descriptions:
+        with faults.at(each.place):
+            if options.cohort:
+                each.learn({"cohort": options.cohort}, "the import (--cohort)")
+            elif told := first.get(each.known.get("patient", "")):
+                each.learn({"cohort": told.known["cohort"]}, told.place.lower())
+            if "cohort" in each.known and each.known.pop("split", Split.COHORT) != Split.COHORT:
+                raise Refusal("it has both a split and a cohort. Ignore one (--column).")
 
 
 def _settle_splits(project: Project, descriptions: list[Description], faults: Faults) -> None:

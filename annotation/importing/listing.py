@@ -15,7 +15,7 @@ from annotation.importing.tables import Row
 from annotation.models import FileName, Project
 from annotation.photographs import find_camera
 
-DETAILS = ["patient", "visit", "eye", "field", "camera", "split"]
+DETAILS = ["patient", "visit", "eye", "field", "camera", "split", "cohort"]
 
 
 @dataclass(frozen=True)

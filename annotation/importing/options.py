@@ -8,6 +8,7 @@ DATE_ORDERS = ["day-first", "month-first"]
 @dataclass(frozen=True)
 class Options:
     camera: str = ""
+    cohort: str = ""
     pattern: str = ""
     """Details in file names, such as `{patient}_{eye}`."""
     columns: dict[str, str] = field(default_factory=dict)

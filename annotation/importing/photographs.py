@@ -14,7 +14,7 @@ from annotation.importing.details import Description, describe
 from annotation.importing.options import Options
 from annotation.importing.report import Outcome, Progress, Report, Result, counted
 from annotation.importing.sources import Selection, Source
-from annotation.importing.split_notes import note_missing_ids, note_moves
+from annotation.importing.split_notes import note_cohorts, note_missing_ids, note_moves
 from annotation.importing.storing import Examined, examine_bytes, store, with_same_bytes
 from annotation.models import Project, User
 from annotation.photographs import unsaved_camera
@@ -55,9 +55,10 @@ def import_photographs(
         result.name
         for planned, result in zip(plan, results, strict=True)
         if result.outcome in (Outcome.READY, Outcome.ADDED)
-        and "patient" not in planned.description.known
+        and not {"patient", "cohort"} & planned.description.known.keys()
     ]
     note_missing_ids(report, nameless)
+    note_cohorts(report, [planned.description.known.get("cohort", "") for planned in plan])
     if others := selection.passed_over:
         report.notes.append(
             f"Passed over {counted(len(others), 'file')} of other kinds, such as {others[0]}."
@@ -73,7 +74,7 @@ def _plan(
     report: Report,
 ) -> list[Planned]:
     described = describe(project, [source.file for source in sources], sheet, options, report)
-    placed = any({"patient", "split"} & each.known.keys() for each in described.values())
+    placed = any({"patient", "split", "cohort"} & each.known.keys() for each in described.values())
     cause = "has no row in the sheet" if sheet else "does not fit the pattern"
     unlisted = f"{cause}, so its patient is not known. Add it, or take it as it is (--unlisted)"
     plan = []
@@ -82,6 +83,8 @@ def _plan(
         held_back = unlisted if placed and not (description or options.unlisted) else ""
         description = description or Description(source.file.name)
         description.known.setdefault("camera", options.camera)
+        if options.cohort:
+            description.known.setdefault("cohort", options.cohort)
         plan.append(Planned(source, description, held_back))
     for name, planned in {p.description.known["camera"]: p for p in plan}.items():
         if not name:

@@ -17,6 +17,14 @@ def note_missing_ids(report: Report, names: Sequence[str]) -> None:
         )
 
 
+def note_cohorts(report: Report, cohorts: Sequence[str]) -> None:
+    if named := list(filter(None, cohorts)):
+        report.notes.append(
+            f"Listed in a cohort, such as {named[0]}: {counted(len(named), 'photograph')}. "
+            "No model learns from a cohort, and it is graded only when a manager asks."
+        )
+
+
 def note_moves(report: Report, project: Project, *, since: datetime) -> None:
     if note := moves(project, since=since):
         report.notes.append(note)
@@ -27,6 +35,6 @@ def moves(project: Project, *, since: datetime) -> str:
         return ""
     return (
         f"{counted(moved, 'patient')} changed sides, because their pictures turned out to be on "
-        "both sides of the split. Training wins, then validation. Held-out figures from any "
-        "earlier rounds may be too good."
+        "both sides of the split. Training wins, then validation, then test, and a cohort loses. "
+        "Held-out figures from any earlier rounds may be too good."
     )

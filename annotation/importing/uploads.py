@@ -49,7 +49,7 @@ def import_upload(
         )
     except Refusal as problem:
         raise Refusal(f"{name} {problem}.") from None
-    if result.outcome == Outcome.ADDED and not known["patient"]:
+    if result.outcome == Outcome.ADDED and not (known["patient"] or known["cohort"]):
         result = replace(result, message="has no patient id, so its split is drawn on its own")
     elif result.outcome == Outcome.COPY and (note := moves(project, since=began)):
         result = replace(result, message=f"{result.message}. {note.rstrip('.')}")

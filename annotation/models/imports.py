@@ -14,6 +14,7 @@ class Import(models.Model):
         PHOTOGRAPHS = "photographs"
         GRADES = "grades"
         DETAILS = "details"
+        EXAMINATIONS = "examinations"
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     project = models.ForeignKey(Project, models.CASCADE, related_name="imports")

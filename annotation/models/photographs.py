@@ -1,5 +1,6 @@
 from django.db import models
 
+from annotation.models.cohorts import Cohort
 from annotation.models.projects import Project
 
 
@@ -9,6 +10,7 @@ class Split(models.TextChoices):
     TRAIN = "train", "Training"
     VALIDATION = "validation"
     TEST = "test"
+    COHORT = "cohort"
 
 
 class Eye(models.TextChoices):
@@ -43,6 +45,7 @@ class Patient(models.Model):
     )
     split = models.CharField(max_length=20, choices=Split)
     split_given = models.BooleanField(default=False, help_text="By a sheet, and not by chance.")
+    cohort = models.ForeignKey(Cohort, models.RESTRICT, null=True, related_name="patients")
     moved_at = models.DateTimeField(null=True, help_text="When the split last changed.")
 
     class Meta:
@@ -56,7 +59,10 @@ class Patient(models.Model):
                 fields=["project", "identifier"],
                 condition=~models.Q(identifier=""),
                 name="one_patient_per_identifier",
-            )
+            ),
+            models.CheckConstraint(
+                condition=~models.Q(split=Split.COHORT, cohort=None), name="cohort_has_a_name"
+            ),
         ]
 
     def __str__(self) -> str:
@@ -68,7 +74,11 @@ class PhotographQuerySet(models.QuerySet["Photograph"]):
         return self.filter(patient__split=Split.TRAIN)
 
     def held_out(self) -> "PhotographQuerySet":
-        return self.exclude(patient__split=Split.TRAIN)
+        """Validation and test. Cohorts are neither."""
+        return self.filter(patient__split__in=[Split.VALIDATION, Split.TEST])
+
+    def in_study(self) -> "PhotographQuerySet":
+        return self.exclude(patient__split=Split.COHORT)
 
     def in_pool(self) -> "PhotographQuerySet":
         return self.filter(state=Photograph.State.POOL)

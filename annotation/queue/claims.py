@@ -120,6 +120,8 @@ def _next_reading(project: Project, member: Membership, stages: Sequence[Stage])
     may_draw = member.grader and Stage.GRADING in stages and project.supply != Supply.BATCH
     if reading is None and may_draw:
         unseen = project.photographs.exclude(seen_by(member.user, project))
+        if project.supply != Supply.EVERYTHING:
+            unseen = unseen.in_study()
         if visit := next_visits(unseen, 1):
             request_readings(project, [(pk, Purpose.RANDOM) for pk in visit])
             reading = _first_in_queue(project, member, stages)

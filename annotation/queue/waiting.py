@@ -17,6 +17,8 @@ def why_nothing(member: Membership, stage: Stage | None = None) -> str:
         return "This project has no photographs yet."
     if not photographs.in_pool().exists():
         return "Every photograph has been graded."
+    if member.project.supply != Supply.EVERYTHING and not photographs.in_pool().in_study().exists():
+        return "Only cohorts are left, which are graded when a manager asks."
     if member.project.supply == Supply.BATCH:
         return "The queue is empty until a manager runs the next round."
     if member.grader and stage != Stage.ADJUDICATION:

@@ -12,6 +12,7 @@ WORDING = {
     "camera.renamed": "Renamed a camera",
     "consensus.exported": "Exported the labels",
     "gate.configured": "Changed the gate",
+    "examinations.imported": "Imported clinical examinations",
     "grade.amended": "Amended a grade",
     "grade.submitted": "Graded a photograph",
     "grades.exported": "Exported the individual grades",

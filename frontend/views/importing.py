@@ -11,7 +11,12 @@ from annotation.models import Import, Membership
 from frontend.pages import Request, manager_page
 
 NAMING = {"file": "File name", "patient": "Patient id", "visit": "Visit", "eye": "Eye"}
-DESCRIBING = {"field": "Field", "split": "Split", ATTRIBUTE: "Keep as an attribute"}
+DESCRIBING = {
+    "field": "Field",
+    "split": "Split",
+    "cohort": "Cohort",
+    ATTRIBUTE: "Keep as an attribute",
+}
 GRADING = {"grader": "Earlier grader", "covers": "Questions asked"}
 
 
@@ -20,12 +25,15 @@ def importing(request: Request, member: Membership) -> TemplateResponse:
     kind = request.GET.get("kind", Import.Kind.PHOTOGRAPHS)
     if kind not in Import.Kind.values:
         raise Http404
-    of_grades = GRADING | dict(meanings(member.project.protocol))
-    offered = of_grades if kind == Import.Kind.GRADES else DESCRIBING
+    questions = dict(meanings(member.project.protocol))
+    answering = {"grades": GRADING | questions, "examinations": questions}
+    offered = answering.get(kind, DESCRIBING)
     context = {
         "kind": kind,
         "kinds": Import.Kind.choices,
         "cameras": member.project.cameras.all(),
+        "cohorts": member.project.cohorts.all(),
+        "of_answers": kind in answering,
         "too_early": kind != Import.Kind.PHOTOGRAPHS and not member.project.photographs.exists(),
         "meanings": {IGNORE: "Not read", **NAMING, "camera": "Camera", **offered},
         "outcomes": Outcome.choices,

@@ -16,6 +16,7 @@ class Command(ImportCommand):
         super().add_arguments(parser)
         parser.add_argument("path", type=Path)
         parser.add_argument("--camera", default="", help="unless the sheet or pattern gives it")
+        parser.add_argument("--cohort", default="", help="keep them out of the study, by this name")
         parser.add_argument("--sheet", type=Path, help="with patient, visit, eye, field or split")
         parser.add_argument("--pattern", default="", help="such as '{patient}_{eye}{field}'")
         parser.add_argument(

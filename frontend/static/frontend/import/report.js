@@ -19,6 +19,7 @@ const CONTROLS = {
   "--column": "under Columns",
   "--value": "under Columns",
   "--camera": "under Camera",
+  "--cohort": "under Cohort",
 };
 
 const byId = (id) => document.getElementById(id);
