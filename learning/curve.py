@@ -6,6 +6,7 @@ from enum import StrEnum, auto
 from typing import Any
 
 from annotation.models import Camera
+from learning.models import Enquiry, ModelVersion
 from methods.statistics import FEW_PATIENTS, Estimate, difference
 
 WORTHWHILE = 0.02
@@ -36,6 +37,11 @@ class Verdict:
     """What it would take to tell."""
     earlier: Point | None = None
     gain: Estimate | None = None
+
+
+def rescored(enquiry: Enquiry, newest: ModelVersion) -> dict[str, Any]:
+    """A round may have ended since it was asked, and gains are the newest version's."""
+    return (enquiry.answer or {}) if enquiry.basis == str(newest.pk) else {}
 
 
 def learning_curve(camera: Camera, rescored: dict[str, Any]) -> list[Point]:

@@ -1,9 +1,8 @@
 from django.urls import include, path, re_path
 
-from annotation.api import consensus, imports, queue, uploads
+from annotation.api import consensus, imports, queue
 
 project = [
-    path("photographs/", uploads.PhotographsView.as_view(), name="photographs"),
     path("imports/", imports.ImportsView.as_view(), name="imports"),
     path("imports/<uuid:id>/", imports.ImportView.as_view(), name="import"),
     path("imports/<uuid:id>/run/", imports.RunView.as_view(), name="import-run"),
@@ -29,6 +28,7 @@ assignment = [
 ]
 
 urlpatterns = [
+    path("", include("annotation.api.managing_urls")),
     path("projects/<slug:slug>/", include(project)),
     path("assignments/<uuid:id>/", include(assignment)),
 ]

@@ -72,9 +72,7 @@ def _curve(camera: Camera, *, renew: bool) -> dict[str, object]:
     if version is None:
         return {"camera": camera}
     enquiry = ask_for_curve(version, renew=renew)
-    # A round may have ended since the page began to poll, and gains are the newest version's.
-    rescored = enquiry.answer if enquiry.basis == str(version.pk) else None
-    points = curve.learning_curve(camera, rescored or {})
+    points = curve.learning_curve(camera, curve.rescored(enquiry, version))
     return {
         "camera": camera,
         "version": version,

@@ -1,6 +1,7 @@
 from django.urls import include, path
 
 SUBJECTS = [
+    *("plan", "cameras", "history", "likeness"),
     "rounds",
 ]
 

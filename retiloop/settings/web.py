@@ -60,7 +60,7 @@ REST_FRAMEWORK = {
     ],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
-    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "DEFAULT_SCHEMA_CLASS": "annotation.api.schema.AutoSchema",
     "EXCEPTION_HANDLER": "annotation.api.replies.handle_exception",
     "TEST_REQUEST_DEFAULT_FORMAT": "json",
 }
@@ -68,6 +68,7 @@ SPECTACULAR_SETTINGS = {
     "TITLE": "Retiloop",
     "VERSION": "1",
     "SCHEMA_PATH_PREFIX": "/api/v1",
+    "POSTPROCESSING_HOOKS": [],  # Choices are listed in place, and need no names of their own.
     "COMPONENT_SPLIT_REQUEST": True,
 }
 

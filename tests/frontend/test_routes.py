@@ -24,6 +24,18 @@ ANYONE = SIGNED_IN | {"anonymous"}
 ENTRIES = [
     (ANYONE, "login set-password api:schema"),
     (set(), "first-admin"),
+    (SIGNED_IN, "api:projects api:tokens"),
+    (ADMIN, "api:accounts api:account api:account-link"),
+    ({"alice"}, "api:token"),
+    (MEMBERS, "api:project api:overruled"),
+    (MANAGERS, "api:settings api:plan api:protocols api:audit api:quality"),
+    (MANAGERS, "api:members api:member api:member-link api:member-deactivate"),
+    (MANAGERS, "api:photograph api:photograph-picture api:photograph-mask api:photograph-reveal"),
+    (MANAGERS, "api:photograph-reopen api:photograph-refer api:photograph-ask-again"),
+    (MANAGERS, "api:photograph-gold api:queue-these api:offer-stranded api:similar"),
+    (MANAGERS, "api:urgent api:urgent-unseen api:ack"),
+    (MANAGERS, "api:studies api:study api:study-answers api:study-close"),
+    (MANAGERS, "api:cameras api:camera api:curve api:doubts api:map"),
     (SIGNED_IN, "logout home account new-token api:docs"),
     (ADMIN, "new-project accounts account-link account-active account-admin"),
     (MEMBERS, "project grade adjudicate review api:next api:recent api:protocol"),
@@ -77,6 +89,7 @@ class World:
         self.values = {
             "slug": project.slug,
             "camera_id": photograph.camera_id,
+            "camera": photograph.camera.slug,
             "photograph_id": photograph.pk,
             "cohort_id": project.cohorts.create(slug="later", name="Later").pk,
             "finding_id": project.urgent_findings.get().pk,
@@ -108,7 +121,7 @@ class World:
         """By method, how it was refused: None where it was not. Nothing that is done stays."""
         client, outcomes = self.clients[person], {}
         cookies = {key: morsel.value for key, morsel in client.cookies.items()}
-        for method in ("get", "post", "delete"):
+        for method in ("get", "post", "put", "patch", "delete"):
             with transaction.atomic():
                 entries = AuditEntry.objects.count()
                 reply = getattr(client, method)(address)
@@ -139,7 +152,8 @@ def test_each_route_admits_its_people_and_nobody_else(world):
         for person in sorted(ANYONE):
             outcomes = set(world.refusals(person, address).values())
             if person in ADMITTED[name]:
-                right = outcomes == {None}
+                # Everybody may list their projects, and only an admin may make one.
+                right = outcomes - ({403} if name == "api:projects" else set()) == {None}
             elif "slug" in parameters and person in SIGNED_IN - MEMBERS:
                 right = outcomes == {404}  # To them, a hidden project looks like a missing one.
             else:

@@ -1,0 +1,130 @@
+"""Listing photographs, and queueing them."""
+
+from functools import partial
+from typing import Any
+
+from django_filters.utils import translate_validation
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import serializers, status
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from annotation.api import uploads
+from annotation.api.managing import CountSerializer, ManagerView, Paged, Shape, wishes
+from annotation.api.replies import validated
+from annotation.filters import PhotographFilter
+from annotation.gallery import Tile, show_tiles
+from annotation.models import Consensus, Membership, Photograph
+from annotation.queue.managing import MOST_AT_ONCE, ask_again, queue_photographs
+from annotation.staffing import stranded
+
+HINTS = {"answer": "Such as dr:2.", "target": "Such as referable:yes.", "camera": "Its slug."}
+FILTERS = [
+    OpenApiParameter(
+        name,
+        bool if each.field.widget.input_type == "checkbox" else str,
+        description=HINTS.get(name, each.label),
+        enum=[value for value, _ in each.extra.get("choices", ())] or None,
+    )
+    for name, each in PhotographFilter.base_filters.items()
+]
+
+
+class LabelSerializer(serializers.ModelSerializer[Consensus]):
+    class Meta:
+        model = Consensus
+        fields = ["resolution", "answers", "covers", "targets"]
+
+
+class PhotographSerializer(Shape):
+    id = serializers.IntegerField()
+    file = serializers.CharField()
+    camera = serializers.CharField()
+    patient = serializers.CharField()
+    visit = serializers.CharField()
+    eye = serializers.CharField()
+    field = serializers.CharField()
+    blind = serializers.BooleanField(help_text="You may still be asked to grade it.")
+    state = serializers.ChoiceField(Photograph.State.choices, allow_null=True)
+    split = serializers.CharField(allow_null=True, help_text="Null while you may read its patient.")
+    gold = serializers.BooleanField(allow_null=True)
+    consensus = LabelSerializer(allow_null=True)
+
+
+class LabelsWishSerializer(Shape):
+    labels = serializers.BooleanField(
+        default=False,
+        help_text="A manager who also grades must ask for labels, and then cannot regrade these.",
+    )
+
+
+class IdsSerializer(Shape):
+    ids = serializers.ListField(
+        child=serializers.IntegerField(min_value=1, max_value=2**62), max_length=MOST_AT_ONCE
+    )
+
+
+def choice_of(member: Membership, request: Request) -> PhotographFilter:
+    chosen = PhotographFilter(request.query_params, member=member)
+    if not chosen.is_valid():
+        raise translate_validation(chosen.errors)
+    return chosen
+
+
+def wants_labels(member: Membership, request: Request) -> bool:
+    return wishes(LabelsWishSerializer, request)["labels"] or not member.grader
+
+
+def tile_fields(tile: Tile, *, labels: bool) -> dict[str, Any]:
+    photograph, labelled = tile.photograph, labels and not tile.hidden
+    return {
+        "id": photograph.pk,
+        "file": photograph.name,
+        "camera": photograph.camera.slug,
+        "patient": photograph.patient.identifier,
+        "visit": photograph.visit,
+        "eye": photograph.eye,
+        "field": photograph.field,
+        "blind": tile.hidden,
+        "state": None if tile.hidden else photograph.state,
+        "split": photograph.patient.split if tile.open_split else None,
+        "gold": photograph.gold if labelled else None,
+        "consensus": photograph.consensus if labelled else None,
+    }
+
+
+def show_photographs(member: Membership, ids: list[int], *, labels: bool) -> list[dict[str, Any]]:
+    return [tile_fields(tile, labels=labels) for tile in show_tiles(member, ids, labels=labels)]
+
+
+class PhotographsView(ManagerView, Paged, uploads.PhotographsView):
+    @extend_schema(
+        operation_id="projects_photographs_list",
+        parameters=[*FILTERS, LabelsWishSerializer],
+        responses=PhotographSerializer(many=True),
+    )
+    def get(self, request: Request, slug: str) -> Response:
+        """The gallery. Filters on progress leave out those that you may still be asked to read."""
+        chosen = choice_of(self.member, request)
+        labels = chosen.tells_labels or wants_labels(self.member, request)
+        show = partial(show_photographs, self.member, labels=labels)
+        return self.page(chosen.qs.values_list("pk", flat=True), PhotographSerializer, show)
+
+
+class QueueView(ManagerView):
+    @extend_schema(request=IdsSerializer, responses=CountSerializer)
+    def post(self, request: Request, slug: str) -> Response:
+        """Put these at the front of the queue. The count is null if you also grade."""
+        ids = validated(IdsSerializer, request)["ids"]
+        own = list(self.project.photographs.filter(pk__in=ids).values_list("pk", flat=True))
+        count = queue_photographs(actor=self.user, project=self.project, ids=own)
+        return Response({"count": None if self.member.grader else count})
+
+
+class OfferStrandedView(ManagerView):
+    @extend_schema(operation_id="projects_stranded_ask_again", request=None, responses={204: None})
+    def post(self, request: Request, slug: str) -> Response:
+        """Offer the photographs that cannot be finished to those who skipped them."""
+        for photograph in stranded(self.project):
+            ask_again(actor=self.user, photograph=photograph)
+        return Response(status=status.HTTP_204_NO_CONTENT)

@@ -1,0 +1,65 @@
+from django.urls import include, path
+
+from annotation.api import (
+    gallery,
+    people,
+    photograph,
+    projects,
+    quality,
+    studies,
+    tokens,
+    trail,
+    urgent,
+)
+
+one_photograph = [
+    path("picture/", photograph.PictureView.as_view(), name="photograph-picture"),
+    path("mask/", photograph.MaskView.as_view(), name="photograph-mask"),
+    path("reveal/", photograph.RevealView.as_view(), name="photograph-reveal"),
+    path("reopen/", photograph.ReopenView.as_view(), name="photograph-reopen"),
+    path("refer/", photograph.ReferView.as_view(), name="photograph-refer"),
+    path("ask-again/", photograph.AskAgainView.as_view(), name="photograph-ask-again"),
+    path("gold/", photograph.GoldView.as_view(), name="photograph-gold"),
+]
+
+member = [
+    path("", people.MemberView.as_view(), name="member"),
+    path("link/", people.MemberLinkView.as_view(), name="member-link"),
+    path("deactivate/", people.DeactivateView.as_view(), name="member-deactivate"),
+]
+
+study = [
+    path("", studies.StudyView.as_view(), name="study"),
+    path("answers.csv", studies.AnswersView.as_view(), name="study-answers"),
+    path("close/", studies.CloseView.as_view(), name="study-close"),
+]
+
+project = [
+    path("", projects.ProjectView.as_view(), name="project"),
+    path("settings/", projects.SettingsView.as_view(), name="settings"),
+    path("protocols/", projects.ProtocolsView.as_view(), name="protocols"),
+    path("members/", people.MembersView.as_view(), name="members"),
+    path("members/<int:user_id>/", include(member)),
+    path("photographs/", gallery.PhotographsView.as_view(), name="photographs"),
+    path("photographs/queue/", gallery.QueueView.as_view(), name="queue-these"),
+    path("photographs/ask-again/", gallery.OfferStrandedView.as_view(), name="offer-stranded"),
+    path("photographs/<int:photograph_id>/", include(one_photograph)),
+    path("urgent/", urgent.FindingsView.as_view(), name="urgent"),
+    path("urgent/unseen/", urgent.UnseenView.as_view(), name="urgent-unseen"),
+    path("urgent/<int:finding_id>/acknowledge/", urgent.AcknowledgeView.as_view(), name="ack"),
+    path("quality/", quality.QualityView.as_view(), name="quality"),
+    path("overruled/", quality.OverruledView.as_view(), name="overruled"),
+    path("studies/", studies.StudiesView.as_view(), name="studies"),
+    path("studies/<int:study_id>/", include(study)),
+    path("audit/", trail.TrailView.as_view(), name="audit"),
+]
+
+urlpatterns = [
+    path("projects/", projects.ProjectsView.as_view(), name="projects"),
+    path("projects/<slug:slug>/", include(project)),
+    path("accounts/", people.AccountsView.as_view(), name="accounts"),
+    path("accounts/<int:user_id>/", people.AccountView.as_view(), name="account"),
+    path("accounts/<int:user_id>/link/", people.AccountLinkView.as_view(), name="account-link"),
+    path("tokens/", tokens.TokensView.as_view(), name="tokens"),
+    path("tokens/<slug:key>/", tokens.TokenView.as_view(), name="token"),
+]

@@ -1,0 +1,142 @@
+"""Projects, their settings and their protocols."""
+
+from django.core.exceptions import PermissionDenied
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers, status
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from annotation.access import access_membership, visible_projects
+from annotation.api.managing import ManagerView, Paged, Shape, changes, sentences
+from annotation.api.replies import View, validated
+from annotation.errors import Conflict
+from annotation.forecasts import costs_of_policy
+from annotation.models import Project, ProtocolVersion, Role
+from annotation.people import set_roles
+from annotation.projects import (
+    POLICY_SETTINGS,
+    configure_project,
+    create_project,
+    last_resolving,
+    publish_protocol,
+)
+from annotation.protocols import files
+from annotation.staffing import shortages, stranded
+from jobs.models import Status
+
+
+class ProjectSerializer(serializers.ModelSerializer[Project]):
+    protocol = serializers.ChoiceField(list(files.BUILT_IN), default="icdr", write_only=True)
+
+    class Meta:
+        model = Project
+        fields = ["slug", "name", "protocol", "policy", "validation_share", "test_share"]
+        extra_kwargs = {"name": {"required": False}}
+
+
+class OverviewSerializer(Shape):
+    slug = serializers.CharField()
+    name = serializers.CharField()
+    protocol_version = serializers.IntegerField()
+    roles = serializers.ListField(child=serializers.ChoiceField(Role.choices), help_text="Yours.")
+    shortages = sentences("For managers: why grading could not complete.")
+    stranded = serializers.IntegerField(
+        required=False, help_text="For managers: photographs that nobody is left to finish."
+    )
+
+
+class SettingsSerializer(serializers.ModelSerializer[Project]):
+    graded_fields = serializers.ListField(
+        child=serializers.CharField(max_length=50, allow_blank=True), max_length=100
+    )
+    confirm = serializers.BooleanField(
+        write_only=True, help_text="Accept what a change of policy would cost."
+    )
+    resolving = serializers.SerializerMethodField(help_text="The job after a change of policy.")
+
+    class Meta:
+        model = Project
+        fields = [
+            *("name", *sorted(POLICY_SETTINGS), "confirm", "resolving", "supply", "graded_fields"),
+            *("gold_rate", "repeat_rate", "validation_share", "test_share"),
+        ]
+
+    def get_resolving(self, project: Project) -> Status | None:
+        return Status(job.status) if (job := last_resolving(project)) else None
+
+
+class ProtocolVersionSerializer(serializers.ModelSerializer[ProtocolVersion]):
+    class Meta:
+        model = ProtocolVersion
+        fields = ["number", "created_at", "source"]
+        read_only_fields = ["number"]
+        extra_kwargs = {"source": {"trim_whitespace": False, "help_text": "The YAML file's text."}}
+
+
+class ProjectsView(Paged):
+    @extend_schema(operation_id="projects_list", responses=ProjectSerializer(many=True))
+    def get(self, request: Request) -> Response:
+        """Your projects."""
+        return self.page(visible_projects(self.user), ProjectSerializer)
+
+    @extend_schema(request=ProjectSerializer, responses={201: ProjectSerializer})
+    def post(self, request: Request) -> Response:
+        """For admins: make a project, which you then manage."""
+        if not self.user.is_superuser:
+            raise PermissionDenied("Only an admin can make a project.")
+        settings = validated(ProjectSerializer, request)
+        source = files.built_in_source(settings.pop("protocol"))
+        project = create_project(actor=self.user, protocol_source=source, **settings)
+        set_roles(actor=self.user, project=project, user=self.user, roles=[Role.MANAGER])
+        return Response(ProjectSerializer(project).data, status.HTTP_201_CREATED)
+
+
+class ProjectView(View):
+    @extend_schema(responses=OverviewSerializer)
+    def get(self, request: Request, slug: str) -> Response:
+        """Your roles in a project, and what holds it up."""
+        member = access_membership(self.user, slug)
+        project = member.project
+        reply = {
+            "slug": project.slug,
+            "name": project.name,
+            "protocol_version": project.protocol_version.number,
+            "roles": member.roles,
+        }
+        if member.manager:
+            reply |= {"shortages": list(shortages(project)), "stranded": stranded(project).count()}
+        return Response(reply)
+
+
+class SettingsView(ManagerView):
+    @extend_schema(responses=SettingsSerializer)
+    def get(self, request: Request, slug: str) -> Response:
+        """How the project is graded."""
+        return Response(SettingsSerializer(self.project).data)
+
+    @extend_schema(request=SettingsSerializer, responses=SettingsSerializer)
+    def patch(self, request: Request, slug: str) -> Response:
+        """Change settings. A policy that withdraws labels or lacks people gives 409 at first."""
+        settings = changes(SettingsSerializer, request)
+        confirmed = settings.pop("confirm", False)
+        policy = {key: settings[key] for key in settings.keys() & POLICY_SETTINGS}
+        is_new = any(getattr(self.project, key) != value for key, value in policy.items())
+        if is_new and not confirmed and (costs := costs_of_policy(self.project, **policy)):
+            raise Conflict(f"{' '.join(costs)} Send it again with confirm to go ahead.")
+        project = configure_project(actor=self.user, project=self.project, **settings)
+        return Response(SettingsSerializer(project).data)
+
+
+class ProtocolsView(ManagerView, Paged):
+    @extend_schema(responses=ProtocolVersionSerializer(many=True))
+    def get(self, request: Request, slug: str) -> Response:
+        """The protocol's versions, newest first."""
+        versions = self.project.protocol_versions.order_by("-number")
+        return self.page(versions, ProtocolVersionSerializer)
+
+    @extend_schema(request=ProtocolVersionSerializer, responses=ProtocolVersionSerializer)
+    def post(self, request: Request, slug: str) -> Response:
+        """Publish a new version. If nothing has changed, the newest stands."""
+        source = validated(ProtocolVersionSerializer, request)["source"]
+        version = publish_protocol(actor=self.user, project=self.project, source=source)
+        return Response(ProtocolVersionSerializer(version).data)

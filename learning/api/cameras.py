@@ -1,0 +1,135 @@
+"""Each camera's progress, and what its grading has cost and bought."""
+
+from collections import Counter
+from typing import Any
+
+from django.db.models import Count
+from django.urls import include, path
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from annotation.api.managing import CountSerializer, ManagerView, Paged, Shape, estimate
+from annotation.api.replies import validated
+from annotation.cameras import rename_camera
+from annotation.effort import readings_spent
+from annotation.models import Camera, Photograph
+from learning import curve, doubts
+from learning.enquiries import ask_for_curve
+from learning.labels import referable_held_out_patients
+
+
+class SpentSerializer(Shape):
+    on = serializers.CharField()
+    grades = serializers.IntegerField()
+    adjudications = serializers.IntegerField()
+
+
+class CameraSerializer(Shape):
+    slug = serializers.CharField(read_only=True, help_text="It follows the name.")
+    name = serializers.CharField(max_length=50)
+    photographs = serializers.DictField(
+        child=serializers.IntegerField(), read_only=True, help_text="By state."
+    )
+    referable_held_out_patients = serializers.IntegerField(read_only=True)
+    spent = SpentSerializer(many=True, read_only=True)
+
+
+class CurvePointSerializer(Shape):
+    number = serializers.IntegerField(help_text="The model version's.")
+    labels = serializers.IntegerField()
+    auroc = estimate(help_text="On validation.")
+    gain = estimate(help_text="Of the newest version over this one.")
+
+
+class OutlookSerializer(Shape):
+    outlook = serializers.ChoiceField(list(curve.Outlook))
+    needs = serializers.CharField(help_text="What it would take to tell.")
+    gain = estimate(help_text="From the last doubling of the labels.")
+
+
+class CurveSerializer(Shape):
+    waiting = serializers.BooleanField(help_text="A worker is scoring the versions. Ask again.")
+    points = CurvePointSerializer(many=True)
+    verdict = OutlookSerializer(allow_null=True, help_text="Whether more grading still pays.")
+
+
+class DoubtsSerializer(Shape):
+    ready = serializers.IntegerField()
+    without_readers = serializers.IntegerField()
+    outcomes = serializers.DictField(child=serializers.IntegerField(), help_text="Of those sent.")
+
+
+class SendDoubtedSerializer(Shape):
+    count = serializers.IntegerField(min_value=1, max_value=doubts.MOST_AT_ONCE)
+
+
+def camera_fields(camera: Camera) -> dict[str, Any]:
+    by_state = Counter(dict(camera.photographs.values_list("state").annotate(Count("pk"))))
+    return {
+        "slug": camera.slug,
+        "name": camera.name,
+        "photographs": {state: by_state[state] for state in Photograph.State.values},
+        "referable_held_out_patients": referable_held_out_patients(camera),
+        "spent": readings_spent(camera),
+    }
+
+
+class CamerasView(ManagerView, Paged):
+    @extend_schema(responses=CameraSerializer(many=True))
+    def get(self, request: Request, slug: str) -> Response:
+        """The project's cameras."""
+        cameras = self.project.cameras.all()
+        return self.page(cameras, CameraSerializer, lambda page: [*map(camera_fields, page)])
+
+
+class CameraView(ManagerView):
+    @extend_schema(request=CameraSerializer, responses=CameraSerializer)
+    def put(self, request: Request, slug: str, camera: str) -> Response:
+        """Rename a camera."""
+        renamed = self.camera
+        rename_camera(actor=self.user, camera=renamed, **validated(CameraSerializer, request))
+        renamed.refresh_from_db()
+        return Response(CameraSerializer(camera_fields(renamed)).data)
+
+
+class CurveView(ManagerView):
+    @extend_schema(responses=CurveSerializer)
+    def get(self, request: Request, slug: str, camera: str) -> Response:
+        """The learning curve."""
+        version = self.camera.versions.first()
+        if version is None:
+            return Response({"waiting": False, "points": [], "verdict": None})
+        enquiry = ask_for_curve(version, renew=True)
+        points = curve.learning_curve(version.camera, curve.rescored(enquiry, version))
+        verdict = curve.judge(points, version.evaluation["validation"])
+        reply = {"waiting": enquiry.waiting, "points": points, "verdict": verdict}
+        return Response(CurveSerializer(reply).data)
+
+
+class DoubtsView(ManagerView):
+    @extend_schema(responses=DoubtsSerializer)
+    def get(self, request: Request, slug: str, camera: str) -> Response:
+        """How many training labels the newest model strongly doubts."""
+        version = self.camera.versions.first()
+        doubted = doubts.doubted_by(version) if version else doubts.Doubted([], 0)
+        counts = {"ready": len(doubted.ready), "without_readers": doubted.without_readers}
+        return Response({**counts, "outcomes": doubts.outcomes(self.camera)})
+
+    @extend_schema(request=SendDoubtedSerializer, responses=CountSerializer)
+    def post(self, request: Request, slug: str, camera: str) -> Response:
+        """Send the most doubted for another blind read."""
+        sent = doubts.send_doubted(
+            actor=self.user, camera=self.camera, **validated(SendDoubtedSerializer, request)
+        )
+        return Response({"count": sent})
+
+
+cameras = [
+    path("", CamerasView.as_view(), name="cameras"),
+    path("<str:camera>/", CameraView.as_view(), name="camera"),
+    path("<str:camera>/curve/", CurveView.as_view(), name="curve"),
+    path("<str:camera>/doubts/", DoubtsView.as_view(), name="doubts"),
+]
+urlpatterns = [path("projects/<slug:slug>/cameras/", include(cameras))]

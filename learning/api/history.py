@@ -1,0 +1,87 @@
+"""One photograph and all that has happened to it."""
+
+from typing import Any
+
+from django.urls import path
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from annotation.api.assignments import GradeSerializer
+from annotation.api.gallery import LabelSerializer, PhotographSerializer, show_photographs
+from annotation.api.managing import ManagerView, Shape
+from annotation.history import Event
+from learning.history import Sight, attributes_shown, show_history
+
+
+class EventSerializer(Shape):
+    kind = serializers.CharField(help_text="pass, grade, skip, consensus, pick, doubt or action")
+    at = serializers.DateTimeField(allow_null=True)
+    details = serializers.DictField()
+
+
+class HistorySerializer(PhotographSerializer):
+    attributes = serializers.DictField()
+    sight = serializers.ChoiceField(
+        list(Sight), help_text="How much you are shown, as one who may still read it."
+    )
+    history = EventSerializer(many=True)
+
+
+def event_fields(event: Event, sight: Sight) -> dict[str, Any]:
+    if sight == Sight.NAMELESS:
+        return {"kind": event.kind, "at": None, "details": GradeSerializer(event.row).data}
+    return {"kind": event.kind, "at": event.at, "details": _details(event, sight)}
+
+
+def _details(event: Event, sight: Sight) -> dict[str, Any]:
+    row = event.row
+    match event.kind:
+        case "grade":
+            reading = row.reading
+            why = {"purpose": reading.request.purpose} if sight == Sight.ALL else {}
+            return {
+                **GradeSerializer(row).data,
+                "by": reading.reader.username if reading.reader else row.earlier_grader,
+                "stage": reading.stage if reading.reader else "imported",
+                "revision": row.revision,
+                "seconds": row.seconds,
+                **why,
+            }
+        case "consensus":
+            return LabelSerializer(row).data
+        case "pass":
+            return {"purpose": row.purpose, "study": row.study_id, "superseded": row.superseded}
+        case "skip":
+            return {"by": row.user.username, "reason": row.skip_reason, "comment": row.skip_comment}
+        case "pick":
+            why = {"strategy": row.strategy, "target": row.target, "score": row.score}
+            return {"round": row.round.number, "version": row.version and row.version.number, **why}
+        case "doubt":
+            return {"version": row.version.number, "probability": row.probability}
+    return {"by": row.actor, "action": row.action, **row.details}
+
+
+class HistoryView(ManagerView):
+    @extend_schema(responses=HistorySerializer)
+    def get(self, request: Request, slug: str, photograph_id: int) -> Response:
+        """A photograph's details, grades and history, oldest first."""
+        photograph = self.photograph
+        sight, events = show_history(self.member, photograph)
+        (reply,) = show_photographs(self.member, [photograph.pk], labels=sight == Sight.ALL)
+        reply |= {
+            "attributes": attributes_shown(photograph, self.member, sight),
+            "sight": sight,
+            "history": [event_fields(event, sight) for event in events],
+        }
+        return Response(HistorySerializer(reply).data)
+
+
+urlpatterns = [
+    path(
+        "projects/<slug:slug>/photographs/<int:photograph_id>/",
+        HistoryView.as_view(),
+        name="photograph",
+    )
+]

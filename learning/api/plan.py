@@ -1,0 +1,64 @@
+"""How a project's rounds are run."""
+
+from dataclasses import asdict
+from typing import Any
+
+from django.core.exceptions import PermissionDenied
+from django.urls import path
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from annotation.api.managing import ManagerView, changes
+from annotation.errors import Refusal
+from learning.backbones import describe, read_recipes
+from learning.models import ProjectPlan
+from learning.presets import PRESETS, preset_of
+from learning.rounds import change_plan, plan_of
+from methods.strategies.registry import STRATEGIES
+
+
+class PlanSerializer(serializers.ModelSerializer[ProjectPlan]):
+    preset = serializers.ChoiceField(list(PRESETS), allow_null=True)
+    backbones = serializers.ListField(
+        child=serializers.CharField(max_length=400), help_text="Only an admin can change these."
+    )
+    strategy = serializers.ChoiceField(list(STRATEGIES))
+    fine_tune = serializers.DictField(help_text="Its settings. Empty for frozen networks.")
+
+    class Meta:
+        model = ProjectPlan
+        fields = [
+            *("preset", "backbones", "fine_tune", "strategy", "batch_size", "labels_per_round"),
+            *("held_out_share", "held_out_goal"),
+        ]
+
+
+def plan_fields(plan: ProjectPlan) -> Any:
+    named = {"preset": preset_of(plan), "backbones": [describe(each) for each in plan.recipes]}
+    return PlanSerializer(vars(plan) | named).data
+
+
+class PlanView(ManagerView):
+    @extend_schema(responses=PlanSerializer)
+    def get(self, request: Request, slug: str) -> Response:
+        """The model, the strategy and the batches of the next rounds."""
+        return Response(plan_fields(plan_of(self.project)))
+
+    @extend_schema(request=PlanSerializer, responses=PlanSerializer)
+    def patch(self, request: Request, slug: str) -> Response:
+        """Change them. A round that is under way keeps its plan."""
+        settings = changes(PlanSerializer, request)
+        if settings.get("preset") and "backbones" in settings:
+            raise Refusal("Give a preset or backbones, and not both.")
+        if preset := settings.pop("preset", None):
+            settings = PRESETS[preset].settings | settings
+        if "backbones" in settings:
+            if not self.user.is_superuser:
+                raise PermissionDenied("Only an admin can name backbones. Choose a preset.")
+            settings["recipes"] = [asdict(each) for each in read_recipes(settings.pop("backbones"))]
+        return Response(plan_fields(change_plan(actor=self.user, project=self.project, **settings)))
+
+
+urlpatterns = [path("projects/<slug:slug>/plan/", PlanView.as_view(), name="plan")]
