@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any
 
+from django_filters import BooleanFilter
 from django_filters.utils import translate_validation
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers, status
@@ -22,7 +23,7 @@ HINTS = {"answer": "Such as dr:2.", "target": "Such as referable:yes.", "camera"
 FILTERS = [
     OpenApiParameter(
         name,
-        bool if each.field.widget.input_type == "checkbox" else str,
+        bool if isinstance(each, BooleanFilter) else str,
         description=HINTS.get(name, each.label),
         enum=[value for value, _ in each.extra.get("choices", ())] or None,
     )

@@ -1,7 +1,7 @@
 from annotation.models.audit import AuditEntry
 from annotation.models.blinding import Download, Exposure
-from annotation.models.erasures import Bar, Erasure
 from annotation.models.cohorts import Cohort, Examination
+from annotation.models.erasures import Bar, Erasure
 from annotation.models.grades import Consensus, Grade, UrgentFinding
 from annotation.models.imports import Import
 from annotation.models.people import Membership, Role, User
