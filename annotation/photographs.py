@@ -1,6 +1,7 @@
 """Storing photographs. The same picture twice is stored once."""
 
 import hashlib
+import uuid
 from dataclasses import dataclass, field
 from typing import BinaryIO
 
@@ -130,7 +131,8 @@ def _store_original(project: Project, file: BinaryIO, facts: Facts) -> Photograp
     for chunk in File(file).chunks():
         digest.update(chunk)
     sha256 = digest.hexdigest()
-    name = f"originals/{project.pk}/{sha256[:2]}/{sha256}{facts.suffix}"
+    # Unique, or on S3 two uploads at once would share a file, which the loser then deletes.
+    name = f"originals/{project.pk}/{sha256[:2]}/{uuid.uuid4().hex}{facts.suffix}"
     return Photograph(
         original=default_storage.save(name, File(file)),
         sha256=sha256,

@@ -19,16 +19,16 @@ def finish(job: Job, label: str) -> Job:
     A process for each job keeps torch and FAISS apart, as the workers' queues do.
     """
     command = [sys.executable, "-m", "retiloop", "run_job", str(job.pk)]
-    child, attempts = None, 0
+    family, child, offered = Job.objects.with_parts(job.pk), None, None
     try:
         with tqdm(desc=label, disable=None, leave=False) as bar:
             while job.status in UNFINISHED:
                 sweep()
                 idle = child is None or child.poll() is not None
-                if idle and Job.objects.ready().filter(pk=job.pk).exists():
-                    if child and job.attempt == attempts:
+                if idle and (ready := family.ready().values_list("pk", "attempt").first()):
+                    if ready == offered:
                         raise CommandError(f"The process for {job} ended before it began the work.")
-                    child, attempts = subprocess.Popen(command, process_group=0), job.attempt
+                    child, offered = subprocess.Popen(command, process_group=0), ready
                 bar.total = job.total
                 bar.update(job.done - bar.n)
                 time.sleep(POLL_SECONDS)

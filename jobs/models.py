@@ -1,4 +1,6 @@
+from django.conf import settings
 from django.db import models
+from django.utils import timezone
 
 
 class Queue(models.TextChoices):
@@ -29,6 +31,9 @@ class JobQuerySet(models.QuerySet["Job"]):
         done = Job.objects.filter(pk=models.OuterRef("after"), status=Status.DONE)
         return self.filter(models.Q(after=None) | models.Exists(done), status=Status.QUEUED)
 
+    def with_parts(self, job_id: int) -> "JobQuerySet":
+        return self.filter(models.Q(pk=job_id) | models.Q(whole=job_id)).order_by("pk")
+
 
 class Job(models.Model):
     """One piece of background work. This row is the truth; a message holds only its id."""
@@ -37,6 +42,7 @@ class Job(models.Model):
     arguments = models.JSONField(default=dict)
     queue = models.CharField(max_length=20, choices=Queue)
     after = models.OneToOneField("self", models.CASCADE, null=True, related_name="successor")
+    whole = models.ForeignKey("self", models.CASCADE, null=True, related_name="parts")
     lock = models.CharField(
         max_length=100, blank=True, help_text="No two unfinished jobs have the same lock."
     )
@@ -49,7 +55,7 @@ class Job(models.Model):
     error = models.TextField(blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
     sent_at = models.DateTimeField(null=True)
-    heartbeat_at = models.DateTimeField(null=True)
+    heartbeat_at = models.DateTimeField(null=True, help_text="None while its parts run.")
     finished_at = models.DateTimeField(null=True)
 
     objects = JobQuerySet.as_manager()
@@ -65,3 +71,31 @@ class Job(models.Model):
 
     def __str__(self) -> str:
         return f"{self.task} #{self.pk}"
+
+    @property
+    def finished(self) -> bool:
+        return self.status not in UNFINISHED
+
+
+class WorkerQuerySet(models.QuerySet["Worker"]):
+    def alive(self) -> "WorkerQuerySet":
+        return self.filter(seen_at__gte=timezone.now() - settings.SILENCE)
+
+
+class Worker(models.Model):
+    """A background process's word that it is alive."""
+
+    SWEEP = "sweep"
+
+    name = models.CharField(max_length=300, unique=True, help_text="Its host and process id.")
+    role = models.CharField(max_length=20, choices=[*Queue.choices, (SWEEP, "Sweep")])
+    hears_broker = models.BooleanField(default=True)
+    seen_at = models.DateTimeField()
+
+    objects = WorkerQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["role", "name"]
+
+    def __str__(self) -> str:
+        return self.name

@@ -2,22 +2,25 @@
 
 import logging
 import os
-import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
-from django.db import DatabaseError, connection, transaction
-from django.db.models import QuerySet
+from django.conf import settings
+from django.db import InterfaceError, OperationalError, connection, transaction
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from jobs.dispatch import send_ready, stop, worker_name
+from jobs.dispatch import gather_parts, interrupt, send_ready, stop, worker_name
+from jobs.heartbeat import beating
 from jobs.models import Job, Status
+from jobs.outages import DATABASE_DOWN, outage_behind
 from jobs.registry import find_task
 
 logger = logging.getLogger(__name__)
-
-HEARTBEAT_SECONDS = 5
 
 
 class Superseded(Exception):
@@ -49,6 +52,24 @@ class Attempt:
                 raise Superseded
             yield
 
+    def split(self, task: str, parts: Sequence[dict[str, Any]], *, total: int) -> None:
+        """Hand these arguments to a job each, for all workers to share, and end this attempt.
+
+        The task returns after this. Once the parts are done it runs again, and finds them in
+        `parts`. Their progress adds up to `total`.
+        """
+        queue = find_task(task).queue
+        with self.writing():
+            Job.objects.bulk_create(
+                Job(task=task, queue=queue, whole_id=self.job_id, arguments=each) for each in parts
+            )
+            self.row.update(attempt=F("attempt") + 1, heartbeat_at=None, worker="", total=total)
+
+    @property
+    def parts(self) -> list[dict[str, Any]]:
+        parts = Job.objects.filter(whole=self.job_id).order_by("pk")
+        return list(parts.values_list("arguments", flat=True))
+
 
 def run_job(job_id: int) -> None:
     """Run the job if it is ready and nobody else has it. Otherwise do nothing."""
@@ -65,33 +86,33 @@ def run_job(job_id: int) -> None:
     ):
         return
     try:
-        with _heartbeat(attempt):
+        with beating(lambda: attempt.row.update(heartbeat_at=timezone.now())):
             find_task(job.task).work(attempt, **job.arguments)
     except Superseded:
         logger.info("%s was cancelled or taken over.", job)
     except Exception as error:
-        logger.exception("%s failed.", job)
-        stop(attempt.row, Status.FAILED, str(error) or type(error).__name__)
+        if (outage := outage_behind(error)) == DATABASE_DOWN:
+            logger.warning("%s lost the database, and will start again.", job)
+            _record(partial(interrupt, attempt.row, "It kept losing its database connection."))
+        else:
+            logger.exception("%s failed.", job)
+            reason = outage or str(error) or type(error).__name__
+            _record(partial(stop, attempt.row, Status.FAILED, reason))
     else:
-        attempt.row.update(status=Status.DONE, finished_at=timezone.now())
-        send_ready()
+        _record(partial(attempt.row.update, status=Status.DONE, finished_at=timezone.now()))
+    gather_parts()
+    send_ready()
 
 
-@contextmanager
-def _heartbeat(attempt: Attempt) -> Iterator[None]:
-    finished = threading.Event()
-
-    def beat() -> None:
-        while not finished.wait(HEARTBEAT_SECONDS):
-            try:
-                attempt.row.update(heartbeat_at=timezone.now())
-            except DatabaseError as error:
-                logger.warning("Job %s missed a heartbeat: %s", attempt.job_id, error)
-            finally:
-                connection.close()
-
-    threading.Thread(target=beat, daemon=True).start()
-    try:
-        yield
-    finally:
-        finished.set()
+def _record(outcome: Callable[[], object]) -> None:
+    """Wait for the database, if need be. Otherwise its outage would pass for a worker's death."""
+    while True:
+        try:
+            outcome()
+        except (OperationalError, InterfaceError) as error:
+            if not outage_behind(error):
+                raise
+            connection.close()
+            time.sleep(min(1, settings.HEARTBEAT.total_seconds()))
+        else:
+            return

@@ -1,15 +1,21 @@
-"""A round's step: embed what is new."""
+"""A round's step: embed what is new, in chunks that all long workers share."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from functools import partial
+from typing import Any
 
 import numpy as np
 from django.db.models import F
 from django.db.models.lookups import LessThan
 
-from annotation.models import Photograph
+from annotation.models import Camera, Photograph
+from annotation.models.photographs import PhotographQuerySet
 from annotation.pictures import open_original
 from imaging.decode import UnreadablePicture
+from inference.recipe import Recipe
+from jobs.models import Queue, Worker
 from jobs.runner import Attempt
 from learning.labels import loans
 from learning.models import Round
@@ -18,52 +24,105 @@ from learning.store import Ensemble, Store
 POOL_PER_ROUND = 2000
 """A round adds at most this much of the pool, at random, so that a huge one holds nothing up."""
 SHARD_ROWS = 250
+WORTH_SHARING = 20
+"""One worker embeds this many sooner than a second loads the network."""
+CHUNKS_PER_WAVE = 2
 PROGRESS_EVERY = 10
+
+Work = list[tuple[Store, list[int]]]
 
 
 def embed_for_round(attempt: Attempt, round: Round) -> None:
+    """More than one chunk is split among the workers, after which this runs again to sum up."""
+    if "embed" in round.notes:
+        return
     ensemble = Ensemble(round.camera, round.recipes)
     new = round.camera.photographs.filter(~ensemble.embedded).order_by("draw")
-    needed = new.in_study().labelled() | new.training().filter(state=Photograph.State.QUEUED)
     pool = new.training().in_pool()
-    if round.tunings.exists():
-        # A newly tuned network has no vectors, and would meet the same candidates in every round.
-        start = round.camera.project.lot("candidates", round.camera.slug, round.number)
-        pool = pool.order_by(LessThan(F("draw"), start), "draw")
-    files = [
-        *needed.values_list("pk", "original"),
-        *pool.values_list("pk", "original")[:POOL_PER_ROUND],
-    ]
-    unreadable = _embed_missing(attempt, ensemble, files)
-    for lender, photographs in loans(ensemble):
-        lacking = photographs.filter(~lender.embedded).values_list("pk", "original")
-        _embed_missing(attempt, lender, list(lacking))
+    if not (chunks := attempt.parts):
+        work = _lacking(ensemble, _wanted(round, new, pool))
+        for lender, photographs in loans(ensemble):
+            work += _lacking(lender, list(photographs.values_list("pk", flat=True)))
+        chunks = _chunks(work)
+        if len(chunks) > len(work):
+            total = sum(len(ids) for _, ids in work)
+            attempt.split("learning.embed_chunk", chunks, total=total)
+            return
+        for chunk in chunks:
+            embed_chunk(attempt, **chunk)
 
-    note = f"Embedded {len(files) - len(unreadable):,} new photographs."
+    asked = {pk for chunk in chunks if chunk["camera_id"] == round.camera_id for pk in chunk["ids"]}
+    unreadable = sorted(asked.intersection(new.values_list("pk", flat=True).iterator()))
+    note = f"Embedded {len(asked) - len(unreadable):,} new photographs."
     if left := pool.exclude(pk__in=unreadable).count():
         note += f" Another {left:,} of the pool are left for later rounds."
     if unreadable:
-        named = ", ".join(map(str, sorted(unreadable)[:10]))
+        named = ", ".join(map(str, unreadable[:10]))
         note += f" {len(unreadable):,} stored files could not be read (photograph {named})."
     with attempt.writing():
         round.say("embed", note)
 
 
-def _embed_missing(
-    attempt: Attempt, ensemble: Ensemble, files: Sequence[tuple[int, str]]
-) -> set[int]:
-    """Give each member the vectors that it lacks of these. Returns those that failed."""
-    unreadable: set[int] = set()
-    for store in ensemble.stores if files else ():
+def embed_pool(attempt: Attempt, camera: Camera, recipes: Sequence[Mapping[str, Any]]) -> None:
+    """All of the pool, in random order. It goes in waves, so that other long jobs get a turn."""
+    ensemble, earlier = Ensemble(camera, recipes), attempt.parts
+    tried = {pk for chunk in earlier for pk in chunk["ids"]}
+    pool = camera.photographs.training().in_pool().filter(~ensemble.embedded).order_by("draw")
+    left = [pk for pk in pool.values_list("pk", flat=True).iterator() if pk not in tried]
+    if chunks := _chunks(_lacking(ensemble, left[: CHUNKS_PER_WAVE * _workers() * SHARD_ROWS])):
+        total = sum(len(chunk["ids"]) for chunk in earlier) + len(left) * len(recipes)
+        attempt.split("learning.embed_chunk", chunks, total=total)
+
+
+def embed_chunk(
+    attempt: Attempt, *, camera_id: int, recipe: Mapping[str, Any], ids: list[int]
+) -> None:
+    store = Store(Camera.objects.get(pk=camera_id), Recipe(**recipe))
+    lacking = store.camera.photographs.filter(~store.embedded, pk__in=ids).order_by("draw")
+    embed_files(attempt, store, list(lacking.values_list("pk", "original")))
+
+
+def _wanted(round: Round, new: PhotographQuerySet, pool: PhotographQuerySet) -> list[int]:
+    needed = new.in_study().labelled() | new.training().filter(state=Photograph.State.QUEUED)
+    if round.tunings.exists():
+        # A newly tuned network has no vectors, and would meet the same candidates in every round.
+        start = round.camera.project.lot("candidates", round.camera.slug, round.number)
+        pool = pool.order_by(LessThan(F("draw"), start), "draw")
+    return [
+        *needed.values_list("pk", flat=True),
+        *pool.values_list("pk", flat=True)[:POOL_PER_ROUND],
+    ]
+
+
+def _lacking(ensemble: Ensemble, ids: list[int]) -> Work:
+    """For each member that lacks some of these photographs' vectors, which ones."""
+    work = []
+    for store in ensemble.stores if ids else ():
         done = set(store.camera.photographs.filter(store.embedded).values_list("pk", flat=True))
-        unreadable.update(embed_files(attempt, store, [f for f in files if f[0] not in done]))
-    return unreadable
+        if lacking := [pk for pk in ids if pk not in done]:
+            work.append((store, lacking))
+    return work
 
 
-def embed_files(attempt: Attempt, store: Store, files: Sequence[tuple[int, str]]) -> list[int]:
-    """Store the vectors of these (photograph id, stored name) pairs. Returns those that failed."""
+def _chunks(work: Work) -> list[dict[str, Any]]:
+    """Arguments for `embed_chunk`: each at most a shard, and as many for every worker."""
+    workers, chunks = _workers(), []
+    for store, ids in work:
+        count = workers * math.ceil(len(ids) / (workers * SHARD_ROWS))
+        count = min(count, math.ceil(len(ids) / WORTH_SHARING))
+        place = {"camera_id": store.camera.pk, "recipe": asdict(store.recipe)}
+        chunks += [place | {"ids": each.tolist()} for each in np.array_split(ids, count)]
+    return chunks
+
+
+def _workers() -> int:
+    return Worker.objects.alive().filter(role=Queue.LONG).count() or 1
+
+
+def embed_files(attempt: Attempt, store: Store, files: Sequence[tuple[int, str]]) -> None:
+    """Store the vectors of these (photograph id, stored name) pairs, if they can be read."""
     if not files:
-        return []
+        return
     # Loading torch takes seconds, which a round with nothing to embed is spared.
     from inference.backbone import Embedder
     from learning.tuning.weights import tuned_weights
@@ -72,15 +131,11 @@ def embed_files(attempt: Attempt, store: Store, files: Sequence[tuple[int, str]]
     embedder = Embedder(store.recipe, tuned_weights(store.recipe))
     results = embedder.embed(partial(open_original, name) for _, name in files)
     shard: dict[int, np.ndarray] = {}
-    unreadable = []
     for done, ((pk, _), result) in enumerate(zip(files, results, strict=True), 1):
-        if isinstance(result, UnreadablePicture):
-            unreadable.append(pk)
-        else:
+        if not isinstance(result, UnreadablePicture):
             shard[pk] = result
         if len(shard) == SHARD_ROWS or (shard and done == len(files)):
             store.add(attempt, list(shard), np.stack(list(shard.values())))
             shard.clear()
         if done % PROGRESS_EVERY == 0 or done == len(files):
             attempt.progress(done, len(files))
-    return unreadable

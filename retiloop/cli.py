@@ -2,6 +2,8 @@
 
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import django
 from django.conf import settings
@@ -16,8 +18,20 @@ from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
+from jobs.outages import outage_behind
+
 # These need no database, or manage its schema themselves.
-UNPREPARED = {"check", "help", "makemigrations", "migrate", "screen", "showmigrations", "test"}
+UNPREPARED = {
+    "alive",
+    "check",
+    "help",
+    "makemigrations",
+    "migrate",
+    "screen",
+    "showmigrations",
+    "test",
+}
+MIGRATION_LOCK = int.from_bytes(b"retiloop")
 
 
 def main() -> None:
@@ -33,6 +47,8 @@ def main() -> None:
         sys.exit(str(error))
     except OperationalError as error:
         sys.exit(f"The database cannot be opened: {error}")
+    except OSError as error:
+        sys.exit(f"RETILOOP_HOME cannot be used: {error}")
     if arguments in (["--help"], ["-h"], ["help"]):
         return list_commands()
     try:
@@ -41,6 +57,10 @@ def main() -> None:
         sys.exit("Interrupted. The same command carries on from here.")
     except BrokenPipeError:  # The reader, such as `head`, has had enough.
         os._exit(1)
+    except Exception as error:
+        if not (outage := outage_behind(error)):
+            raise
+        sys.exit(f"{outage} What was stored is safe. Run the command again once that is mended.")
 
 
 def list_commands() -> None:
@@ -53,8 +73,22 @@ def list_commands() -> None:
 
 
 def prepare_database() -> None:
-    # Two commands started together must not both create the tables.
-    with FileLock(settings.HOME / "migrate.lock"):
+    with _migration_lock():
         executor = MigrationExecutor(connection)
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+
+
+@contextmanager
+def _migration_lock() -> Iterator[None]:
+    """Processes that start together, on whichever machines, must not all create the tables."""
+    if connection.vendor == "sqlite":
+        with FileLock(settings.HOME / "migrate.lock"):
+            yield
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
+    try:
+        yield
+    finally:
+        connection.close()  # The lock ends with the session.

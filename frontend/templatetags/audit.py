@@ -17,6 +17,8 @@ WORDING = {
     "grade.submitted": "Graded a photograph",
     "grades.exported": "Exported the individual grades",
     "grades.imported": "Imported a grade",
+    "job.cancelled": "Cancelled a job",
+    "job.retried": "Queued a job again",
     "label.restored": "Restored a label that nobody could read again",
     "labels.doubted": "Sent doubted labels for another read",
     "link.issued": "Issued a password link",

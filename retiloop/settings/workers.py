@@ -1,12 +1,20 @@
-"""Celery and its broker."""
+"""Celery, its broker, and how workers are watched."""
+
+from datetime import timedelta
 
 from retiloop import environment as env
 from retiloop.settings.data import DEMO, HOME
 
+SILENCE = timedelta(seconds=env.setting("RETILOOP_SILENCE_SECONDS", env.positive, 45))
+HEARTBEAT = SILENCE / 9
+METRICS_TOKEN = env.setting("RETILOOP_METRICS_TOKEN", str, "")
+
 _redis = None if DEMO else env.setting("REDIS_URL", env.redis, None)
 BROKER_FILE = HOME / "broker.sqlite3"
 CELERY_BROKER_URL = _redis or f"sqla+sqlite:///{BROKER_FILE}"
-CELERY_BROKER_TRANSPORT_OPTIONS = {"max_retries": 0, "socket_connect_timeout": 2} if _redis else {}
+CELERY_BROKER_TRANSPORT_OPTIONS = (
+    {"max_retries": 0, "socket_connect_timeout": 2, "socket_timeout": 10} if _redis else {}
+)
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False

@@ -15,11 +15,11 @@ ROOT = Path(__file__).parents[2]
 PASSWORD = "a long pass phrase"
 
 
-def wait_for(condition, seconds=120, what="the condition"):
+def wait_for(condition, seconds=120, what="the condition", pause=0.1):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, f"waited {seconds} s for {what}"
-        time.sleep(0.1)
+        time.sleep(pause)
     return result
 
 

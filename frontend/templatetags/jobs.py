@@ -1,0 +1,15 @@
+from django import template
+
+from jobs import heartbeat
+from jobs.models import Job, Status
+
+register = template.Library()
+
+register.simple_tag(heartbeat.hindrance)
+
+
+@register.filter
+def busy_workers(job: Job) -> list[str]:
+    """A job that was split has one for each running part."""
+    running = [each for each in [job, *job.parts.all()] if each.status == Status.RUNNING]
+    return [each.worker for each in running if each.worker]

@@ -1,0 +1,52 @@
+import os
+import threading
+import warnings
+from functools import partial
+from typing import Any
+
+from celery import current_app, signals
+from celery.exceptions import SecurityWarning
+from django.conf import settings
+from django.core.management.base import CommandParser
+from filelock import FileLock
+
+from annotation.management.base import RetiloopCommand
+from jobs.dispatch import take_back
+from jobs.heartbeat import beating, report_alive
+from jobs.models import Queue
+
+
+class Command(RetiloopCommand):
+    help = "Run only a worker, for one queue. Start as many as you like, on any machines."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("queue", choices=Queue.values)
+
+    def handle(self, *, queue: str, **options: Any) -> None:
+        # Celery warns root because a message could be a pickle. Ours are a job's id in JSON.
+        warnings.simplefilter("ignore", SecurityWarning)
+        os.environ["CELERY_SKIP_CHECKS"] = "true"  # They would load every page.
+        signals.worker_shutting_down.connect(_leave_at_once)
+        if settings.CELERY_BROKER_URL.startswith("sqla"):
+            # Its first user creates the broker's tables, and two must not race to.
+            lock = FileLock(settings.HOME / "broker.lock")
+            with lock, current_app.connection_for_write() as broker:
+                broker.default_channel.queue_declare(queue)
+        report_alive(queue)
+        with beating(partial(report_alive, queue)):
+            current_app.worker_main(
+                ["--quiet", "worker", f"--queues={queue}", f"--hostname={queue}@%h"]
+            )
+
+
+def _leave_at_once(**details: Any) -> None:
+    """Celery would first finish the job, which can take hours. It is handed back instead."""
+
+    def leave() -> None:
+        try:
+            take_back([os.getpid()])
+        finally:
+            os._exit(0)
+
+    # From a thread, since the signal may have come in the middle of the job's transaction.
+    threading.Thread(target=leave).start()
