@@ -13,8 +13,8 @@ class Renderer(DjangoTemplates):
 class PercentField(forms.FloatField):
     """Typed as a percentage, and kept as a share."""
 
-    def __init__(self, *, most: float = 100, **options: Any) -> None:
-        super().__init__(min_value=0, max_value=most, **options)
+    def __init__(self, *, least: float = 0, most: float = 100, **options: Any) -> None:
+        super().__init__(min_value=least, max_value=most, **options)
 
     def prepare_value(self, value: Any) -> Any:
         return f"{value * 100:.4g}" if isinstance(value, int | float) else value

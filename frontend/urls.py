@@ -4,7 +4,7 @@ OF_THE_SITE = ["accounts", "administration", "jobs", "passwords", "projects", "t
 OF_A_PROJECT = [
     *("overview", "workstation", "review"),
     *("importing", "gallery", "history", "urgent", "cameras", "cohorts"),
-    *("camera", "likeness"),
+    *("camera", "likeness", "versions"),
     *("quality", "studies"),
     *("people", "protocols", "configuration", "audit"),
 ]

@@ -3,6 +3,7 @@
 from dataclasses import asdict, fields
 from typing import Any
 
+import numpy as np
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
@@ -58,17 +59,10 @@ def run_gate(*, actor: User | None, version: ModelVersion) -> dict[str, Any]:
     criteria = Criteria(**{field.name: getattr(gate, field.name) for field in fields(Criteria)})
     truth = eyes.truth[REFERABLE]
     judgement = asdict(judge(criteria, truth, eyes.cleared, eyes.groups)) | {
-        "eyes": {
-            name: {
-                kind: int((rows & (eyes.recommendations == name)).sum())
-                for kind, rows in (
-                    ("referable", truth == 1),
-                    ("other", truth == 0),
-                    ("unknown", truth != truth),
-                )
-            }
+        "eyes": [
+            {"recommendation": name, **_tally(truth[eyes.recommendations == name])}
             for name in predictions.screener.rules.labels
-        },
+        ],
         "lacks": {str(lack): int((eyes.lacks == lack).sum()) for lack in set(eyes.lacks) if lack},
         "without_vectors": max(0, photographs.count() - len(predictions)),
     }
@@ -101,3 +95,8 @@ def record_look(
         actor=actor.username if actor else "",
         judgement=judgement,
     )
+
+
+def _tally(truth: np.ndarray) -> dict[str, int]:
+    kinds = {"referable": truth == 1, "other": truth == 0, "unknown": np.isnan(truth)}
+    return {kind: int(rows.sum()) for kind, rows in kinds.items()}

@@ -31,6 +31,8 @@ def promote(*, actor: User | None, version: ModelVersion, reason: str = "") -> P
     camera, reason = version.camera, reason.strip()
     if len(reason) > LONGEST_REASON:
         raise Refusal(f"A reason can have at most {LONGEST_REASON:,} characters.")
+    if "\0" in reason:
+        raise Refusal("A reason cannot hold a null character.")
     judgement = run_gate(actor=actor, version=version)
     if judgement["verdict"] == Verdict.PASS and not version.stale:
         reason = ""

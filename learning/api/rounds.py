@@ -24,7 +24,7 @@ class VersionSerializer(serializers.ModelSerializer[ModelVersion]):
 
     class Meta:
         model = ModelVersion
-        fields = ["number", "threshold", "evaluation", "stale"]
+        fields = ["id", "number", "threshold", "evaluation", "stale"]
 
 
 class LossesSerializer(serializers.Serializer[Any]):

@@ -3,6 +3,7 @@ from django.urls import include, path
 SUBJECTS = [
     *("plan", "cameras", "history", "likeness"),
     "rounds",
+    "versions",
 ]
 
 urlpatterns = [path("", include(f"learning.api.{name}")) for name in SUBJECTS]

@@ -5,9 +5,10 @@ from learning.models.plans import Plan, ProjectPlan
 from learning.models.promotions import Gate, Look, Promotion
 from learning.models.rounds import Pick, Round
 from learning.models.tuning import Tuning
-from learning.models.versions import ModelVersion
+from learning.models.versions import BundleFile, ModelVersion
 
 __all__ = [
+    "BundleFile",
     "Doubt",
     "Embedding",
     "Enquiry",

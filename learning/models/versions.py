@@ -4,6 +4,7 @@ from django.db import models
 
 from annotation.models import Camera
 from annotation.protocols.definition import REFERABLE
+from jobs.models import Job
 from methods.examples import URGENT
 from methods.gate import Verdict
 from methods.recommendations import Point
@@ -74,3 +75,15 @@ class ModelVersion(models.Model):
         """Whether a patient has since changed sides, so that its figures may be contaminated."""
         moved = self.camera.project.patients.filter(moved_at__gt=self.created_at)
         return self.camera.photographs.filter(patient__in=moved).exists()
+
+
+class BundleFile(models.Model):
+    """A version's bundle, as last made for download."""
+
+    version = models.OneToOneField(ModelVersion, models.CASCADE, related_name="+")
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
+    file = models.FileField(max_length=200, blank=True)
+    basis = models.CharField(max_length=64, blank=True, help_text="A digest of what it says.")
+
+    def __str__(self) -> str:
+        return f"Bundle of {self.version}"

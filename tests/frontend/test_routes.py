@@ -14,6 +14,7 @@ from annotation.people import add_token, invite
 from annotation.queue.studies import start_study
 from learning.rounds import start_round
 from tests.support.cast import PROLIFERATIVE, Study
+from tests.support.versions import untrained_version
 
 ADMIN = {"root"}
 MANAGERS = ADMIN | {"maria"}
@@ -45,6 +46,9 @@ ENTRIES = [
     ({"maria"}, "api:import api:import-run api:import-results"),
     (MANAGERS, "import api:photographs api:imports api:consensus api:consensus-file"),
     (MANAGERS, "camera-card run-round cancel-round api:rounds api:round api:round-cancel"),
+    (MANAGERS, "models camera-models model model-gate model-promote model-roll-back model-bundle"),
+    (MANAGERS, "api:gate api:versions api:version api:version-gate api:version-promote"),
+    (MANAGERS, "api:version-roll-back api:version-bundle"),
     (MANAGERS, "camera camera-curve send-doubted camera-map similar"),
     (MANAGERS, "gallery queue-these gold-these offer-stranded cameras rename-camera"),
     (MANAGERS, "photograph photograph-picture photograph-mask photograph-reveal"),
@@ -91,6 +95,7 @@ class World:
             "slug": project.slug,
             "camera_id": photograph.camera_id,
             "camera": photograph.camera.slug,
+            "version_id": untrained_version(photograph.camera).pk,
             "photograph_id": photograph.pk,
             "cohort_id": project.cohorts.create(slug="later", name="Later").pk,
             "finding_id": project.urgent_findings.get().pk,

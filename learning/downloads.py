@@ -1,0 +1,77 @@
+"""A version's bundle for download. A worker makes it, as that takes torch."""
+
+import hashlib
+import json
+import uuid
+from typing import Any
+
+from django.core.files.base import ContentFile, File
+from django.core.files.storage import default_storage
+
+from annotation import audit
+from annotation.errors import Refusal
+from annotation.models import User
+from annotation.queue.passes import locked
+from jobs.dispatch import enqueue
+from jobs.models import UNFINISHED
+from jobs.runner import Attempt
+from learning.models import BundleFile, ModelVersion
+
+
+def about(version: ModelVersion) -> dict[str, Any]:
+    """What its bundle says of it."""
+    return {
+        "project": version.camera.project.slug,
+        "camera": version.camera.slug,
+        "version": version.number,
+        "created_at": version.created_at.isoformat(),
+        "code_version": version.code_version,
+        "settings": version.settings,
+        "passed": version.passed,
+        "gate": version.judgement,
+        "operating_points": version.operating_points,
+        "evaluation": version.evaluation,
+        "stale": version.stale,
+    }
+
+
+def file_name(version: ModelVersion) -> str:
+    return f"{version.camera.project.slug}-{version.camera.slug}-{version.number}.safetensors"
+
+
+def fetch_bundle(*, actor: User, version: ModelVersion) -> "File[bytes] | None":
+    """The open file, or None while it is being made. After a refusal, the next call tries again."""
+    project, basis = version.camera.project, _basis(about(version))
+    with locked(project.pk):
+        made = BundleFile.objects.filter(version=version).select_related("job").first()
+        if made and made.basis == basis:
+            audit.record(
+                actor, "model.exported", project, camera=version.camera.slug, number=version.number
+            )
+        elif made and made.job and made.job.status in UNFINISHED:
+            return None
+        elif made and made.job and made.job.error:
+            BundleFile.objects.filter(pk=made.pk).update(job=None)
+        else:
+            job = enqueue("learning.make_bundle", version_id=version.pk)
+            BundleFile.objects.update_or_create(version=version, defaults={"job": job})
+            return None
+    if made.basis != basis and made.job:
+        raise Refusal(f"The bundle could not be made: {made.job.error}")
+    return default_storage.open(made.file.name)
+
+
+def store_bundle(
+    attempt: Attempt, version: ModelVersion, content: bytes, said: dict[str, Any]
+) -> None:
+    """`said` is the bundle's `about`. The gate may have spoken again since."""
+    name = f"models/{version.camera_id}/bundles/{uuid.uuid4().hex}.safetensors"
+    name = default_storage.save(name, ContentFile(content))
+    with attempt.writing():
+        earlier = BundleFile.objects.get(version=version).file
+        BundleFile.objects.filter(version=version).update(file=name, basis=_basis(said))
+    earlier.delete(save=False)
+
+
+def _basis(said: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(said, sort_keys=True).encode()).hexdigest()

@@ -1,0 +1,41 @@
+"""Finding model versions, and what a manager should know of one."""
+
+from collections.abc import Iterator
+
+from django.db.models import Count, QuerySet
+from django.shortcuts import get_object_or_404
+
+from annotation.models import Camera, Project
+from learning.models import ModelVersion
+from methods.examples import URGENT
+from methods.recommendations import Point, Rules
+
+
+def versions_of(project: Project) -> QuerySet[ModelVersion]:
+    versions = ModelVersion.objects.filter(camera__project=project)
+    return versions.select_related("camera__project").defer("trained_on", "borrowed", "doubts")
+
+
+def find_version(project: Project, version_id: int) -> ModelVersion:
+    return get_object_or_404(versions_of(project), pk=version_id)
+
+
+def looks_at(camera: Camera) -> dict[str, int]:
+    """How often its test patients have been looked at, by purpose."""
+    counts = camera.looks.order_by("purpose").values_list("purpose").annotate(Count("pk"))
+    return dict(counts)
+
+
+def warnings(version: ModelVersion) -> Iterator[str]:
+    if version.holds_erased:
+        yield "It learned from a patient who has since been erased. Run a round to replace it."
+    if version.stale:
+        yield "It is stale, and cannot pass: a patient has since changed sides. Run a round."
+    if not version.threshold:
+        yield "It refers everyone: a threshold needs two referable eyes from this camera."
+    learned = version.thresholds_at(Point.SENSITIVE)
+    for referral in Rules.from_json(version.rules).referrals:
+        if not learned.keys() & set(referral.targets):
+            yield f"It never recommends “{referral.label}”: it had no example to learn from."
+    if URGENT not in learned and version.camera.project.protocol.urgent_if:
+        yield "It cannot tell what is urgent: it had no example to learn from."

@@ -1,0 +1,109 @@
+import numpy as np
+import pytest
+
+from annotation.models import AuditEntry, Photograph, Split
+from learning.predictions import predict
+from learning.promotion import promoted
+from methods.places import Level
+from tests.support.cast import MODERATE, NORMAL
+
+LENIENT = {"referable_patients": 5, "lower_bound": 0.4, "specificity": 0.6}
+
+
+@pytest.fixture
+def version(clinic):
+    """A good model, with six referable and six other test patients."""
+    clinic.add(24, graded=True, gap=5)
+    clinic.add(12, graded=True, gap=5, split=Split.TEST)
+    return clinic.run_round().version
+
+
+def set_gate(study, **settings):
+    return study.maria.client.patch("/api/v1/projects/study/gate/", settings)
+
+
+def act(study, version, action, **data):
+    return study.maria.post(f"versions/{version.pk}/{action}/", data)
+
+
+def test_a_model_is_promoted_only_once_it_passes_the_projects_gate(study, version):
+    judgement = act(study, version, "gate").json()
+    assert (judgement["verdict"], judgement["sensitivity"]["n"]) == ("more_patients", 6)
+    assert (judgement["more_referable_patients"], judgement["more_patients"]) == (44, 88)
+    assert "Grade about 88 more test patients" in study.maria.open(f"models/{version.pk}/").text
+    refused = act(study, version, "promote", reason="  ")
+    assert (refused.status_code, promoted(version.camera)) == (400, None)
+
+    assert set_gate(study, lower_bound=0.96).status_code == 400
+    assert set_gate(study, **LENIENT).json()["sensitivity"] == 0.95
+    assert act(study, version, "promote").json()["gate"]["verdict"] == "pass"
+    (listed,) = study.maria.get("versions/", camera="eidon").json()
+    assert (listed["passed"], listed["promoted"]) == (True, True)
+
+    # The round showed figures, and the gate gave two different answers to three questions.
+    told = study.maria.get(f"versions/{version.pk}/").json()
+    assert told["looks"] == {"gate": 2, "round": 1}
+    assert (told["labels"], told["seed"], told["settings"]["protocol"]) == (24, 1, "icdr")
+    assert told["operating_points"]["specific"]["referable"]["provisional"]
+
+
+def test_an_override_keeps_its_reason_and_one_click_rolls_it_back(clinic, study, version):
+    clinic.add(2, graded=True, gap=5)
+    newer = clinic.run_round().version
+    for each in (version, newer):
+        study.maria.send(f"models/{each.pk}/promote/", reason=f"<b>Pilot</b> {each.number}")
+    assert promoted(version.camera) == newer
+    assert "Roll back to model 1" in study.maria.open("models/").text
+
+    for _click in range(2):
+        study.maria.send(f"models/{newer.pk}/roll-back/")
+    assert promoted(version.camera) == version
+    assert (
+        "&lt;b&gt;Pilot&lt;/b&gt; 2" in study.maria.open(f"models/cameras/{newer.camera_id}/").text
+    )
+    assert act(study, version, "roll-back").json() == {"promoted": None}
+
+    entries = AuditEntry.objects.filter(action__in=["model.promoted", "model.rolled_back"])
+    assert [
+        (each.actor, each.details["number"], each.details.get("reason"))
+        for each in entries.order_by("pk")
+    ] == [
+        *(("maria", 1, "<b>Pilot</b> 1"), ("maria", 2, "<b>Pilot</b> 2")),
+        *(("maria", 2, None), ("maria", 1, None)),
+    ]
+
+
+def test_the_gate_judges_whole_eyes_by_their_final_recommendation(clinic, study):
+    clinic.add(24, graded=True, gap=5)
+    well, sick, strange = np.zeros((3, 16)) + np.outer([-5, 5, -5], np.eye(16)[0])
+    strange[1:] = 30
+    eyes = {
+        "found in one field": [(well, MODERATE), (sick, MODERATE)],
+        "missed": [(well, MODERATE), (well, NORMAL)],
+        "turned away": [(well, NORMAL), (strange, NORMAL)],
+        "clear": [(well, NORMAL), (well, NORMAL)],
+    }
+    for patient, fields in eyes.items():
+        for field, (vector, answers) in enumerate(fields):
+            place = {"patient": patient, "eye": "left", "field_name": str(field)}
+            (pk,) = clinic.add(1, vectors=[vector], split=Split.TEST, **place)
+            clinic.grade(pk, answers)
+    version = clinic.run_round().version
+
+    outcomes = predict(version, Photograph.objects.held_out()).at(Level.EYE)
+    assert outcomes.cleared.tolist() == [False, True, False, True]
+    judgement = act(study, version, "gate").json()
+    for name in ("sensitivity", "specificity"):
+        assert (judgement[name]["value"], judgement[name]["n"]) == (0.5, 2)
+    assert judgement["lacks"] == {"unfamiliar": 1}
+
+
+def test_new_aims_take_effect_with_the_next_round(clinic, study):
+    clinic.add(24, graded=True, gap=0.7)
+    before = clinic.run_round().version
+    form = {"sensitivity": 95, "specificity": 80, "lower_bound": 85, "referable_patients": 50}
+    study.maria.send("models/", **form, aimed_sensitivity=70, aimed_specificity=95)
+    after = clinic.run_round().version
+    assert (after.number, after.settings["aimed_sensitivity"]) == (2, 0.7)
+    assert after.threshold > before.threshold
+    assert "It cannot tell what is urgent" in study.maria.open(f"models/{after.pk}/").text

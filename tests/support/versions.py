@@ -1,0 +1,39 @@
+"""A model version without a round, for tests that only need one to be there."""
+
+from dataclasses import asdict
+
+import numpy as np
+import safetensors.numpy
+from django.core.files.base import ContentFile
+
+from learning.evaluation import evaluate
+from learning.labels import load_labels
+from learning.models import ModelVersion
+from learning.models.plans import default_recipes
+from learning.store import Ensemble
+from methods.guard import fit_guard
+from methods.heads import Head, Model
+from methods.recommendations import Point, Rules
+from methods.thresholds import OperatingPoint
+
+
+def untrained_version(camera):
+    def file(part):
+        return ContentFile(safetensors.numpy.save(part.to_arrays()), "untrained.safetensors")
+
+    model = Model({"referable": Head(np.zeros(4), 0.0)})
+    no_labels = load_labels(Ensemble(camera, default_recipes()), camera.photographs.none())
+    point = asdict(OperatingPoint(0.0, 0.95, 0, 0, provisional=True))
+    aims = {"aimed_sensitivity": 0.95, "aimed_specificity": 0.95}
+    return ModelVersion.objects.create(
+        camera=camera,
+        number=camera.versions.count() + 1,
+        recipes=default_recipes(),
+        heads=file(model),
+        guard=file(fit_guard(np.zeros((0, 4)), np.zeros(0), np.zeros(0, bool))),
+        rules=asdict(Rules()),
+        operating_points={each.value: {"referable": point} for each in Point},
+        settings={"protocol_version": 1, **aims},
+        trained_on=[],
+        evaluation=evaluate(camera, model, {"referable": 0.0}, no_labels),
+    )
