@@ -49,6 +49,7 @@ class PhotographFilter(filters.FilterSet):
     target = filters.ChoiceFilter("consensus__targets", label="Target", method="_says")
     gold = tick("Gold", "_gold")
     skipped = tick("Skipped", "_skipped")
+    copies = tick("Has a near copy", "_copies")
     stranded = tick("Cannot be finished", "_stranded")
 
     def __init__(self, data: Mapping[str, Any], *, member: Membership) -> None:
@@ -109,6 +110,10 @@ class PhotographFilter(filters.FilterSet):
 
     def _gold(self, photographs: Photographs, name: str, on: bool) -> Photographs:
         return photographs.filter(gold=True) if on else photographs
+
+    def _copies(self, photographs: Photographs, name: str, on: bool) -> Photographs:
+        copied = Photograph.near_copies.through.objects.values("from_photograph")
+        return photographs.filter(pk__in=copied) if on else photographs
 
     def _skipped(self, photographs: Photographs, name: str, on: bool) -> Photographs:
         if not on:

@@ -18,6 +18,7 @@ class Tile:
 def show_tiles(member: Membership, ids: Collection[int], *, labels: bool) -> list[Tile]:
     """In the order of import. With `labels`, those that are not hidden will be shown."""
     rows = Photograph.objects.filter(pk__in=ids).order_by("pk").defer("outline")
+    rows = rows.prefetch_related("near_copies")
     shown = list(rows.select_related("camera", "patient", "consensus__request__protocol_version"))
     hidden, open_split = among(hidden_from(member), ids), among(with_open_split(member), ids)
     if labels:

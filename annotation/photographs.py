@@ -15,6 +15,7 @@ from annotation import audit
 from annotation.cohorts import cohort_named
 from annotation.errors import Refusal
 from annotation.models import Camera, Cohort, Photograph, Project, Split, User
+from annotation.near_copies import file_photograph, find_near_copies
 from annotation.projects import grades_field
 from annotation.queue.passes import locked
 from annotation.splits import identify, patient_for
@@ -42,6 +43,12 @@ def camera_named(project: Project, name: str) -> Camera:
     """The camera with this name in any letter case, made on first use."""
     camera = unsaved_camera(project, name)
     return project.cameras.get_or_create(slug=camera.slug, defaults={"name": camera.name})[0]
+
+
+def camera_to_be(project: Project, name: str) -> Camera:
+    """The camera with this name, or an unsaved one, which only a new photograph will save."""
+    camera = unsaved_camera(project, name)
+    return project.cameras.filter(slug=camera.slug).first() or camera
 
 
 def unsaved_camera(project: Project, name: str) -> Camera:
@@ -79,7 +86,8 @@ def add_photograph(
             photograph = copies.first()
             if photograph is None:
                 assert unsaved is not None
-                photograph = _create(project, camera, unsaved, details)
+                camera = camera if camera.pk else camera_named(project, camera.name)
+                photograph = _create(project, camera, unsaved, facts, details)
                 audit.record(actor, "photograph.added", project, photograph_id=photograph.pk)
             else:
                 _learn(actor, project, photograph, details)
@@ -123,6 +131,7 @@ def differing(photograph: Photograph, details: Details) -> list[str]:
 
 def _remember_name(photograph: Photograph, camera: Camera, details: Details) -> None:
     folder = details.folder[-LONGEST_FOLDER:]
+    camera = camera if camera.pk else photograph.camera
     photograph.file_names.get_or_create(camera=camera, name=details.name, folder=folder)
 
 
@@ -144,18 +153,23 @@ def _store_original(project: Project, file: BinaryIO, facts: Facts) -> Photograp
 
 
 def _create(
-    project: Project, camera: Camera, photograph: Photograph, details: Details
+    project: Project, camera: Camera, photograph: Photograph, facts: Facts, details: Details
 ) -> Photograph:
     photograph.project, photograph.camera, photograph.name = project, camera, details.name
+    copies = find_near_copies(project, facts.sketch)
+    # A new patient joins the earlier copy's side, so that nobody has to move.
+    earlier = copies[0].patient if copies and not details.split else None
     photograph.patient = patient_for(
         project,
         details.patient,
         fingerprint=photograph.fingerprint,
         split=details.split,
-        cohort=_cohort(project, details),
+        otherwise=Split(earlier.split) if earlier else None,
+        cohort=earlier.cohort if earlier else _cohort(project, details),
     )
     _describe(project, photograph, details)
     photograph.save()
+    file_photograph(photograph, facts.sketch, copies)
     return photograph
 
 
@@ -169,17 +183,21 @@ def _learn(
 ) -> bool:
     """A copy or a later sheet may fill in what was not known, or show two ids to be one person."""
     earlier = photograph.patient
-    before = model_to_dict(photograph), earlier.split
+    before = _as_it_stands(photograph)
     cohort = _cohort(project, details)
     identify(photograph, details.patient, split=details.split, replace=replace, cohort=cohort)
     _describe(project, photograph, details, replace=replace)
-    if (model_to_dict(photograph), photograph.patient.split) == before:
+    if _as_it_stands(photograph) == before:
         return False
     photograph.save()
     if not earlier.identifier and not earlier.photographs.exists():
         earlier.delete()
     audit.record(actor, "photograph.described", project, photograph_id=photograph.pk)
     return True
+
+
+def _as_it_stands(photograph: Photograph) -> object:
+    return model_to_dict(photograph, exclude=["near_copies"]), photograph.patient.split
 
 
 def _cohort(project: Project, details: Details) -> Cohort | None:

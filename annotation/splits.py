@@ -1,6 +1,6 @@
 """Which patients are held out. The split is random and belongs to a patient, across cameras."""
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from annotation.bars import refuse_barred
@@ -72,7 +72,9 @@ def identify(
     )
     if named == known:
         return
-    if not free:
+    if free:
+        _follow(known, named)
+    else:
         join_patients(known, named)
     if replace or not known.identifier:
         photograph.patient = named
@@ -80,6 +82,18 @@ def identify(
             # Reports go stale by their patients' moves, so the move follows the photograph.
             named.moved_at = known.moved_at
             named.save(update_fields=["moved_at"])
+
+
+def keep_together(photograph: Photograph, copy: Photograph) -> None:
+    """Put two photographs of one picture on one side, moving as little as has been relied on."""
+    photograph.patient.refresh_from_db()
+    copy.patient.refresh_from_db()
+    if _is_uncommitted(photograph):
+        _follow(photograph.patient, copy.patient)
+    elif _is_uncommitted(copy):
+        _follow(copy.patient, photograph.patient)
+    else:
+        join_patients(copy.patient, photograph.patient)
 
 
 def join_patients(first: Patient, second: Patient) -> None:
@@ -94,11 +108,15 @@ def join_patients(first: Patient, second: Patient) -> None:
 def _give_split(photograph: Photograph, split: Split, cohort: Cohort | None) -> None:
     patient = photograph.patient
     if _is_uncommitted(photograph):
-        patient.split, patient.split_given, patient.cohort = split, True, cohort
-        patient.save(update_fields=["split", "split_given", "cohort"])
+        _group(patient).update(split=split, split_given=True, cohort=cohort)
     else:
         _move(_group(patient), patient.split, split)
-        patient.refresh_from_db()
+    patient.refresh_from_db()
+
+
+def _follow(patient: Patient, leader: Patient) -> None:
+    _group(patient).update(group=leader.group, split=leader.split, cohort=leader.cohort_id)
+    patient.refresh_from_db()
 
 
 def _move(patients: QuerySet[Patient], *sides: str) -> None:
@@ -111,14 +129,12 @@ def _group(patient: Patient) -> QuerySet[Patient]:
 
 
 def _is_uncommitted(photograph: Photograph) -> bool:
-    """Whether its side was a lone draw that nothing has relied on yet.
+    """Whether its side was drawn for it and its copies alone, and nothing relies on that yet.
 
     Letting training win over such draws would leave hardly any patient held out.
     """
-    patient = photograph.patient
-    if patient.identifier or patient.split_given or photograph.requests.exists():
-        return False
-    return not _group(patient).exclude(pk=patient.pk).exists()
+    relied_on = ~Q(identifier="") | Q(split_given=True) | Q(photographs__requests__isnull=False)
+    return not _group(photograph.patient).filter(relied_on).exists()
 
 
 def loosely(identifier: str) -> str:

@@ -11,6 +11,7 @@ from PIL import Image, ImageFilter, ImageOps
 from imaging.decode import PictureFile, Source
 from imaging.field import find_outline
 from imaging.outline import Outline, bounds, spans
+from imaging.sketch import sketch_of
 
 PREPARATION = "field-1"
 """Names what `render` does. Embeddings are cached by it, so change it whenever the pixels do."""
@@ -33,6 +34,7 @@ class Facts:
     suffix: str
     fingerprint: str
     outline: Outline
+    sketch: bytes
 
 
 def examine(source: Source) -> Facts:
@@ -42,7 +44,7 @@ def examine(source: Source) -> Facts:
     reduced = image.reduce(max(1, min(image.size) // _WORKING_SIZE))
     digest = hashlib.sha256(b"%dx%d" % file.size)
     digest.update(reduced.tobytes())
-    return Facts(*file.size, file.suffix, digest.hexdigest(), find_outline(image))
+    return Facts(*file.size, file.suffix, digest.hexdigest(), find_outline(image), sketch_of(image))
 
 
 def render(

@@ -45,6 +45,7 @@ class PhotographSerializer(Shape):
     visit = serializers.CharField()
     eye = serializers.CharField()
     field = serializers.CharField()
+    near_copies = serializers.ListField(child=serializers.IntegerField())
     blind = serializers.BooleanField(help_text="You may still be asked to grade it.")
     state = serializers.ChoiceField(Photograph.State.choices, allow_null=True)
     split = serializers.CharField(allow_null=True, help_text="Null while you may read its patient.")
@@ -86,6 +87,7 @@ def tile_fields(tile: Tile, *, labels: bool) -> dict[str, Any]:
         "visit": photograph.visit,
         "eye": photograph.eye,
         "field": photograph.field,
+        "near_copies": [copy.pk for copy in photograph.near_copies.all()],
         "blind": tile.hidden,
         "state": None if tile.hidden else photograph.state,
         "split": photograph.patient.split if tile.open_split else None,

@@ -2,11 +2,9 @@
 
 from typing import Any
 
-from django.core.files.uploadedfile import UploadedFile
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from annotation.importing import tables
 from annotation.importing.options import DATE_ORDERS
 from annotation.importing.report import Outcome
 from annotation.models import Import
@@ -62,6 +60,7 @@ class ImportOptionsSerializer(serializers.Serializer[Any]):
     dates = serializers.ChoiceField(DATE_ORDERS, default="", allow_blank=True)
     loose_paths = flag("The sheet's folders need not be those that the files are in.")
     unlisted = flag("Also take pictures that neither sheet nor pattern covers.")
+    override_tags = flag("Take a detail even where a DICOM tag contradicts it.")
     replace = flag("A sheet of details or examinations corrects those that are stored.")
 
 
@@ -69,13 +68,11 @@ class NewImportSerializer(ImportOptionsSerializer):
     kind = serializers.ChoiceField(Import.Kind.choices)
     archive = serializers.FileField(required=False, help_text="A ZIP of photographs.")
     names = serializers.FileField(
-        required=False, help_text="For a dry run on files not yet sent: their names, one to a line."
+        required=False,
+        help_text="For a dry run on files not yet sent: their names, one to a line. After a DICOM "
+        "file's name comes a tab, and its bytes up to the pixels in base64.",
     )
     within = text("The folder that those names are within.")
-
-    def validate_names(self, file: UploadedFile) -> list[str]:
-        tables.check_size(file.size or 0)
-        return tables.decode(file.read()).replace("\r\n", "\n").split("\n")
 
 
 class SheetValueSerializer(serializers.Serializer[Any]):

@@ -51,7 +51,7 @@ class ImportsView(View):
             options=_options(given),
             sheet=given.get("sheet"),
             archive=given.get("archive"),
-            names=given.get("names", []),
+            names=given.get("names"),
             within=given["within"],
         )
         return Response(ImportSerializer(upload).data, status.HTTP_202_ACCEPTED)
@@ -61,14 +61,14 @@ class ImportView(View):
     @extend_schema(responses=ImportSerializer)
     def get(self, request: Request, slug: str, id: UUID) -> Response:
         """Progress, and then the report. Only whoever started an import can see it."""
-        upload = get_object_or_404(own_imports(self.user, slug).defer("names", "results"), pk=id)
+        upload = get_object_or_404(own_imports(self.user, slug).defer("results"), pk=id)
         return Response(ImportSerializer(upload).data)
 
     @extend_schema(responses={204: None})
     def delete(self, request: Request, slug: str, id: UUID) -> Response:
         """Stop the import, and delete its upload and report. What it has stored stays."""
         uploads = own_imports(self.user, slug).filter(pk=id)
-        get_object_or_404(uploads.defer("names", "results"))
+        get_object_or_404(uploads.defer("results"))
         discard(uploads)
         return Response(status=status.HTTP_204_NO_CONTENT)
 

@@ -9,16 +9,16 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from annotation.access import access_managed_project
-from annotation.api.import_shapes import ObjectField, text, texts_by_name
+from annotation.api.import_shapes import ObjectField, flag, text, texts_by_name
 from annotation.api.replies import View, validated
 from annotation.importing.listing import DETAILS
-from annotation.importing.report import Outcome
+from annotation.importing.report import NEW, Outcome
 from annotation.importing.uploads import import_upload
 
 
 class UploadSerializer(serializers.Serializer[Any]):
     file = serializers.FileField(allow_empty_file=True)
-    camera = serializers.CharField(max_length=50, help_text="Made on first use.")
+    camera = text("Made on first use. A DICOM file need not be given one.", 50)
     patient = text("Without it, the photograph is put on a side of the split on its own.", 100)
     eye = text("right or left; also R, L, OD and OS.")
     visit = text("A date or any label.", 100)
@@ -27,6 +27,7 @@ class UploadSerializer(serializers.Serializer[Any]):
     cohort = text("In place of a split: the name of an external or later cohort.", 50)
     name = text("The file's name with its folders, for sheets to refer to.", 500)
     within = text("The folder that this name is within.")
+    override_tags = flag("Take these details even where DICOM tags contradict them.")
     attributes = ObjectField(texts_by_name(), 'Such as {"visual_acuity": "6/9"}.')
 
 
@@ -54,7 +55,8 @@ class PhotographsView(View):
             within=given["within"],
             texts={subject: given[subject] for subject in DETAILS},
             attributes=given["attributes"],
+            override_tags=given["override_tags"],
         )
         reply = {"id": photograph.pk, "outcome": result.outcome, "message": result.message}
-        created = result.outcome == Outcome.ADDED
+        created = result.outcome in NEW
         return Response(reply, status.HTTP_201_CREATED if created else status.HTTP_200_OK)

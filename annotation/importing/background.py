@@ -41,7 +41,7 @@ def start_import(
     options: Options,
     sheet: UploadedFile | None,
     archive: UploadedFile | None,
-    names: list[str],
+    names: UploadedFile | None,
     within: str,
 ) -> Import:
     if kind == Import.Kind.PHOTOGRAPHS and bool(archive) == bool(names):
@@ -52,11 +52,16 @@ def start_import(
         raise Refusal(f"Send the sheet of {kind}.")
     if archive:
         sources.check_zip_size(str(archive.name), archive.size or 0)
+    if names:
+        sources.check_list_size(names.size or 0)
+        _check_only_previewed(options)
     title = str(archive.name) if archive else within
-    upload = Import(user=actor, project=project, kind=kind, names=names, title=title)
+    upload = Import(user=actor, project=project, kind=kind, title=title)
     _check(upload, options, sheet)
     if archive:
         _keep(upload, upload.archive, archive)
+    if names:
+        _keep(upload, upload.names, names)
     return run_import(upload=upload, options=options, sheet=sheet)
 
 
@@ -80,7 +85,7 @@ def run_import(*, upload: Import, options: Options, sheet: UploadedFile | None) 
 
 def discard(uploads: QuerySet[Import]) -> None:
     """Stop these imports, and delete their files and reports. What they stored stays."""
-    for upload in uploads.defer("names", "results"):
+    for upload in uploads.defer("results"):
         stop(Job.objects.filter(pk=upload.job_id or 0), Status.CANCELLED)
         _delete_files(upload)
         upload.delete()
@@ -133,7 +138,8 @@ def _import(upload: Import, sheet: Sheet | None, options: Options, progress: Pro
     if upload.archive:
         selection = sources.from_zip(upload.archive.file, upload.title, upload.archive.size)
     else:
-        selection = sources.from_names(upload.names, upload.title)
+        with upload.names.open() as lines:
+            selection = sources.from_list(lines, upload.title)
     return import_photographs(selection=selection, sheet=sheet, options=options, **common)
 
 
@@ -154,10 +160,15 @@ def _check(upload: Import, options: Options, sheet: UploadedFile | None) -> None
         raise Conflict(_BUSY)
     if _is_spent(upload):
         raise Conflict("This import is finished, and its files are deleted. Start another.")
-    if upload.names and not options.dry_run:
-        raise Refusal("Names can only be previewed. Send each file to photographs/.")
+    if upload.names:
+        _check_only_previewed(options)
     if sheet:
         tables.check_size(sheet.size or 0)
+
+
+def _check_only_previewed(options: Options) -> None:
+    if not options.dry_run:
+        raise Refusal("Names can only be previewed. Send each file to photographs/.")
 
 
 def _is_spent(upload: Import) -> bool:
@@ -170,5 +181,5 @@ def _keep(upload: Import, field: FieldFile, file: UploadedFile) -> None:
 
 
 def _delete_files(upload: Import) -> None:
-    upload.sheet.delete(save=False)
-    upload.archive.delete(save=False)
+    for file in (upload.sheet, upload.archive, upload.names):
+        file.delete(save=False)

@@ -17,8 +17,10 @@ from annotation.importing.options import Options
 from annotation.importing.patterns import Pattern
 from annotation.importing.report import Outcome, Report, Result
 from annotation.importing.tables import key
+from annotation.importing.tagged import with_tags
 from annotation.models import Project, Split
 from annotation.photographs import Details
+from imaging.tags import Tags
 
 LOOKUP = 500
 
@@ -29,6 +31,8 @@ class Description:
     """The first row or name that spoke of the file."""
     known: dict[str, str] = field(default_factory=dict)
     attributes: dict[str, str] = field(default_factory=dict)
+    listed: bool = True
+    """Whether the sheet or the pattern covers it."""
 
     def learn(self, details: Mapping[str, str], origin: str) -> None:
         for subject, text in details.items():
@@ -62,17 +66,28 @@ def as_details(file: File, known: Mapping[str, str], attributes: dict[str, str])
 
 
 def describe(
-    project: Project, files: Sequence[File], sheet: Sheet | None, options: Options, report: Report
+    project: Project,
+    files: Sequence[File],
+    sheet: Sheet | None,
+    options: Options,
+    report: Report,
+    tags: Mapping[File, Tags],
 ) -> dict[File, Description]:
-    """The files that the sheet or the pattern covers."""
+    """The files that the sheet, the pattern or `tags` cover."""
     faults = Faults()
     described = _from_sheet(sheet, files, faults, report) if sheet else {}
     if options.pattern:
         _add_from_names(described, files, options, faults)
-    if options.camera:
-        for description in described.values():
-            with faults.at(description.place):
+    described |= {
+        file: Description(file.name, listed=False) for file in tags if file not in described
+    }
+    for file, description in described.items():
+        with faults.at(description.place):
+            if options.camera:
                 description.learn({"camera": options.camera}, "the import (--camera)")
+            if file in tags:
+                override = options.override_tags
+                description.known = with_tags(description.known, tags[file], override=override)
     _settle_cohorts(project, list(described.values()), options, faults)
     _settle_splits(project, list(described.values()), faults)
     faults.refuse_if_any()

@@ -28,7 +28,7 @@ def import_details(
         raise Refusal("Give a sheet or a pattern to take the details from.")
     if not (files := stored_files(project, options.camera)):
         raise Refusal("Import the photographs first.")
-    described = describe(project, files, sheet, options, report)
+    described = describe(project, files, sheet, options, report, tags={})
     results: list[Result] = []
     for file, description in described.items():
         if options.dry_run:

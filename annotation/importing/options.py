@@ -25,6 +25,8 @@ class Options:
     """The sheet's folders need not be those that the files are in."""
     unlisted: bool = False
     """Take pictures that the sheet or pattern does not cover."""
+    override_tags: bool = False
+    """A detail that contradicts a DICOM tag is taken, and is no fault."""
     replace: bool = False
     """A sheet of details corrects those that are stored."""
     dry_run: bool = False

@@ -15,6 +15,7 @@ class Outcome(TextChoices):
 
     READY = "ready", "ready to import"
     ADDED = "added", "added"
+    NEAR_COPY = "near_copy", "added as a re-saved or resized copy"
     UPDATED = "updated", "updated"
     UNCHANGED = "unchanged", "already there"
     COPY = "copy", "the same picture as another"
@@ -23,6 +24,9 @@ class Outcome(TextChoices):
     NO_PHOTOGRAPH = "no_photograph", "with no photograph"
     NO_ANSWERS = "no_answers", "with no answers"
     FAILED = "failed", "failed"
+
+
+NEW = (Outcome.ADDED, Outcome.NEAR_COPY)
 
 
 @dataclass(frozen=True)

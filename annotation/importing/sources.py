@@ -1,10 +1,14 @@
 """The picture files in a folder or a ZIP. Nothing is ever unpacked under a name from a ZIP."""
 
-import math
+import base64
+import io
+import zipfile
 import zlib
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import IO
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
@@ -12,23 +16,40 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 from annotation.errors import Refusal
 from annotation.importing import tables
 from annotation.importing.names import File
-from imaging import decode, refusals
-from imaging.folders import find_pictures, is_picture
+from imaging.folders import is_clutter, is_picture
+from imaging.refusals import check_length
+from imaging.tags import HEAD, SIGNED_BY, Tags, is_dicom, read_tags
 
 MAX_FILES = 200_000
 MAX_ZIP_BYTES = 20_000_000_000
 MAX_EXPANSION = 100
 """How many times its own size a ZIP may unpack to."""
+MAX_LIST_BYTES = 500_000_000
 
-_CLUTTER = {"thumbs.db", "desktop.ini", "__macosx"}
+_MAX_ZIP_INDEX = 250 * MAX_FILES
 _DAMAGED_ZIP = (BadZipFile, EOFError, OSError, ValueError, zlib.error)
+_TOO_MANY = f"One import takes at most {MAX_FILES:,} files. Take a folder at a time."
 
 
 @dataclass(frozen=True)
 class Source:
+    """Its Refusal or UnreadablePicture completes a sentence that begins with the file's name."""
+
     file: File
-    read: Callable[[], bytes] = bytes
-    """A refusal's message completes a sentence that begins with the file's name."""
+    size: int
+    open: Callable[[], AbstractContextManager[IO[bytes]]]
+
+    def read(self) -> bytes:
+        check_length(self.size)
+        return self.start(self.size)
+
+    def tags(self) -> Tags:
+        check_length(self.size)
+        return read_tags(self.start(HEAD)) if is_dicom(self.start(SIGNED_BY)) else Tags()
+
+    def start(self, length: int) -> bytes:
+        with self.open() as stream:
+            return stream.read(length)
 
 
 @dataclass(frozen=True)
@@ -41,48 +62,59 @@ class Selection:
 def from_path(path: Path) -> Selection:
     if not path.exists():
         raise Refusal(f"There is no file or folder “{path}”.")
-    if path.is_file() and path.suffix.lower() == ".zip":
-        return from_zip(path, path.name, path.stat().st_size)
-    root = (path if path.is_dir() else path.parent).resolve()
-    pictures = find_pictures(root if path.is_dir() else root / path.name)
-    others = set(root.rglob("*")).difference(pictures) if path.is_dir() else ()
-    return _selection(
-        [
-            Source(File(_text(p.relative_to(root)), _text(root)), partial(_read, p))
-            for p in pictures
-        ],
-        (_text(other.relative_to(root)) for other in others if other.is_file()),
-    )
+    if path.is_dir():
+        root = path.resolve()
+        # A link to nowhere is kept, to be reported.
+        files = (file for file in root.rglob("*") if file.is_file() or not file.exists())
+        return _select(_on_disk(file, root) for file in files)
+    if path.suffix.lower() == ".zip":
+        return from_zip(path.open("rb"), path.name, path.stat().st_size)
+    root = path.parent.resolve()
+    return Selection([_on_disk(root / path.name, root)], [])
 
 
-def from_zip(file: Path | IO[bytes], name: str, size: int) -> Selection:
+def from_zip(file: IO[bytes], name: str, size: int) -> Selection:
     check_zip_size(name, size)
     try:
+        # ZipFile reads the whole index at once, and has no public way to ask its size first.
+        ending = zipfile._EndRecData(file)  # type: ignore[attr-defined]
+        if ending and ending[zipfile._ECD_SIZE] > _MAX_ZIP_INDEX:  # type: ignore[attr-defined]
+            raise Refusal(_TOO_MANY)
         archive = ZipFile(file)
     except (*_DAMAGED_ZIP, NotImplementedError):
         raise Refusal(f"{name} is not a ZIP file, or is cut short.") from None
-    members = [(relative_name(m.filename), m) for m in archive.infolist() if not m.is_dir()]
-    pictures = [(path, member) for path, member in members if is_picture(PurePosixPath(path))]
-    if sum(member.file_size for _, member in pictures) > MAX_EXPANSION * size:
+    found = _select(
+        Source(File(relative_name(m.filename), ""), m.file_size, partial(_unzip, archive, m))
+        for m in archive.infolist()
+        if not m.is_dir()
+    )
+    if sum(source.size for source in found.sources) > MAX_EXPANSION * size:
         raise Refusal(f"{name} unpacks to over {MAX_EXPANSION} times its size, which is the limit.")
     # A ZIP of one folder gives the names that the folder itself would.
-    tops = {"".join(path.partition("/")[:2]) for path, _ in pictures}
+    tops = {"".join(source.file.name.partition("/")[:2]) for source in found.sources}
     top = tops.pop() if len(tops) == 1 and min(tops).endswith("/") else ""
     folder = top.rstrip("/") or PurePosixPath(name).stem
-    return _selection(
-        [
-            Source(File(path.removeprefix(top), folder), partial(_unzip, archive, member))
-            for path, member in pictures
-        ],
-        (path for path, _ in members if not is_picture(PurePosixPath(path))),
-    )
+    named = [replace(s, file=File(s.file.name.removeprefix(top), folder)) for s in found.sources]
+    return Selection(named, [path.removeprefix(top) for path in found.passed_over])
 
 
-def from_names(names: Iterable[str], folder: str) -> Selection:
-    """Files that are still on the user's computer, for a preview."""
-    paths = {relative_name(name) for name in names} - {""}
-    pictures = {path for path in paths if is_picture(PurePosixPath(path))}
-    return _selection([Source(File(path, folder)) for path in pictures], paths - pictures)
+def from_list(lines: Iterable[bytes], folder: str) -> Selection:
+    """Files that are still on the user's computer, for a preview.
+
+    Each line is a name, and for a DICOM file a tab and its first bytes in base64.
+    """
+    sources = {}
+    for number, line in enumerate(lines, 1):
+        try:
+            path, _, encoded = line.decode("utf-8-sig").rstrip("\r\n").partition("\t")
+            head = base64.b64decode(encoded)
+        except ValueError:
+            raise Refusal(f"Line {number} of the names is not UTF-8 text and base64.") from None
+        if name := relative_name(path):
+            sources[name] = Source(File(name, folder), len(head), partial(io.BytesIO, head))
+        if len(sources) > 2 * MAX_FILES:
+            raise Refusal(_TOO_MANY)
+    return _select(sources.values())
 
 
 def check_zip_size(name: str, size: int) -> None:
@@ -90,33 +122,51 @@ def check_zip_size(name: str, size: int) -> None:
         raise Refusal(f"{name} is over the limit of {MAX_ZIP_BYTES // 10**9} gigabytes. Split it.")
 
 
+def check_list_size(size: int) -> None:
+    if size > MAX_LIST_BYTES:
+        raise Refusal(
+            f"These files' names and tags are over the limit of {MAX_LIST_BYTES // 10**6} "
+            "megabytes. Take a folder at a time."
+        )
+
+
 def relative_name(name: str) -> str:
-    steps = name.replace("\\", "/").split("/")
+    steps = name.replace("\\", "/").replace("\0", "").split("/")
     return "/".join(step for step in steps if step not in ("", ".", ".."))
 
 
-def read_limited(stream: IO[bytes], size: int) -> bytes:
-    if size > refusals.MAX_BYTES:
-        limit = refusals.MAX_BYTES // 10**6
-        raise Refusal(f"has {math.ceil(size / 1e6)} megabytes; the limit is {limit}")
-    return stream.read(size)
+def _select(files: Iterable[Source]) -> Selection:
+    wanted = list(islice((each for each in files if not _is_expected(each)), MAX_FILES + 1))
+    if len(wanted) > MAX_FILES:
+        raise Refusal(_TOO_MANY)
+    selection = Selection([], [])
+    for source in sorted(wanted, key=lambda source: source.file.name):
+        if _may_be_picture(source):
+            selection.sources.append(source)
+        else:
+            selection.passed_over.append(source.file.name)
+    if not selection.sources:
+        raise Refusal("There are no JPEG, PNG, TIFF, BMP or DICOM pictures to import.")
+    return selection
 
 
-def _selection(sources: list[Source], others: Iterable[str]) -> Selection:
-    if not sources:
-        kinds = ", ".join(sorted(decode.SUFFIXES))
-        raise Refusal(f"There are no pictures to import. Their names end in one of: {kinds}.")
-    if len(sources) > MAX_FILES:
-        raise Refusal(f"One import takes at most {MAX_FILES:,} files. Take a folder at a time.")
-    in_order = sorted(sources, key=lambda source: source.file.name)
-    return Selection(in_order, sorted(name for name in others if not _is_expected(name)))
+def _is_expected(source: Source) -> bool:
+    """Sheets, and what systems leave in folders."""
+    path = PurePosixPath(source.file.name)
+    return is_clutter(path) or path.suffix.lower() in tables.SUFFIXES
 
 
-def _is_expected(name: str) -> bool:
-    """Sheets, and what operating systems leave in folders."""
-    path = PurePosixPath(name.lower())
-    clutter = any(step in _CLUTTER or step.startswith(".") for step in path.parts)
-    return clutter or path.suffix in tables.SUFFIXES
+def _may_be_picture(source: Source) -> bool:
+    name = PurePosixPath(source.file.name)
+    try:
+        return is_picture(name) or is_picture(name, source.start(SIGNED_BY))
+    except Refusal:
+        return True  # So that it is reported, with the cause.
+
+
+def _on_disk(path: Path, root: Path) -> Source:
+    size = path.stat().st_size if path.exists() else 0
+    return Source(File(_text(path.relative_to(root)), _text(root)), size, partial(_open, path))
 
 
 def _text(path: Path) -> str:
@@ -124,22 +174,24 @@ def _text(path: Path) -> str:
     return path.as_posix().encode(errors="backslashreplace").decode()
 
 
-def _read(path: Path) -> bytes:
+@contextmanager
+def _open(path: Path) -> Iterator[IO[bytes]]:
     try:
         with path.open("rb") as stream:
-            return read_limited(stream, path.stat().st_size)
+            yield stream
     except OSError as error:
         raise Refusal(f"cannot be read ({error.strerror})") from None
 
 
-def _unzip(archive: ZipFile, member: ZipInfo) -> bytes:
+@contextmanager
+def _unzip(archive: ZipFile, member: ZipInfo) -> Iterator[IO[bytes]]:
     unusual = Refusal("has a password or an unusual compression. Unpack the ZIP first")
     # Only these two stop at the size that the ZIP declares.
     if member.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
         raise unusual
     try:
         with archive.open(member) as stream:
-            return read_limited(stream, member.file_size)
+            yield stream
     except _DAMAGED_ZIP:
         raise Refusal("is damaged in the ZIP") from None
     except RuntimeError:

@@ -10,11 +10,15 @@ from dataclasses import dataclass
 from annotation.errors import Refusal
 from annotation.importing.report import Outcome, Result
 from annotation.models import Photograph, Project, User
-from annotation.photographs import Details, add_copy, add_photograph, camera_named, differing
-from imaging.decode import UnreadablePicture
+from annotation.photographs import Details, add_copy, add_photograph, camera_to_be, differing
+from imaging.outline import whole_frame
+from imaging.refusals import UnreadablePicture
 from imaging.render import Facts, examine
+from imaging.tags import read_tags
 
 LONGEST_NAME = 500
+NO_CAMERA = "does not say which camera took it, so name the camera"
+FILE_FAULTS = (Refusal, UnreadablePicture)
 
 
 @dataclass(frozen=True)
@@ -32,10 +36,15 @@ def with_same_bytes(project: Project, data: bytes) -> Photograph | None:
 
 def examine_bytes(data: bytes, stored: Photograph | None) -> Examined:
     """All that is read from the file itself. It needs no database, so any thread can do it."""
-    try:
-        return Examined(data, stored or examine(io.BytesIO(data)))
-    except UnreadablePicture as problem:
-        raise Refusal(str(problem)) from None
+    if stored:
+        return Examined(data, stored)
+    facts = examine(io.BytesIO(data))
+    if facts.outline == whole_frame() and read_tags(data).burned_in:
+        raise Refusal(
+            "has text burned in, by its DICOM tags, and no border for us to blank, so graders "
+            "would see the text. Export it without"
+        )
+    return Examined(data, facts)
 
 
 def store(
@@ -54,7 +63,7 @@ def store(
     if held_back and not project.photographs.filter(fingerprint=found.fingerprint).exists():
         raise Refusal(held_back)
 
-    camera, changed = camera_named(project, camera_name), False
+    camera, changed = camera_to_be(project, camera_name), False
     if isinstance(found, Photograph):
         photograph, changed = add_copy(actor=actor, camera=camera, of=found, details=details)
     else:
@@ -62,7 +71,7 @@ def store(
             actor=actor, camera=camera, file=io.BytesIO(examined.data), facts=found, details=details
         )
         if created:
-            return photograph, Result(details.name, Outcome.ADDED)
+            return photograph, _result_of_adding(photograph)
     if (photograph.name, photograph.camera_id) == (details.name, camera.pk):
         return photograph, result_of_learning(photograph, details, changed=changed)
     where = "" if photograph.camera_id == camera.pk else f" of the camera {photograph.camera}"
@@ -70,6 +79,15 @@ def store(
     if details.patient not in ("", photograph.patient.identifier):
         message += ". It has two patient ids, so both patients stay on one side of the split"
     return photograph, Result(details.name, Outcome.COPY, message)
+
+
+def _result_of_adding(photograph: Photograph) -> Result:
+    if not (earlier := photograph.near_copies.select_related("patient").order_by("pk").first()):
+        return Result(photograph.name, Outcome.ADDED)
+    message = f"is a re-saved or resized copy of {earlier.name}. Both stay on one side of the split"
+    if len({photograph.patient.identifier, earlier.patient.identifier} - {""}) > 1:
+        message += ", and so do their two patients"
+    return Result(photograph.name, Outcome.NEAR_COPY, message)
 
 
 def result_of_learning(photograph: Photograph, details: Details, *, changed: bool) -> Result:

@@ -12,11 +12,20 @@ from annotation.importing.details import as_details
 from annotation.importing.names import File
 from annotation.importing.options import Options
 from annotation.importing.report import Outcome, Result
-from annotation.importing.sources import read_limited, relative_name
+from annotation.importing.sources import relative_name
 from annotation.importing.split_notes import moves
-from annotation.importing.storing import examine_bytes, store, with_same_bytes
+from annotation.importing.storing import (
+    FILE_FAULTS,
+    NO_CAMERA,
+    examine_bytes,
+    store,
+    with_same_bytes,
+)
+from annotation.importing.tagged import with_tags
 from annotation.models import Photograph, Project, User
 from annotation.photographs import unsaved_camera
+from imaging.refusals import UnreadablePicture, check_length
+from imaging.tags import read_tags
 
 
 def import_upload(
@@ -28,29 +37,38 @@ def import_upload(
     within: str,
     texts: Mapping[str, str],
     attributes: dict[str, str],
+    override_tags: bool,
 ) -> tuple[Photograph, Result]:
     if not (name := relative_name(name)):
         raise Refusal("The file needs a name.")
-    unsaved_camera(project, texts["camera"])
     began = timezone.now()
     reader = DetailReader(Options(), [texts["visit"]])
     try:
-        known = {subject: reader.read(subject, text) for subject, text in texts.items()}
+        check_length(upload.size or 0)
+        data = upload.read()
+        given = {subject: reader.read(subject, text) for subject, text in texts.items()}
+        known = with_tags(given, read_tags(data), override=override_tags)
+    except UnreadablePicture as problem:
+        raise Refusal(f"{name} {problem}.") from None
     except Refusal as refusal:
         raise Refusal(f"{name}: {refusal}") from None
+    if not (camera := texts["camera"] or known.get("camera")):
+        raise Refusal(f"{name} {NO_CAMERA}.")
+    unsaved_camera(project, camera)
     try:
-        data = read_limited(upload, upload.size or 0)
         photograph, result = store(
             actor=actor,
             project=project,
-            camera_name=texts["camera"],
+            camera_name=camera,
             examined=examine_bytes(data, with_same_bytes(project, data)),
             details=as_details(File(name, within), known, attributes),
         )
-    except Refusal as problem:
+    except FILE_FAULTS as problem:
         raise Refusal(f"{name} {problem}.") from None
-    if result.outcome == Outcome.ADDED and not (known["patient"] or known["cohort"]):
+    if result.outcome == Outcome.ADDED and not {"patient", "cohort"} & known.keys():
         result = replace(result, message="has no patient id, so its split is drawn on its own")
-    elif result.outcome == Outcome.COPY and (note := moves(project, since=began)):
+    elif result.outcome in (Outcome.COPY, Outcome.NEAR_COPY) and (
+        note := moves(project, since=began)
+    ):
         result = replace(result, message=f"{result.message}. {note.rstrip('.')}")
     return photograph, result

@@ -23,7 +23,7 @@ class Import(models.Model):
     sheet = models.FileField(max_length=200, blank=True)
     archive = models.FileField(max_length=200, blank=True)
     title = models.CharField(max_length=255, blank=True, help_text="Of the ZIP or the folder.")
-    names = models.JSONField(default=list, help_text="Of files that are yet to be uploaded.")
+    names = models.FileField(max_length=200, blank=True, help_text="Of files yet to be uploaded.")
     options = models.JSONField(default=dict)
     job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
     report = models.JSONField(default=dict)

@@ -112,6 +112,7 @@ class Photograph(models.Model):
     width = models.PositiveIntegerField()
     height = models.PositiveIntegerField()
     outline = models.JSONField(help_text="The retinal field, as `imaging.field` describes it.")
+    near_copies = models.ManyToManyField("self", help_text="The same picture, re-saved or resized.")
 
     state = models.CharField(max_length=20, choices=State, default=State.POOL)
     consensus = models.OneToOneField("Consensus", models.SET_NULL, null=True, related_name="+")
@@ -149,6 +150,21 @@ class Photograph(models.Model):
         """The visit's other fields, and the fellow eye."""
         others = Photograph.objects.filter(patient=self.patient_id, visit=self.visit)
         return others.exclude(pk=self.pk).order_by("-eye", "field", "pk")
+
+
+class FiledSketch(models.Model):
+    """What a photograph's near copies find it by. See `imaging.sketch`."""
+
+    photograph = models.OneToOneField(Photograph, models.CASCADE, primary_key=True)
+    project = models.ForeignKey(Project, models.CASCADE, related_name="sketches", db_index=False)
+    key = models.BigIntegerField()
+    data = models.BinaryField()
+
+    class Meta:
+        indexes = [models.Index(fields=["project", "key"], name="sketch_by_key")]
+
+    def __str__(self) -> str:
+        return f"Sketch {self.pk}"
 
 
 class FileName(models.Model):

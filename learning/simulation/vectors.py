@@ -15,6 +15,7 @@ from tqdm import tqdm
 
 from annotation.errors import Refusal
 from annotation.importing.sources import Source, from_path
+from annotation.importing.storing import FILE_FAULTS
 from inference.recipe import Recipe
 
 
@@ -24,7 +25,7 @@ def cached_vectors(
     """By position, the joined vectors of those of `path`'s `sources` that can be read."""
     files = {}
     for row, source in enumerate(sources):
-        with suppress(Refusal):
+        with suppress(*FILE_FAULTS):
             digest = hashlib.sha256(source.read()).hexdigest()
             files[row] = [cache / recipe.key / f"{digest}.npy" for recipe in recipes]
     for member, recipe in enumerate(recipes):

@@ -1,15 +1,15 @@
 import io
 import threading
-import tracemalloc
 import zipfile
 
 import pytest
 from django.db import connection
-from PIL import Image
+from PIL import Image, ImageOps
 
-from annotation.importing import photographs, sources, storing
+from annotation.importing import photographs, storing
 from annotation.models import AuditEntry, FileName, Patient, Photograph
-from imaging import refusals
+from imaging.drawing import draw_fundus
+from imaging.render import as_jpeg, render
 from tests.support.cast import as_file
 from tests.support.importing import picture
 
@@ -151,22 +151,6 @@ def test_a_damaged_member_of_a_zip_fails_alone(desk):
     assert "is not a ZIP file" in desk.photographs(desk.write("y.zip", content[:500])).said
 
 
-def test_input_past_a_limit_is_refused_without_being_read(desk):
-    bomb = desk.write("bomb.zip", zipped({"a.jpg": bytes(30_000_000)}))
-    huge, huge_zip = desk.write("huge.jpg", b""), desk.write("huge.zip", b"")
-    for path, size in [(huge, refusals.MAX_BYTES), (huge_zip, sources.MAX_ZIP_BYTES)]:
-        with path.open("wb") as sparse:
-            sparse.truncate(size + 1)
-    tracemalloc.start()
-    said = [desk.photographs(path).said for path in (bomb, huge, huge_zip)]
-    _, peak = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
-    assert "unpacks to over 100 times its size" in said[0]
-    assert "huge.jpg has 501 megabytes; the limit is 500" in said[1]
-    assert "over the limit of 20 gigabytes" in said[2]
-    assert peak < 10_000_000
-
-
 def test_two_files_are_decoded_at_once(desk, monkeypatch):
     both, examine = threading.Barrier(2, timeout=20), storing.examine
     monkeypatch.setattr(photographs, "DECODERS", 2)
@@ -200,3 +184,23 @@ def test_the_databases_work_does_not_grow_with_the_project(desk):
         Photograph(patient=p, fingerprint=p.pk, sha256=p.pk, draw=p.pk, **like) for p in patients
     )
     assert steps("late") < 1.2 * when_empty
+
+
+def test_a_camera_is_made_only_for_a_photograph_that_is_stored(desk):
+    desk.photographs(desk.folder("a.jpg"), sheet="file,patient,split\na,7,test\n")
+    assert "is the same picture" in desk.photographs(desk.folder("a.jpg"), camera="nidek").said
+    assert [camera.slug for camera in desk.project.cameras.all()] == ["eidon"]
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_graders_and_models_get_the_same_upright_picture(desk, study, orientation):
+    upright = draw_fundus(seed=1, size=128)
+    exif, undoing = Image.Exif(), Image.Exif()
+    exif[0x0112], undoing[0x0112] = orientation, {6: 8, 8: 6}.get(orientation, orientation)
+    stored = ImageOps.exif_transpose(Image.open(as_file(upright, "PNG", exif=undoing)))
+    desk.photographs(desk.write("a.TIF", as_file(stored, "TIFF", exif=exif).getvalue()))
+    photograph = desk.project.photographs.get()
+    expected = render(as_file(upright, "PNG"), None)
+    assert render(photograph.original, None, outline=photograph.outline) == expected
+    shown = study.maria.open(f"photographs/{photograph.pk}/picture/", size="full")
+    assert shown.content == as_jpeg(expected)

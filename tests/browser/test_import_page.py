@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 
 from tests.support.browser import sign_in
 from tests.support.cast import speckles
+from tests.support.dicom import dicom, oct_volume
 from tests.support.site import PASSWORD, Site
 
 PATIENCE = {"timeout": 60_000}
@@ -24,7 +25,7 @@ def site(tmp_path_factory):
             from annotation.people import add_user
             from django.core.management import call_command
             add_user(actor=None, name="root", password={PASSWORD!r}, admin=True)
-            for number in range(1, 5):
+            for number in range(1, 6):
                 call_command("add_project", f"p{{number}}")
         """)
         yield site.serve()
@@ -122,6 +123,21 @@ def test_a_dropped_folder_is_previewed_then_imported_and_graded_by_a_mapping(pag
         "may/b.JPG": ("007", "left", "yes", "2"),
         "june/a.jpg": ("<i>8", "right", "no", ""),
     }
+
+
+def test_dicom_without_extensions_is_previewed_from_its_tags(page, tmp_path):
+    tags = {"PatientID": "007", "ImageLaterality": "L", "Manufacturer": "Nidek"}
+    files = {"IM1": dicom(speckles(1), **tags), "IM2": oct_volume(), "DICOMDIR": oct_volume()}
+    for name, content in files.items():
+        (tmp_path / name).write_bytes(content)
+    drop(page, tmp_path)
+    says(page, "3 files", "#chosen")
+    press(page, "Preview")
+    says(page, "IM2Failedis an OCT volume", "#results")
+    page.get_by_label("Show").select_option("ready")
+    says(page, "IM1Readypatient 007 · eye left · camera Nidek", "#results")
+    press(page, "Import photographs")
+    says(page, "1 added; 1 failed")
 
 
 def test_a_zip_is_read_by_a_pattern(page, tmp_path):

@@ -15,12 +15,15 @@ class Command(ImportCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         super().add_arguments(parser)
         parser.add_argument("path", type=Path)
-        parser.add_argument("--camera", default="", help="unless the sheet or pattern gives it")
+        parser.add_argument("--camera", default="", help="unless sheet, pattern or DICOM give it")
         parser.add_argument("--cohort", default="", help="keep them out of the study, by this name")
         parser.add_argument("--sheet", type=Path, help="with patient, visit, eye, field or split")
         parser.add_argument("--pattern", default="", help="such as '{patient}_{eye}{field}'")
         parser.add_argument(
             "--unlisted", action="store_true", help="also take pictures that neither covers"
+        )
+        parser.add_argument(
+            "--override-tags", action="store_true", help="where they contradict DICOM, they win"
         )
 
     def handle(self, *, path: Path, sheet: Path | None, **flags: Any) -> None:

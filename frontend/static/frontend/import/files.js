@@ -1,6 +1,8 @@
 // From what was dropped or chosen to a sheet, and a ZIP or loose files with their paths.
 
 const SHEETS = document.getElementById("sheet").accept.split(",");
+const DICOM_HEAD = 1_000_000;
+const PIXEL_DATA = [0xe0, 0x7f, 0x10, 0x00];
 
 const hasSuffix = (path, suffixes) => suffixes.some((suffix) => path.toLowerCase().endsWith(suffix));
 const isHidden = (path) => /(^|\/)(\.|~\$|__MACOSX\/)/.test(path);
@@ -28,6 +30,24 @@ export function sort(pairs) {
   const files = new Map(rest.map(([path, file]) => [path.slice(within && within.length + 1), file]));
   if (files.size < rest.length) throw new Error("Two of these have the same name. Drop the folder that holds both.");
   return { sheets, within, files };
+}
+
+/** What a preview needs: a line for each file, with a DICOM file's tags after its name. */
+export async function listing(files, onProgress) {
+  const lines = [];
+  for (const [name, file] of files) {
+    // A file that cannot be read is reported when it is sent.
+    lines.push(`${name}\t${await tagsOf(file).catch(() => "")}\n`);
+    if (lines.length % 100 === 0) onProgress(lines.length, files.size);
+  }
+  return new Blob(lines);
+}
+
+async function tagsOf(file) {
+  if ((await file.slice(128, 132).text()) !== "DICM") return "";
+  const head = new Uint8Array(await file.slice(0, DICOM_HEAD).arrayBuffer());
+  const pixels = head.findIndex((_, at) => PIXEL_DATA.every((byte, step) => head[at + step] === byte));
+  return btoa(Array.from(pixels < 0 ? head : head.subarray(0, pixels), (byte) => String.fromCharCode(byte)).join(""));
 }
 
 async function walk(entry) {

@@ -69,9 +69,9 @@ async function preview() {
   do {
     outdated = false;
     unsent = null;
+    if (pictures?.files) pictures.names ??= await files.listing(pictures.files, (...counts) => report.progress("Reading", ...counts));
     report.progress("Uploading…");
-    const names = pictures?.files && new Blob([[...pictures.files.keys()].join("\n")]);
-    const upload = { kind, names, archive: pictures?.archive, within: pictures?.within };
+    const upload = { kind, names: pictures?.names, archive: pictures?.archive, within: pictures?.within };
     ({ id } = await (id ? api.run(id, fields(true)) : api.create({ ...fields(true), ...upload })));
     state = await api.watch(id, () => report.progress("Checking…"));
   } while (outdated);

@@ -4,6 +4,7 @@ const PAGE = 25;
 const BADGES = {
   ready: ["Ready", "good"],
   added: ["Added", "good"],
+  near_copy: ["Added copy", "warning"],
   updated: ["Updated", "good"],
   unchanged: ["Already there"],
   copy: ["Copy", "warning"],
@@ -66,7 +67,7 @@ export async function show({ counts, notes }, load) {
   byId("summary").textContent = `${parts.join("; ")}.`;
   byId("summary").className = `notice ${counts.failed || counts.conflict ? "warning" : "success"}`;
   byId("notes").replaceChildren(...notes.map((note) => make("li", note)));
-  byId("outcome").value = ["failed", "conflict"].find((outcome) => counts[outcome]) ?? "";
+  byId("outcome").value = ["failed", "conflict", "near_copy"].find((outcome) => counts[outcome]) ?? "";
   byId("outcome").onchange = () => list(load, 0);
   await list(load, 0);
 }

@@ -31,7 +31,9 @@ async function sendOne({ name, details, attributes }, file, within) {
     return { outcome: "failed", message: "cannot be read from this computer" };
   }
   try {
-    const { outcome, message } = await api.upload({ ...details, attributes: JSON.stringify(attributes), name, within, file });
+    // The preview has already weighed these details against the file's tags.
+    const fields = { ...details, attributes: JSON.stringify(attributes), override_tags: true };
+    const { outcome, message } = await api.upload({ ...fields, name, within, file });
     return { outcome, message };
   } catch (error) {
     if (!(error instanceof api.Refused)) throw error;
