@@ -9,6 +9,8 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from annotation.errors import Refusal
 
+MAX_OBJECTS = 2_000_000
+
 
 class Value(BaseModel):
     choices: list[str] = []
@@ -45,6 +47,8 @@ class Task(BaseModel):
 
 
 def lines(text: str) -> Iterator[tuple[str, list[str]]]:
+    if text.count("{") + text.count("[") > MAX_OBJECTS:
+        raise Refusal(f"The export is over the limit of {MAX_OBJECTS:,} JSON objects. Split it.")
     try:
         tasks = TypeAdapter(list[Task]).validate_json(text)
     except ValidationError as error:

@@ -19,6 +19,8 @@ MAX_COLUMNS = 500
 MAX_CELLS = 20_000_000
 HEADER_WITHIN = 30
 
+_TOO_MANY_CELLS = f"The sheet is over the limit of {MAX_CELLS:,} cells. Split it."
+
 Line = tuple[str, list[str]]
 
 
@@ -42,11 +44,15 @@ def key(heading: str) -> str:
 
 def read_table(file: IO[bytes], *, headings: Collection[str], tab: str = "") -> Table:
     """`headings` are keys that the header is likely to have, and a title above it is not."""
-    data = file.read(MAX_BYTES + 1)
-    check_size(len(data))
+    check_size(file.seek(0, io.SEEK_END))
+    file.seek(0)
+    data = file.read()
     if data.startswith(workbooks.SIGNATURES):
         return _table(_numbered(workbooks.rows(data, tab)), headings)
     text = decode(data)
+    # Counting separators is quick, and bounds the memory that parsing can take.
+    if max(map(text.count, ",;\t\n")) > MAX_CELLS:
+        raise Refusal(_TOO_MANY_CELLS)
     if re.match(r"\s*\[\s*[{\]]", text):
         return _table(label_studio.lines(text), headings)
     return _table(_numbered(_csv_rows(text, headings)), headings)
@@ -111,7 +117,7 @@ def _table(lines: Iterable[Line], headings: Collection[str]) -> Table:
     if len(rows) > MAX_ROWS:
         raise Refusal(f"The sheet is over the limit of {MAX_ROWS:,} rows. Split it.")
     if len(rows) * len(header) > MAX_CELLS:
-        raise Refusal(f"The sheet is over the limit of {MAX_CELLS:,} cells. Split it.")
+        raise Refusal(_TOO_MANY_CELLS)
     for row in rows:
         if any(row.cells[len(header) :]):
             raise Refusal(f"{row.place} has more cells than the header has columns.")

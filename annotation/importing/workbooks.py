@@ -1,6 +1,7 @@
 """The rows of an Excel workbook, as the text that Excel shows."""
 
 import io
+import math
 import re
 import warnings
 from collections.abc import Iterator
@@ -9,6 +10,7 @@ from zipfile import ZipFile
 
 import openpyxl
 from openpyxl.cell import Cell, MergedCell
+from openpyxl.worksheet.cell_range import CellRange
 from openpyxl.worksheet.worksheet import Worksheet
 
 from annotation.errors import Refusal
@@ -17,6 +19,7 @@ SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 MAX_UNPACKED = 50_000_000
 MAX_CELLS = 2_000_000
 
+_RANGE = re.compile(rb"""(?:mergeCell|hyperlink)\s[^<>]{0,2000}?ref=["']([^"']+)""")
 _TOO_LARGE = "The workbook is over the limit of {}. Save the sheet as “CSV UTF-8”."
 
 
@@ -35,8 +38,7 @@ def rows(data: bytes, tab: str) -> Iterator[list[str]]:
 
 def _open(data: bytes) -> list[Worksheet]:
     try:
-        if sum(part.file_size for part in ZipFile(io.BytesIO(data)).infolist()) > MAX_UNPACKED:
-            raise Refusal(_TOO_LARGE.format(f"{MAX_UNPACKED // 10**6} megabytes unpacked"))
+        _check_size(ZipFile(io.BytesIO(data)))
         with warnings.catch_warnings(action="ignore"):  # About styles and drop-down lists.
             book = openpyxl.load_workbook(io.BytesIO(data), data_only=True)
     except Refusal:
@@ -47,6 +49,19 @@ def _open(data: bytes) -> list[Worksheet]:
             "Save it as .xlsx or as “CSV UTF-8”."
         ) from error
     return [sheet for sheet in book if isinstance(sheet, Worksheet)]
+
+
+def _check_size(archive: ZipFile) -> None:
+    if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED:
+        raise Refusal(_TOO_LARGE.format(f"{MAX_UNPACKED // 10**6} megabytes unpacked"))
+    cells = 0
+    for xml in map(archive.read, archive.infolist()):
+        cells += xml.count(b"<c ") + xml.count(b"<c/>")
+        # openpyxl makes an object for every cell that a merge or a link covers.
+        for covered in (CellRange(text.decode()) for text in _RANGE.findall(xml)):
+            cells += math.prod(covered.size.values())
+    if cells > MAX_CELLS:
+        raise Refusal(_TOO_LARGE.format(f"{MAX_CELLS:,} cells"))
 
 
 def _choose(sheets: list[Worksheet], tab: str) -> Worksheet:
