@@ -10,7 +10,7 @@ from knox.models import AuthToken
 from annotation import audit
 from annotation.custody import check_in_care
 from annotation.errors import Refusal
-from annotation.models import Assignment, Membership, Project, Role, User
+from annotation.models import Assignment, Identity, Membership, Project, Role, User
 from annotation.queue.passes import locked, release
 
 READ_ONLY = "ro_"
@@ -103,13 +103,14 @@ def set_admin(*, actor: User | None, user: User, admin: bool) -> None:
 
 @transaction.atomic
 def set_password(*, user: User, password: str, by_link: bool) -> None:
-    """Ends their other sessions. After a link, whoever had the account loses its tokens too."""
+    """Ends their other sessions. After a link, whoever had the account loses every way in."""
     user.set_password(password)
     user.link_issued_at = None
     user.save(update_fields=["password", "link_issued_at"])
     audit.record(user, "password.set" if by_link else "password.changed")
     if by_link:
         AuthToken.objects.filter(user=user).delete()
+        Identity.objects.filter(user=user).delete()
 
 
 @transaction.atomic

@@ -4,6 +4,7 @@ from django.db.models import Q, QuerySet
 
 from annotation.blinding import seen_by
 from annotation.models import AuditEntry, Membership
+from annotation.pictures import VIEWED
 from annotation.sight import among, may_read
 
 
@@ -27,7 +28,7 @@ def with_photographs(
         # These say that a grade was urgent or doubted, or that it may come back as a check.
         revealing = entry.action in ("urgent.acknowledged", "label.restored", "photograph.gold_set")
         if member.grader:  # These say that the grades differed, while theirs may yet change.
-            revealing |= entry.action.startswith(("ruling.", "photograph.referred"))
+            revealing |= entry.action.startswith(("ruling.", "photograph.referred", VIEWED))
         return entry.photograph_id in unread or (revealing and entry.photograph_id in unseen)
 
     return [(entry, None if telling(entry) else entry.photograph_id) for entry in entries]

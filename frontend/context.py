@@ -3,4 +3,4 @@ from django.http import HttpRequest
 
 
 def site(request: HttpRequest) -> dict[str, bool]:
-    return {"demo": settings.DEMO}
+    return {"demo": settings.DEMO, "provider": bool(settings.OIDC_ISSUER)}

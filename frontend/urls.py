@@ -1,6 +1,9 @@
 from django.urls import include, path
 
-OF_THE_SITE = ["accounts", "administration", "jobs", "passwords", "projects", "tokens"]
+OF_THE_SITE = [
+    *("accounts", "provider", "second_factor"),
+    *("administration", "jobs", "passwords", "projects", "tokens"),
+]
 OF_A_PROJECT = [
     *("overview", "workstation", "review"),
     *("importing", "gallery", "history", "urgent", "cameras", "cohorts"),

@@ -1,6 +1,5 @@
 """One camera's embeddings by one recipe: float16 shards in file storage, streamed in chunks."""
 
-import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -8,10 +7,10 @@ from typing import Any
 
 import numpy as np
 import safetensors.numpy
-from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
+from annotation.hashed_files import save_hashed
 from annotation.models import Camera, Photograph
 from inference.recipe import Recipe
 from jobs.runner import Attempt
@@ -43,10 +42,7 @@ class Store:
             "ids": np.array(ids, np.int64),
             "vectors": vectors.astype(np.float16),
         }
-        name = default_storage.save(
-            f"embeddings/{self.camera.pk}/{key}/{uuid.uuid4().hex}.safetensors",
-            ContentFile(safetensors.numpy.save(arrays)),
-        )
+        name = save_hashed(f"embeddings/{self.camera.pk}/{key}", safetensors.numpy.save(arrays))
         with attempt.writing():
             shard = self.camera.shards.create(recipe_key=key, file=name)
             rows = (Embedding(photograph_id=pk, recipe_key=key, shard=shard) for pk in ids)

@@ -1,16 +1,14 @@
 """A round's second step: train the camera's model on the consensus, and evaluate it."""
 
 import hashlib
-import uuid
 from dataclasses import asdict
 from importlib import metadata
 from typing import Any
 
 import numpy as np
 import safetensors.numpy
-from django.core.files.base import ContentFile
-from django.core.files.storage import default_storage
 
+from annotation.hashed_files import save_hashed
 from annotation.models import Split
 from annotation.protocols.definition import REFERABLE
 from annotation.queue.requests import mark_drawn
@@ -120,8 +118,7 @@ def _new_version(
 
 
 def _saved(round: Round, arrays: dict[str, np.ndarray]) -> str:
-    name = f"models/{round.camera_id}/{uuid.uuid4().hex}.safetensors"
-    return default_storage.save(name, ContentFile(safetensors.numpy.save(arrays)))
+    return save_hashed(f"models/{round.camera_id}", safetensors.numpy.save(arrays))
 
 
 def _settings(round: Round, gate: Gate) -> dict[str, Any]:

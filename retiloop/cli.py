@@ -22,14 +22,8 @@ from jobs.outages import outage_behind
 
 # These need no database, or manage its schema themselves.
 UNPREPARED = {
-    "alive",
-    "check",
-    "help",
-    "makemigrations",
-    "migrate",
-    "screen",
-    "showmigrations",
-    "test",
+    *("alive", "check", "help", "screen", "test"),
+    *("backup", "makemigrations", "migrate", "restore", "showmigrations"),
 }
 MIGRATION_LOCK = int.from_bytes(b"retiloop")
 

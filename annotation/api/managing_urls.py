@@ -6,6 +6,7 @@ from annotation.api import (
     photograph,
     projects,
     quality,
+    second_factor,
     studies,
     tokens,
     trail,
@@ -60,6 +61,11 @@ urlpatterns = [
     path("accounts/", people.AccountsView.as_view(), name="accounts"),
     path("accounts/<int:user_id>/", people.AccountView.as_view(), name="account"),
     path("accounts/<int:user_id>/link/", people.AccountLinkView.as_view(), name="account-link"),
+    path(
+        "accounts/<int:user_id>/two-factor/",
+        second_factor.SecondFactorView.as_view(),
+        name="account-second-factor",
+    ),
     path("tokens/", tokens.TokensView.as_view(), name="tokens"),
     path("tokens/<slug:key>/", tokens.TokenView.as_view(), name="token"),
 ]

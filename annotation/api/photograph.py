@@ -13,7 +13,7 @@ from annotation.api.managing import ManagerView, Shape
 from annotation.api.replies import validated
 from annotation.blinding import expose
 from annotation.cameras import mask_preview, safe_to_unmask
-from annotation.pictures import SIZES, jpeg_response, picture_response
+from annotation.pictures import SIZES, jpeg_response, picture_response, record_view
 from annotation.queue import managing
 
 JPEG = {(200, "image/jpeg"): OpenApiTypes.BINARY}
@@ -30,7 +30,8 @@ class PictureView(ManagerView):
     )
     def get(self, request: Request, slug: str, photograph_id: int) -> HttpResponse:
         """The photograph as graders see it."""
-        return picture_response(self.photograph, request.query_params.get("size", "screen"))
+        size = request.query_params.get("size", "screen")
+        return picture_response(self.photograph, size, viewer=self.user)
 
 
 class MaskView(ManagerView):
@@ -38,6 +39,7 @@ class MaskView(ManagerView):
     def get(self, request: Request, slug: str, photograph_id: int) -> HttpResponse:
         """What the field mask hides. Not for a photograph that you may still be asked to read."""
         photograph = get_object_or_404(safe_to_unmask(self.member), pk=photograph_id)
+        record_view(self.user, photograph)
         return jpeg_response(mask_preview(photograph))
 
 

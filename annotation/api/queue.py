@@ -93,7 +93,8 @@ class PictureView(View):
     def get(self, request: Request, id: UUID) -> HttpResponse:
         """The photograph to grade."""
         photograph = access_assignment(self.user, id).request.photograph
-        return picture_response(photograph, request.query_params.get("size", "screen"))
+        size = request.query_params.get("size", "screen")
+        return picture_response(photograph, size, viewer=self.user)
 
 
 class CompanionView(View):
@@ -107,7 +108,8 @@ class CompanionView(View):
         others = companions(access_assignment(self.user, id).request.photograph)
         if not 1 <= number <= len(others):
             raise Http404
-        return picture_response(others[number - 1], request.query_params.get("size", "screen"))
+        size = request.query_params.get("size", "screen")
+        return picture_response(others[number - 1], size, viewer=self.user)
 
 
 class GradeView(View):

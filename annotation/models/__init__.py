@@ -3,6 +3,7 @@ from annotation.models.blinding import Download, Exposure
 from annotation.models.cohorts import Cohort, Examination
 from annotation.models.erasures import Bar, Erasure
 from annotation.models.grades import Consensus, Grade, UrgentFinding
+from annotation.models.identities import Identity
 from annotation.models.imports import Import
 from annotation.models.people import Membership, Role, User
 from annotation.models.photographs import Camera, Eye, FileName, Patient, Photograph, Split
@@ -24,6 +25,7 @@ __all__ = [
     "Eye",
     "FileName",
     "Grade",
+    "Identity",
     "Import",
     "Membership",
     "Patient",

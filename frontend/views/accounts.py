@@ -1,19 +1,23 @@
 """Signing in and out, and making the first admin."""
 
 from django import forms
-from django.contrib.auth import login
 from django.contrib.auth import views as auth_views
 from django.contrib.auth.decorators import login_not_required
+from django.contrib.auth.forms import AuthenticationForm
 from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import render
 from django.urls import path
 
 from annotation.people import add_user
 from frontend.first_admin import link_is_good
 from frontend.pages import refusals_shown_on
+from frontend.signing_in import sign_in
 
-PASSWORD_BACKEND = "django.contrib.auth.backends.ModelBackend"
+
+class LoginView(auth_views.LoginView):
+    def form_valid(self, form: AuthenticationForm) -> HttpResponse:
+        return sign_in(self.request, form.get_user(), self.get_success_url())
 
 
 class FirstAdminForm(forms.Form):
@@ -41,13 +45,12 @@ def first_admin(request: HttpRequest, token: str) -> HttpResponse:
         if form.is_valid():
             name, password = form.cleaned_data["username"], form.cleaned_data["password"]
             admin = add_user(actor=None, name=name, password=password, admin=True)
-            login(request, admin, PASSWORD_BACKEND)
-            return redirect("home")
+            return sign_in(request, admin)
     return render(request, "frontend/first_admin.html", {"form": form})
 
 
 urlpatterns = [
-    path("login/", auth_views.LoginView.as_view(), name="login"),
+    path("login/", LoginView.as_view(), name="login"),
     path("logout/", auth_views.LogoutView.as_view(), name="logout"),
     path("first-admin/<str:token>/", first_admin, name="first-admin"),
 ]

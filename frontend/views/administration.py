@@ -52,7 +52,8 @@ def accounts(request: Request) -> HttpResponse:
         with refusals_shown_on(form, "name"):
             return link_page(request, add_user(actor=request.user, **form.cleaned_data))
     current = Prefetch("memberships", Membership.objects.current().select_related("project"))
-    people = User.objects.order_by("-is_active", Lower("username")).prefetch_related(current)
+    people = User.objects.order_by("-is_active", Lower("username"))
+    people = people.prefetch_related(current, "identity", "totpdevice_set")
     context = {"form": form, "page": page_of(request, people)}
     return TemplateResponse(request, "frontend/accounts.html", context)
 

@@ -8,6 +8,7 @@ from django.template.response import TemplateResponse
 from django.urls import path
 
 from annotation.models import AuditEntry, Membership
+from annotation.pictures import VIEWED
 from annotation.trail import entries_for, with_photographs
 from frontend.pages import Request, manager_page, page_of
 from frontend.templatetags.audit import in_words
@@ -18,10 +19,11 @@ COMMAND_LINE = "(command line)"
 
 class EntryFilter(filters.FilterSet):
     person = filters.ChoiceFilter(label="Person", empty_label="Anybody", method="_person")
-    action = filters.ChoiceFilter(label="Action", empty_label="Anything")
+    action = filters.ChoiceFilter(label="Action", empty_label="Anything but views")
 
     def __init__(self, data: QueryDict, entries: QuerySet[AuditEntry]) -> None:
-        super().__init__(data, entries)
+        # Views of pictures would bury the rest.
+        super().__init__(data, entries if data.get("action") else entries.exclude(action=VIEWED))
         pairs = list(entries.order_by().values_list("actor", "action").distinct())
         people = sorted({actor or COMMAND_LINE for actor, _ in pairs}, key=str.lower)
         actions = sorted({(in_words(action), action) for _, action in pairs})

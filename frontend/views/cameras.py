@@ -9,7 +9,7 @@ from django.views.decorators.http import require_POST
 
 from annotation.cameras import mask_preview, rename_camera, safe_to_unmask
 from annotation.models import Membership
-from annotation.pictures import jpeg_response
+from annotation.pictures import jpeg_response, record_view
 from frontend.pages import Request, manager_page, page_of
 from frontend.views.overview import CameraCard
 
@@ -36,7 +36,9 @@ def rename(request: Request, member: Membership, camera_id: int) -> HttpResponse
 
 @manager_page
 def mask(request: Request, member: Membership, photograph_id: int) -> HttpResponseBase:
-    return jpeg_response(mask_preview(get_object_or_404(safe_to_unmask(member), pk=photograph_id)))
+    photograph = get_object_or_404(safe_to_unmask(member), pk=photograph_id)
+    record_view(request.user, photograph)
+    return jpeg_response(mask_preview(photograph))
 
 
 urlpatterns = [

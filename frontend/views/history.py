@@ -46,7 +46,8 @@ def photograph_page(request: Request, member: Membership, photograph_id: int) ->
 
 @manager_page
 def picture(request: Request, member: Membership, photograph_id: int) -> HttpResponseBase:
-    return picture_response(_photograph(member, photograph_id), request.GET.get("size", "screen"))
+    size = request.GET.get("size", "screen")
+    return picture_response(_photograph(member, photograph_id), size, viewer=request.user)
 
 
 @require_POST

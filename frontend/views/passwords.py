@@ -3,12 +3,10 @@
 from typing import Any
 
 from django.conf import settings
-from django.contrib.auth import login
 from django.contrib.auth.forms import SetPasswordForm
 from django.contrib.auth.views import PasswordResetConfirmView
 from django.forms import BaseForm
 from django.http import HttpResponse
-from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.urls import path
 
@@ -17,7 +15,7 @@ from annotation.links import password_link
 from annotation.models import Project, User
 from annotation.people import set_password
 from frontend.pages import Request
-from frontend.views.accounts import PASSWORD_BACKEND
+from frontend.signing_in import sign_in
 
 
 def in_plain_words(form: BaseForm) -> None:
@@ -48,8 +46,7 @@ class SetPasswordView(PasswordResetConfirmView):
 
     def form_valid(self, form: "SetPasswordForm[User]") -> HttpResponse:
         set_password(user=form.user, password=form.cleaned_data["new_password1"], by_link=True)
-        login(self.request, form.user, PASSWORD_BACKEND)
-        return redirect("home")
+        return sign_in(self.request, form.user)
 
 
 urlpatterns = [

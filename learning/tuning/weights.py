@@ -1,19 +1,16 @@
 """Checkpoints and tuned weights in file storage."""
 
-import uuid
-
 import safetensors.torch
-from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
+from annotation.hashed_files import save_hashed
 from inference.recipe import Recipe
 from inference.tuning.classifier import Tensors, network_weights
 
 
 def save_tensors(folder: str, tensors: Tensors) -> str:
-    """The name is new each time, so a recipe's key stands for the weights that it names."""
-    name = f"{folder}/{uuid.uuid4().hex}.safetensors"
-    return default_storage.save(name, ContentFile(safetensors.torch.save(tensors)))
+    """The name holds their hash, so a recipe's key stands for the weights that it names."""
+    return save_hashed(folder, safetensors.torch.save(tensors))
 
 
 def load_tensors(name: str) -> Tensors:

@@ -1,0 +1,19 @@
+"""Files that are named after their SHA-256, so that `verify` can tell when one has changed."""
+
+import hashlib
+import re
+from pathlib import PurePosixPath
+
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
+
+
+def save_hashed(folder: str, content: bytes, suffix: str = ".safetensors") -> str:
+    """Its name in storage, which is its own: storage lengthens a name that is taken."""
+    name = f"{folder}/{hashlib.sha256(content).hexdigest()}{suffix}"
+    return default_storage.save(name, ContentFile(content))
+
+
+def hash_in(name: str) -> str | None:
+    found = re.match(r"[0-9a-f]{64}(?=[._]|$)", PurePosixPath(name).name)
+    return found[0] if found else None

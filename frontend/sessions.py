@@ -1,0 +1,60 @@
+"""When a session ends."""
+
+import time
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+from django.contrib import messages
+from django.contrib.auth import logout
+from django.http import HttpRequest
+from django.http.response import HttpResponseBase
+from django.urls import reverse
+from django.utils.deprecation import MiddlewareMixin
+from django_htmx.http import HttpResponseClientRefresh
+
+from frontend.signing_in import TWO_FACTORS
+
+ACTIVE_AT = "active_at"
+NOTES_PER_LIMIT = 30
+"""Activity is written down this seldom, so that most requests write nothing."""
+
+
+def start_clocks(request: HttpRequest, **signal: Any) -> None:
+    # As a date, which later changes to the session do not put off.
+    request.session.set_expiry(timedelta(seconds=settings.SESSION_COOKIE_AGE))
+    request.session[ACTIVE_AT] = time.time()
+
+
+class SessionLimits(MiddlewareMixin):
+    """Signs out whoever is idle, or came in before a second factor was required."""
+
+    def process_view(self, request: HttpRequest, *view: Any) -> None:
+        if not request.user.is_authenticated:
+            return
+        limit = settings.IDLE_LIMIT.total_seconds()
+        idle = time.time() - request.session.get(ACTIVE_AT, 0)
+        if idle > limit:
+            logout(request)
+            messages.info(request, "You were signed out, because you had been away for a while.")
+        elif settings.REQUIRE_TWO_FACTOR and not request.session.get(TWO_FACTORS):
+            logout(request)
+        elif idle > limit / NOTES_PER_LIMIT and not _may_be_polling(request):
+            request.session[ACTIVE_AT] = time.time()
+
+    def process_response(self, request: HttpRequest, reply: HttpResponseBase) -> HttpResponseBase:
+        # htmx would follow the redirect, and put the sign-in page inside the old one.
+        to_login = reply.get("Location", "").startswith(reverse("login"))
+        return HttpResponseClientRefresh() if to_login and _by_htmx(request) else reply
+
+
+def _may_be_polling(request: HttpRequest) -> bool:
+    """Pages ask these by themselves, so they do not show that anybody is there."""
+    assert request.resolver_match
+    if request.method == "GET":
+        return _by_htmx(request) or request.resolver_match.namespace == "api"
+    return request.resolver_match.view_name == "api:next"
+
+
+def _by_htmx(request: HttpRequest) -> bool:
+    return "HX-Request" in request.headers

@@ -1,0 +1,125 @@
+"""Signing in through the hospital's OpenID Connect provider. Authlib speaks the protocol."""
+
+import logging
+
+from authlib.common.errors import AuthlibBaseError
+from authlib.integrations.django_client import DjangoOAuth2App, OAuth
+from django import forms
+from django.conf import settings
+from django.contrib import messages
+from django.contrib.auth import authenticate, update_session_auth_hash
+from django.contrib.auth.decorators import login_not_required
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path, reverse
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.cache import never_cache
+from requests import RequestException
+
+from annotation.errors import Refusal
+from annotation.identities import connect_identity, person_with
+from annotation.links import site_address
+from annotation.models import User
+from frontend.pages import Request, refusals_shown_on
+from frontend.signing_in import sign_in
+
+logger = logging.getLogger(__name__)
+
+ERRAND = "provider_errand"
+UNREACHABLE = "The hospital's sign-in service cannot be reached. Try again later."
+
+
+class PasswordForm(forms.Form):
+    password = forms.CharField(
+        label="Your Retiloop password", strip=False, widget=forms.PasswordInput({"autofocus": True})
+    )
+
+
+@login_not_required
+@never_cache
+def start(request: HttpRequest) -> HttpResponse:
+    onward = request.GET.get("next", "")
+    safe = onward.startswith("/") and url_has_allowed_host_and_scheme(onward, None)
+    try:
+        return redirect(_send_off(request, onward=onward if safe else ""))
+    except Refusal as refusal:
+        messages.error(request, str(refusal))
+        return redirect("login")
+
+
+@never_cache
+def connect(request: Request) -> HttpResponse:
+    _provider()
+    form, address = PasswordForm(request.POST or None), None
+    if form.is_valid():
+        with refusals_shown_on(form):
+            if not authenticate(request, username=request.user.username, **form.cleaned_data):
+                raise Refusal("That is not your password.")
+            address = _send_off(request, connecting=request.user.pk)
+    page = render(request, "frontend/signing_in/connect.html", {"form": form, "address": address})
+    if address:
+        # The content security policy lets no form's reply redirect to another site.
+        page["Refresh"] = f"0; url={address}"
+    return page
+
+
+@login_not_required
+@never_cache
+def come_back(request: HttpRequest) -> HttpResponse:
+    errand = request.session.pop(ERRAND, {})
+    try:
+        identity = _identity(request)
+        if not (isinstance(request.user, User) and errand.get("connecting") == request.user.pk):
+            return sign_in(request, person_with(**identity), errand.get("onward", ""))
+        connect_identity(user=request.user, **identity)
+        update_session_auth_hash(request, request.user)
+        messages.success(request, "From now on, you sign in with your hospital account.")
+    except Refusal as refusal:
+        messages.error(request, str(refusal))
+    return redirect("account" if request.user.is_authenticated else "login")
+
+
+def _provider() -> DjangoOAuth2App:
+    if not settings.OIDC_ISSUER:
+        raise Http404("This server has no sign-in provider.")
+    return OAuth().register(
+        "provider",
+        client_id=settings.OIDC_CLIENT_ID,
+        client_secret=settings.OIDC_CLIENT_SECRET,
+        server_metadata_url=f"{settings.OIDC_ISSUER}/.well-known/openid-configuration",
+        client_kwargs={"scope": "openid", "code_challenge_method": "S256", "default_timeout": 10},
+    )
+
+
+def _send_off(request: HttpRequest, **errand: object) -> str:
+    """The provider's address to go to."""
+    back = site_address(request) + reverse("provider-return")
+    try:
+        # Without the prompt, the provider would let in whoever next sits at this computer.
+        away = _provider().authorize_redirect(request, back, prompt="login")
+    except RequestException as error:
+        logger.exception("The sign-in provider cannot be reached.")
+        raise Refusal(UNREACHABLE) from error
+    request.session[ERRAND] = errand
+    return away.url
+
+
+def _identity(request: HttpRequest) -> dict[str, str]:
+    try:
+        claims = _provider().authorize_access_token(request).get("userinfo")
+    except RequestException as error:
+        logger.exception("The sign-in provider cannot be reached.")
+        raise Refusal(UNREACHABLE) from error
+    except AuthlibBaseError as error:
+        logger.warning("Signing in through the provider failed: %.40r", error.error)
+        claims = None
+    if not claims:
+        raise Refusal("The hospital's sign-in service did not confirm who you are. Try again.")
+    return {"issuer": claims["iss"], "subject": claims["sub"]}
+
+
+urlpatterns = [
+    path("login/provider/", start, name="provider"),
+    path("login/provider/return/", come_back, name="provider-return"),
+    path("account/provider/", connect, name="provider-connect"),
+]
