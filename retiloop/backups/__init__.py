@@ -1,0 +1,1 @@
+"""Backing up, restoring and verifying. They work from the migrations, so they know every model."""

@@ -1,0 +1,102 @@
+"""A backup's file: a tar archive that begins with a manifest, followed by its own SHA-256."""
+
+import hashlib
+import io
+import json
+import os
+import tarfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import IO, Any, cast
+
+from annotation.errors import Refusal
+
+FORMAT = 1
+MANIFEST, TABLES, FILES = "retiloop-backup.json", "tables/", "files/"
+BLOCK = 1 << 20
+CHECKSUM_BYTES = 64
+
+
+class Writer:
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file, self._digest = file, hashlib.sha256()
+        self._tar = tarfile.open(fileobj=cast(Any, self), mode="w")  # noqa: SIM115
+
+    def add_manifest(self, **facts: object) -> None:
+        self.add(MANIFEST, io.BytesIO(json.dumps({"format": FORMAT, **facts}).encode()))
+
+    def add(self, name: str, content: IO[bytes]) -> None:
+        member = tarfile.TarInfo(name)
+        content.seek(0, os.SEEK_END)
+        member.size, member.mode, member.mtime = content.tell(), 0o600, int(time.time())
+        content.seek(0)
+        self._tar.addfile(member, content)
+        _forget_members(self._tar)
+
+    def finish(self) -> None:
+        self._tar.close()
+        self._file.write(self._digest.hexdigest().encode())
+        self._file.flush()
+        os.fsync(self._file.fileno())
+
+    def write(self, data: bytes) -> None:
+        self._digest.update(data)
+        self._file.write(data)
+
+    def tell(self) -> int:
+        return self._file.tell()
+
+
+@contextmanager
+def new_archive(path: Path) -> Iterator[Writer]:
+    """Only its owner can read it, and it takes its name once it is whole and on the disk."""
+    options: dict[str, Any] = {"prefix": f".{path.name}.", "suffix": ".partial", "delete": False}
+    with NamedTemporaryFile(dir=path.parent, **options) as file:
+        try:
+            writer = Writer(file)
+            yield writer
+            writer.finish()
+            Path(file.name).replace(path)
+        finally:
+            Path(file.name).unlink(missing_ok=True)
+
+
+def read_manifest(path: Path) -> dict[str, Any]:
+    try:
+        name, content = next(members(path))
+        manifest = json.loads(content.read(BLOCK)) if name == MANIFEST else {}
+        number = manifest["format"]
+    except (tarfile.TarError, StopIteration, ValueError, KeyError, TypeError):
+        raise Refusal(f"{path} is not a Retiloop backup, or is damaged.") from None
+    if number != FORMAT:
+        raise Refusal(
+            f"{path} is in backup format {number}, and this version of Retiloop reads format "
+            f"{FORMAT}. Upgrade Retiloop to use it."
+        )
+    return manifest
+
+
+def check_whole(path: Path) -> None:
+    digest, left = hashlib.sha256(), path.stat().st_size - CHECKSUM_BYTES
+    with path.open("rb") as file:
+        while left > 0 and (block := file.read(min(BLOCK, left))):
+            digest.update(block)
+            left -= len(block)
+        if file.read() != digest.hexdigest().encode():
+            raise Refusal(f"{path} is damaged or cut off: it does not match its checksum.")
+
+
+def members(path: Path) -> Iterator[tuple[str, IO[bytes]]]:
+    with tarfile.open(path, "r:") as tar:
+        while member := tar.next():
+            if content := member.isfile() and tar.extractfile(member):
+                yield member.name, content
+            _forget_members(tar)
+
+
+def _forget_members(tar: tarfile.TarFile) -> None:
+    """Or it would keep an entry in memory for every photograph."""
+    tar.members.clear()  # type: ignore[attr-defined]

@@ -1,0 +1,81 @@
+"""Writing a backup while the server runs."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from tempfile import TemporaryFile
+
+from django.core.files.storage import default_storage
+from django.utils import timezone
+from tqdm import tqdm
+
+from annotation.errors import Refusal
+from retiloop.backups.archive import FILES, TABLES, Writer, new_archive
+from retiloop.backups.files import StoredFile, files_of
+from retiloop.backups.schema import Schema, snapshot
+from retiloop.backups.tables import dump
+
+ATTEMPTS = 3
+LEFT_OUT = {"sessions.session"}
+"""Whoever read a backup could sign in with them."""
+
+
+class _Overtaken(Exception):
+    """The server has deleted a file that the snapshot names."""
+
+
+def back_up(path: Path) -> list[StoredFile]:
+    """Returns the files that storage has lost. A backup without them is better than none."""
+    if path.exists():
+        raise Refusal(f"{path} exists already.")
+    for _ in range(ATTEMPTS):
+        try:
+            with new_archive(path) as archive:
+                schema, lost = _write(archive, scratch=path.parent)
+        except _Overtaken:
+            continue
+        schema.apps.get_model("annotation.auditentry")._base_manager.create(action="backup.made")
+        return lost
+    raise Refusal(f"The server deleted files during each of {ATTEMPTS} attempts. Try again later.")
+
+
+def _write(archive: Writer, scratch: Path) -> tuple[Schema, list[StoredFile]]:
+    with TemporaryFile("w+", dir=scratch) as originals:
+        with snapshot():
+            schema = Schema.of_database()
+            if schema.is_empty():
+                raise Refusal("There is nothing to back up. Are these the server's settings?")
+            archive.add_manifest(made_at=timezone.now().isoformat(), migrations=schema.migrations)
+            photographs = schema.apps.get_model("annotation.photograph")
+            # Rounds replace these as they go, checkpoints soonest, so they are copied at once.
+            others = sorted(set(schema.tables) - {photographs}, key=_tunings_first)
+            missing = _add_files(archive, files_of(others))
+            for table in tqdm(schema.tables, unit=" tables", disable=None, leave=False):
+                if table._meta.label_lower not in LEFT_OUT:
+                    with TemporaryFile(dir=scratch) as rows:
+                        dump(table, rows)
+                        archive.add(TABLES + table._meta.label_lower, rows)
+            originals.writelines(f"{f.column} {f.row} {f.name}\n" for f in files_of([photographs]))
+        # Photographs can take hours, and a snapshot held for so long would bloat the database.
+        originals.seek(0)
+        noted = (StoredFile(photographs, *line[:-1].split(" ", 2)) for line in originals)
+        missing += _add_files(archive, noted)
+    if not all(file.is_still_named() for file in missing):
+        raise _Overtaken
+    return schema, missing
+
+
+def _tunings_first(table: type) -> tuple[bool, str]:
+    return table.__name__ != "Tuning", table.__name__
+
+
+def _add_files(archive: Writer, files: Iterable[StoredFile]) -> list[StoredFile]:
+    missing = []
+    for file in tqdm(files, unit=" files", disable=None, leave=False):
+        try:
+            content = default_storage.open(file.name)
+        except FileNotFoundError:
+            missing.append(file)
+            continue
+        with content:
+            archive.add(FILES + file.name, content)
+    return missing

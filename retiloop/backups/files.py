@@ -1,0 +1,57 @@
+"""The files that rows name. Anything else in storage is a leftover or a cache."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import IO
+
+from django.core.files import File
+from django.core.files.storage import default_storage
+from django.db.models import FileField
+
+from annotation.hashed_files import hash_in
+from retiloop.backups.schema import Table
+
+IN_TEXT_COLUMNS = {"learning.tuning": ["checkpoint", "weights"]}
+
+
+@dataclass(frozen=True)
+class StoredFile:
+    table: Table
+    column: str
+    row: object
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.table._meta.verbose_name} {self.row})"
+
+    def is_still_named(self) -> bool:
+        """A row goes before its file does, so one that is not was deleted on purpose."""
+        return self.table._base_manager.filter(pk=self.row, **{self.column: self.name}).exists()
+
+
+def files_of(tables: Iterable[Table]) -> Iterator[StoredFile]:
+    for table in tables:
+        fields = table._meta.local_concrete_fields
+        columns = [field.name for field in fields if isinstance(field, FileField)]
+        for column in {*columns, *IN_TEXT_COLUMNS.get(table._meta.label_lower, [])}:
+            rows = table._base_manager.order_by("pk").values_list("pk", column).iterator()
+            yield from (StoredFile(table, column, pk, name) for pk, name in rows if name)
+
+
+def sha256_of(content: IO[bytes]) -> str:
+    digest = hashlib.sha256()
+    for chunk in File(content).chunks():
+        digest.update(chunk)
+    return digest.hexdigest()
+
+
+def fault_of(file: StoredFile) -> str | None:
+    try:
+        with default_storage.open(file.name) as content:
+            expected = hash_in(file.name)
+            return "Changed" if expected and sha256_of(content) != expected else None
+    except FileNotFoundError:
+        return "Missing"
+    except OSError as error:
+        return f"Unreadable ({error.strerror})"
