@@ -1,3 +1,4 @@
+from annotation.export.snapshots import make_snapshot
 from annotation.importing import background
 from annotation.queue.resolving import resolve_anew
 from jobs.models import Queue
@@ -6,3 +7,5 @@ from jobs.registry import task
 task("annotation.resolve_anew", queue=Queue.SHORT)(resolve_anew)
 task("annotation.import", queue=Queue.SHORT)(background.work)
 task("annotation.import_zip", queue=Queue.LONG)(background.work)
+task("annotation.snapshot", queue=Queue.SHORT)(make_snapshot)
+task("annotation.archive", queue=Queue.LONG)(make_snapshot)

@@ -9,6 +9,7 @@ OF_A_PROJECT = [
     *("importing", "gallery", "history", "urgent", "cameras", "cohorts"),
     *("camera", "likeness", "versions"),
     *("quality", "studies"),
+    *("exporting", "erasing"),
     *("people", "protocols", "configuration", "audit"),
 ]
 

@@ -12,6 +12,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from annotation.hashed_files import save_hashed
 from annotation.models import Camera, Photograph
+from annotation.unsaved import deleted_if_superseded
 from inference.recipe import Recipe
 from jobs.runner import Attempt
 from learning.models import Embedding
@@ -43,7 +44,7 @@ class Store:
             "vectors": vectors.astype(np.float16),
         }
         name = save_hashed(f"embeddings/{self.camera.pk}/{key}", safetensors.numpy.save(arrays))
-        with attempt.writing():
+        with deleted_if_superseded(name), attempt.writing():
             shard = self.camera.shards.create(recipe_key=key, file=name)
             rows = (Embedding(photograph_id=pk, recipe_key=key, shard=shard) for pk in ids)
             # Another camera's round may have embedded some meanwhile, to borrow their labels.

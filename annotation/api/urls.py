@@ -1,6 +1,6 @@
-from django.urls import include, path, re_path
+from django.urls import include, path
 
-from annotation.api import consensus, imports, queue
+from annotation.api import imports, queue
 
 project = [
     path("imports/", imports.ImportsView.as_view(), name="imports"),
@@ -11,12 +11,8 @@ project = [
     path("queue/next/", queue.NextView.as_view(), name="next"),
     path("queue/recent/", queue.RecentView.as_view(), name="recent"),
     path("protocols/<int:number>/", queue.ProtocolView.as_view(), name="protocol"),
-    path("consensus/", consensus.ConsensusPageView.as_view(), name="consensus"),
-    re_path(
-        r"^consensus\.(?P<suffix>csv|jsonl)$",
-        consensus.ConsensusFileView.as_view(),
-        name="consensus-file",
-    ),
+    path("", include("annotation.api.consensus")),
+    path("", include("annotation.api.snapshots")),
 ]
 
 assignment = [

@@ -14,8 +14,8 @@ class Erasure(models.Model):
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="erasures")
     photographs = models.JSONField(help_text="The ids that their photographs had.")
-    snapshots = models.PositiveIntegerField(help_text="How many were withdrawn.")
-    versions = models.PositiveIntegerField(help_text="How many model versions were flagged.")
+    snapshots = models.PositiveIntegerField(default=0, help_text="How many were withdrawn.")
+    versions = models.PositiveIntegerField(default=0, help_text="How many models were flagged.")
     files = models.JSONField(help_text="Those that are yet to be deleted.")
     job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)

@@ -2,6 +2,7 @@ from django.urls import include, path
 
 SUBJECTS = [
     *("plan", "cameras", "history", "likeness"),
+    "erasures",
     "rounds",
     "versions",
 ]

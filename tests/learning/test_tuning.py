@@ -287,3 +287,23 @@ def test_a_manager_chooses_the_papers_preset_and_how_much_is_frozen(study):
 def test_wrong_settings_are_refused_by_name(clinic):
     with pytest.raises(Refusal, match=r"frozen: .* less than 1.*epoks"):
         clinic.plan(fine_tune={"frozen": 1, "epoks": 3})
+
+
+def test_no_tuning_carries_on_from_weights_that_learned_from_an_erased_patient(
+    tunable, monkeypatch
+):
+    monkeypatch.setattr("learning.erasure.clearing.compact_database", lambda: None)
+    first = tunable.run_round().version
+    theirs, maria = min(photographs_of(Tuning.objects.get().trained_on)), tunable.study.maria
+    add(tunable, 2)
+    erasure = {"photograph": theirs, "confirm": True}
+    after_epoch(monkeypatch, 1, lambda: maria.post("erasures/", erasure))
+    second = maria.post("rounds/", {"camera": "eidon"}).json()["id"]
+    run_jobs()
+    assert maria.get(f"rounds/{second}/").json()["status"] == "cancelled"
+    assert stored("tunings") == {first.recipes[0]["weights"]}
+
+    start, carried = Tuner.start, []
+    monkeypatch.setattr(Tuner, "start", lambda *both: carried.append(both[1]) or start(*both))
+    assert tunable.run_round().version.recipes != first.recipes
+    assert carried == [None]

@@ -1,0 +1,113 @@
+"""A data set in a ZIP: de-identified pictures in a folder for each split and class."""
+
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import IO
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
+
+from django.utils.text import slugify
+
+from annotation.errors import Refusal
+from annotation.export.card import card
+from annotation.export.formats import as_csv, flat
+from annotation.export.table import Row, Table
+from annotation.models import Photograph, Snapshot
+from annotation.pictures import open_original
+from annotation.protocols.definition import REFERABLE, Protocol
+from imaging.decode import UnreadablePicture
+from imaging.render import as_jpeg, render
+
+ARCHIVE = "zip"
+UNKNOWN = "unknown"
+SMALLEST, LARGEST = 32, 20_000
+
+
+@dataclass(frozen=True)
+class Layout:
+    classes: str = REFERABLE
+    """The target or question that the folders stand for."""
+    size: int = 1024
+    """The pictures' longer side, at most."""
+
+    def __post_init__(self) -> None:
+        if not SMALLEST <= self.size <= LARGEST:
+            raise Refusal(f"The pictures' size must be from {SMALLEST} to {LARGEST:,} pixels.")
+
+
+def class_choices(protocol: Protocol) -> dict[str, str]:
+    single = (question for question in protocol.questions if not question.multiple)
+    return {each.name: each.label for each in protocol.targets} | {q.name: q.text for q in single}
+
+
+def classes_of(protocol: Protocol, name: str) -> dict[str | None, str]:
+    """The folder of each answer, and last that of none. A folder's name begins with its index."""
+    if name not in (choices := class_choices(protocol)):
+        raise Refusal(f"The classes can be those of: {', '.join(choices)}.")
+    labels: dict[str | None, str] = {"no": "no", "yes": "yes"}
+    for question in protocol.questions:
+        if question.name == name:
+            labels = {option.value: slugify(option.label) for option in question.options}
+    labels[None] = UNKNOWN
+    digits = len(str(len(labels) - 1))
+    return {value: f"{index:0{digits}}_{labels[value]}" for index, value in enumerate(labels)}
+
+
+def write_archive(
+    file: IO[bytes],
+    snapshot: Snapshot,
+    table: Table,
+    rows: list[Row],
+    progress: Callable[[int, int], None],
+) -> None:
+    layout = Layout(**snapshot.layout)
+    classes = classes_of(table.project.protocol, layout.classes)
+    folders = list(classes.values())
+    splits: dict[str, list[Row]] = defaultdict(list)
+    sums = []
+    with ZipFile(file, "w") as archive:
+
+        def add(name: str, content: bytes, method: int = ZIP_DEFLATED) -> None:
+            archive.writestr(_entry(name), content, method)
+            sums.append(f"{hashlib.sha256(content).hexdigest()}  {name}\n")
+
+        for done, row in enumerate(rows):
+            progress(done, len(rows))
+            folder = classes.get(row[layout.classes], classes[None])
+            name = f"{folder}/{row['file']}.jpg"
+            add(f"{row['split']}/{name}", _picture(row["photograph"], layout.size), ZIP_STORED)
+            splits[row["split"]].append(row | {"file_name": name, "label": folders.index(folder)})
+        for split, theirs in splits.items():
+            add(f"{split}/metadata.jsonl", "".join(_metadata(theirs)).encode())
+            # torchvision numbers the folders that it finds, so a gap would shift the later classes.
+            for folder in folders[: max(row["label"] for row in theirs) + 1]:
+                archive.mkdir(f"{split}/{folder}")
+        add("labels.csv", b"".join(as_csv(table.columns, rows)))
+        add("protocol.yaml", table.project.protocol_version.source.encode())
+        add("README.md", card(snapshot, table, splits, folders).encode())
+        archive.writestr(_entry("SHA256SUMS"), "".join(sums), ZIP_DEFLATED)
+
+
+def _picture(pk: int, size: int) -> bytes:
+    name, outline = Photograph.objects.values_list("original", "outline").get(pk=pk)
+    try:
+        with open_original(name) as original:
+            return as_jpeg(render(original, size, outline=outline))
+    except (UnreadablePicture, FileNotFoundError):
+        raise Refusal(f"The stored file of photograph {pk} cannot be read.") from None
+
+
+def _metadata(rows: list[Row]) -> Iterator[str]:
+    """As text: Hugging Face refuses a column whose type differs between splits, as null's does."""
+    for row in rows:
+        texts = ("" if cell is None else str(cell) for cell in flat(row))
+        numbers = {name: row[name] for name in ("photograph", "label")}
+        yield json.dumps(dict(zip(row, texts, strict=True)) | numbers) + "\n"
+
+
+def _entry(name: str) -> ZipInfo:
+    entry = ZipInfo(name)
+    entry.external_attr = 0o644 << 16
+    return entry

@@ -1,0 +1,50 @@
+"""Which rows may differ from those that a script fetched earlier.
+
+Each of these changes is stamped under the project's lock, as an export's `as_of` is. So one that
+an export did not see is always stamped later than it.
+"""
+
+from datetime import datetime
+from functools import reduce
+from operator import or_
+
+from django.db.models import Exists, OuterRef, Q
+
+from annotation.models import Consensus, Grade, Project
+
+OF_EVERY_ROW = ["camera.renamed", "project.configured", "protocol.published"]
+
+
+def since(project: Project, time: datetime, unit: str) -> Q:
+    """A filter for the photographs that changed, or with the unit "patient", for all of theirs."""
+    entries = project.audit_entries.filter(created_at__gte=time)
+    if entries.filter(action__in=OF_EVERY_ROW).exists():
+        return Q(project=project)
+    ways = [
+        Consensus.objects.filter(changed_at__gte=time).values("request__photograph"),
+        entries.filter(action__in=["photograph.added", "photograph.described"]).values(
+            "photograph_id"
+        ),
+        project.patients.filter(moved_at__gte=time).values("photographs"),
+    ]
+    changed = reduce(or_, (Q(pk__in=way) for way in ways))
+    if unit == "pk":
+        return changed
+    # A photograph that was given to another patient joins the two, so the one it left is here too.
+    return Q(patient__group__in=project.photographs.filter(changed).values("patient__group"))
+
+
+def graded_since(time: datetime) -> Q:
+    """A filter for the photographs with a new grade, which need not have changed their label."""
+    grades = Grade.objects.filter(created_at__gte=time)
+    return Q(pk__in=grades.values("reading__request__photograph"))
+
+
+def ever_labelled(unit: str) -> Exists:
+    """A filter for the photographs, or patients, of which a script may hold a row."""
+    return Exists(Consensus.objects.filter(**{f"request__photograph__{unit}": OuterRef(unit)}))
+
+
+def erased_since(project: Project, time: datetime) -> list[int]:
+    erasures = project.erasures.filter(created_at__gte=time)
+    return sorted(pk for ids in erasures.values_list("photographs", flat=True) for pk in ids)

@@ -1,0 +1,52 @@
+"""Exports as downloads, for the page and the API alike."""
+
+from datetime import datetime
+
+from django.http import FileResponse, StreamingHttpResponse
+from django.utils.http import content_disposition_header
+from django.utils.text import slugify
+
+from annotation.export.formats import FORMATS
+from annotation.export.selection import Level, Selection
+from annotation.export.snapshots import open_snapshot
+from annotation.export.tables import export_table
+from annotation.models import Project, Snapshot, User
+
+AS_OF = "X-As-Of"
+NAMES: dict[str, str] = {
+    Level.IMAGE: "consensus",
+    Level.EYE: "eyes",
+    Level.PATIENT: "patients",
+    Level.GRADE: "grades",
+}
+
+
+def table_response(
+    *, actor: User, project: Project, selection: Selection, format: str
+) -> StreamingHttpResponse:
+    table = export_table(actor=actor, project=project, selection=selection, format=format)
+    name = f"{project.slug}-{NAMES[selection.level]}.{format}"
+    headers = {
+        "Content-Disposition": content_disposition_header(True, name),
+        "Cache-Control": "no-store",
+        AS_OF: stamp(table.as_of),
+    }
+    _, content_type, write = FORMATS[format]
+    return StreamingHttpResponse(write(table.columns, table), content_type, headers=headers)
+
+
+def snapshot_response(*, actor: User, snapshot: Snapshot) -> FileResponse:
+    title = slugify(f"{snapshot.project.slug} {snapshot.name}", allow_unicode=True)
+    table = FORMATS.get(snapshot.format)
+    return FileResponse(
+        open_snapshot(actor=actor, snapshot=snapshot),
+        as_attachment=True,
+        filename=f"{title}.{snapshot.format}",
+        content_type=table.content_type if table else "application/zip",
+        headers={"Cache-Control": "no-store"},
+    )
+
+
+def stamp(time: datetime) -> str:
+    """With no plus sign, which an address would turn into a space."""
+    return time.strftime("%Y-%m-%dT%H:%M:%S.%fZ")

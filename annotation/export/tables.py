@@ -1,0 +1,48 @@
+"""The one way to a table. It sees to blinding and the audit trail."""
+
+from django.utils import timezone
+
+from annotation import audit
+from annotation.access import access_membership
+from annotation.blinding import expose_all_labels
+from annotation.errors import Refusal
+from annotation.export.formats import check_fits
+from annotation.export.grades import GradeTable
+from annotation.export.selection import PENDING, Level, Selection
+from annotation.export.table import Table
+from annotation.export.visits import VisitTable
+from annotation.models import Project, User
+from annotation.queue.passes import locked
+
+TABLES: dict[str, type[Table]] = {
+    Level.IMAGE: Table,
+    Level.EYE: VisitTable,
+    Level.PATIENT: VisitTable,
+    Level.GRADE: GradeTable,
+}
+
+
+def export_table(
+    *, actor: User | None, project: Project, selection: Selection, format: str
+) -> Table:
+    member = access_membership(actor, project.slug) if actor else None
+    blind = bool(member and (member.grader or member.adjudicator))
+    if blind and selection.split and PENDING in selection.resolutions:
+        raise Refusal("You may be asked to read pending photographs, so their split is hidden.")
+    table = table_now(project, selection, blind=blind)
+    check_fits(table, format)
+    with locked(project.pk):
+        if actor:
+            expose_all_labels(user=actor, project=project)
+        action = "grades.exported" if isinstance(table, GradeTable) else "consensus.exported"
+        audit.record(actor, action, project, format=format, **selection.settings)
+    if member and isinstance(table, GradeTable):
+        table.show_to(member)
+    return table
+
+
+def table_now(project: Project, selection: Selection, *, blind: bool = False) -> Table:
+    # With the lock, every change that is stamped earlier than `as_of` has been committed.
+    with locked(project.pk):
+        as_of = timezone.now()
+    return TABLES[selection.level](project, selection, as_of=as_of, blind=blind)

@@ -1,0 +1,36 @@
+"""What the export commands share."""
+
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from django.core.management.base import CommandParser
+
+from annotation.errors import Refusal
+from annotation.export.selection import RESOLUTIONS, Level
+from annotation.models import Split
+
+
+def add_selection(parser: CommandParser) -> None:
+    parser.add_argument("--level", choices=Level.values, help="what a row is; by default, image")
+    parser.add_argument("--camera")
+    parser.add_argument("--split", choices=Split.values)
+    parser.add_argument(
+        "--resolution", choices=RESOLUTIONS, action="append", help="by default, final; repeatable"
+    )
+    parser.add_argument(
+        "--pseudonyms", action="store_true", help="for patient ids, file names, visits and graders"
+    )
+
+
+def write_file(path: Path, blocks: Iterable[bytes]) -> None:
+    """It appears whole or not at all, and only its owner can read it."""
+    try:
+        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+            partial = Path(folder, "part")
+            partial.touch(0o600)
+            with partial.open("wb") as file:
+                file.writelines(blocks)
+            partial.replace(path)
+    except OSError as error:
+        raise Refusal(f"{path} cannot be written: {error.strerror}.") from None

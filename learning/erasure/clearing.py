@@ -1,0 +1,114 @@
+"""The job that follows an erasure: the patient's bytes leave the files and the database."""
+
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import PurePosixPath
+
+import numpy as np
+import safetensors.numpy
+from django.core.files.storage import default_storage
+from django.db import connection
+from django.utils import timezone
+
+from annotation.export.snapshots import folder_of
+from annotation.hashed_files import hash_in, save_hashed
+from annotation.models import Erasure
+from annotation.unsaved import deleted_if_superseded
+from jobs.models import Job
+from jobs.runner import Attempt
+from learning.erasure.erasing import restart_jobs
+from learning.models import Shard, Tuning
+
+PATIENCE_SECONDS = 120
+
+
+def clear_erased(attempt: Attempt, erasure: Erasure) -> None:
+    _delete_files(attempt, erasure)
+    shards = Shard.objects.filter(camera__project=erasure.project).values_list("pk", flat=True)
+    for done, pk in enumerate(shards):
+        attempt.progress(done, len(shards))
+        _rewrite(attempt, erasure, pk)
+    if erasure.files:
+        with attempt.writing():
+            # They may be about to open a shard by its old name.
+            restart_jobs(Job.objects.exclude(task=attempt.row.get().task))
+        _delete_files(attempt, erasure)
+    for name in _strays(erasure):
+        default_storage.delete(name)
+    compact_database()
+    with attempt.writing():
+        erasure.completed_at = timezone.now()
+        erasure.save(update_fields=["completed_at"])
+
+
+def compact_database() -> None:
+    """Deleted rows linger in a database's free space, and in SQLite's write-ahead log."""
+    with connection.cursor() as cursor:
+        cursor.execute("VACUUM")
+        if connection.vendor != "sqlite":
+            return
+        # Writers wait for as long as a checkpoint waits for readers, so it gives up quickly.
+        cursor.execute("PRAGMA busy_timeout = 200")
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while busy := cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+            if time.monotonic() > deadline:
+                break
+            time.sleep(1)
+    connection.close()
+    if busy:
+        raise TimeoutError("A long download or a backup is still reading the database.")
+
+
+def _delete_files(attempt: Attempt, erasure: Erasure) -> None:
+    for name in erasure.files:
+        default_storage.delete(name)
+        if name.startswith("originals/") and hash_in(name):
+            # An import that died before its row was written leaves a twin, named by the same hash.
+            for twin in _files_in(str(PurePosixPath(name).parent)):
+                if hash_in(twin) == hash_in(name):
+                    default_storage.delete(twin)
+    with attempt.writing():
+        erasure.files = []
+        erasure.save(update_fields=["files"])
+
+
+def _rewrite(attempt: Attempt, erasure: Erasure, pk: int) -> None:
+    """Give the shard a file without their vectors. Another erasure may be doing the same."""
+    row, tried = Shard.objects.filter(pk=pk), None
+    while (old := row.values_list("file", flat=True).first()) not in (None, tried):
+        tried = old
+        with suppress(FileNotFoundError), default_storage.open(old) as file:
+            arrays = safetensors.numpy.load(file.read())
+            kept = ~np.isin(arrays["ids"], erasure.photographs)
+            if kept.all():
+                return
+            rest = safetensors.numpy.save({name: each[kept] for name, each in arrays.items()})
+            new = save_hashed(str(PurePosixPath(old).parent), rest)
+            with deleted_if_superseded(new), attempt.writing():
+                erasure.files.append(old if row.filter(file=old).update(file=new) else new)
+                erasure.save(update_fields=["files"])
+
+
+def _strays(erasure: Erasure) -> Iterator[str]:
+    """Files that no row names, because a worker died or was stopped just after writing them."""
+    project = erasure.project
+    folders = [folder_of(project), *(f"embeddings/{each.pk}" for each in project.cameras.all())]
+    found = {name for folder in folders for name in _files_in(folder)}
+    found -= set(project.snapshots.values_list("file", flat=True))
+    found -= set(Shard.objects.filter(camera__project=project).values_list("file", flat=True))
+    for name in found:
+        # A later one is a running job's, which has yet to write its row.
+        with suppress(FileNotFoundError):
+            if default_storage.get_modified_time(name) < erasure.created_at:
+                yield name
+    for tuning in Tuning.objects.filter(camera__project=project, holds_erased=True):
+        yield from set(_files_in(tuning.folder)) - {tuning.weights}
+
+
+def _files_in(folder: str) -> Iterator[str]:
+    with suppress(FileNotFoundError):
+        folders, names = default_storage.listdir(folder)
+        yield from (f"{folder}/{name}" for name in names)
+        for inner in folders:
+            yield from _files_in(f"{folder}/{inner}")

@@ -1,0 +1,139 @@
+"""The transaction that erases a patient."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from django.db import models, transaction
+from django.db.models import QuerySet
+from django.db.models.deletion import get_candidate_relations_to_delete
+from django.utils import timezone
+
+from annotation import audit
+from annotation.bars import bar
+from annotation.errors import Conflict, Refusal
+from annotation.importing.background import discard
+from annotation.models import Erasure, Patient, Photograph, Project, Snapshot, User
+from annotation.queue.passes import locked
+from jobs.dispatch import enqueue, stop
+from jobs.models import UNFINISHED, Job, Status
+from learning.erasure.subjects import Subject, find_subject
+from learning.models import Enquiry, ModelVersion, Round, Tuning
+
+OWNED = (models.CASCADE, models.PROTECT, models.RESTRICT)
+
+
+def erase_patient(*, actor: User | None, project: Project, **who: Any) -> Erasure:
+    """`who` is as `find_subject` takes it."""
+    _decided(find_subject(project, **who))
+    # Any upload or report may name the patient, and none is needed for longer than a day.
+    discard(project.imports.all())
+    with transaction.atomic():
+        # Jobs are locked before the project, in the order that a job's own writes lock them.
+        restart_jobs(Job.objects.all())
+        with locked(project.pk) as project:
+            return _erase(actor, _decided(find_subject(project, **who)))
+
+
+def resume_erasure(*, erasure: Erasure) -> None:
+    with locked(erasure.project_id):
+        erasure.refresh_from_db()
+        if erasure.status != Erasure.Status.STOPPED:
+            raise Conflict(f"{erasure} has not stopped half way.")
+        _start_clearing(erasure)
+
+
+def restart_jobs(jobs: QuerySet[Job]) -> None:
+    """Refuse the writes of those that are running, and have them start again from what is left.
+
+    A job does not say whose data it has read. Waiting jobs are locked too, so that none can start
+    before the caller commits.
+    """
+    unfinished = list(jobs.filter(status__in=UNFINISHED).select_for_update().order_by("pk"))
+    running = [job.pk for job in unfinished if job.status == Status.RUNNING and job.heartbeat_at]
+    Job.objects.filter(pk__in=running).update(status=Status.QUEUED, sent_at=None)
+
+
+def _decided(subject: Subject) -> Subject:
+    if subject.other_ids and not subject.linked:
+        raise Refusal(
+            f"This patient shares a picture with {', '.join(subject.other_ids)}. Say whether to "
+            "erase or keep them (linked)."
+        )
+    return subject
+
+
+def _erase(actor: User | None, subject: Subject) -> Erasure:
+    project, ids = subject.project, sorted(subject.photograph_ids)
+    erasure = project.erasures.create(
+        photographs=ids, snapshots=len(subject.snapshots), versions=len(subject.versions), files=[]
+    )
+    bar(
+        erasure,
+        identifiers=[patient.identifier for patient in subject.patients],
+        fingerprints=subject.photographs.values_list("fingerprint", flat=True),
+    )
+    erasure.files += _withdraw(subject.snapshots)
+    _flag_versions(subject)
+    _retire_tunings(subject)
+    _forget_enquiries(subject)
+    subject.photographs.update(state=Photograph.State.POOL, consensus=None)
+    erasure.files += _delete(Patient.objects.filter(pk__in=[p.pk for p in subject.patients]))
+    _start_clearing(erasure)
+    counts = {"snapshots": erasure.snapshots, "models": erasure.versions}
+    audit.record(
+        actor, "patient.erased", project, erasure=erasure.pk, photographs=len(ids), **counts
+    )
+    return erasure
+
+
+def _start_clearing(erasure: Erasure) -> None:
+    erasure.job = enqueue("learning.clear_erased", erasure_id=erasure.pk)
+    erasure.save()
+
+
+def _withdraw(snapshots: list[Snapshot]) -> list[str]:
+    rows = Snapshot.objects.filter(pk__in=[snapshot.pk for snapshot in snapshots])
+    rows.update(withdrawn_at=timezone.now(), file="", photographs=[])
+    return [str(snapshot.file) for snapshot in snapshots]
+
+
+def _flag_versions(subject: Subject) -> None:
+    for version in subject.versions:
+        version.holds_erased = True
+        version.doubts = [each for each in version.doubts if each[0] not in subject.photograph_ids]
+        # Without its digest, the next round trains anew even if it would use the same labels.
+        version.digest = ""
+    ModelVersion.objects.bulk_update(subject.versions, ["holds_erased", "doubts", "digest"])
+
+
+def _retire_tunings(subject: Subject) -> None:
+    """No later tuning carries on from these, and no round that is under way finishes with them."""
+    tunings = Tuning.objects.filter(pk__in=[tuning.pk for tuning in subject.tunings])
+    tunings.update(holds_erased=True, checkpoint="")
+    rounds = Round.objects.filter(camera__in=tunings.values("camera")).exclude(fine_tune={})
+    why = "A patient whom its network had learned from was erased."
+    stop(Job.objects.filter(pk__in=rounds.values("jobs")), Status.CANCELLED, why)
+
+
+def _forget_enquiries(subject: Subject) -> None:
+    """Maps and lists of similar photographs are worked out again when somebody next looks."""
+    enquiries = Enquiry.objects.filter(project=subject.project)
+    about_them = models.Q(arguments__photograph_id__in=list(subject.photograph_ids))
+    jobs = Job.objects.filter(about_them | models.Q(pk__in=enquiries.values("job")))
+    stop(jobs, Status.CANCELLED)
+    enquiries.delete()
+
+
+def _delete(rows: QuerySet[Any]) -> Iterator[str]:
+    """Delete these rows and all that hang on them, protected or not. Yields their files' names."""
+    options = rows.model._meta
+    if not (ids := list(rows.values_list("pk", flat=True))):
+        return
+    for relation in get_candidate_relations_to_delete(options):
+        if relation.on_delete in OWNED:
+            theirs = {f"{relation.field.name}__in": ids}
+            yield from _delete(relation.related_model._base_manager.filter(**theirs))
+    for field in options.concrete_fields:
+        if isinstance(field, models.FileField):
+            yield from filter(None, rows.values_list(field.name, flat=True))
+    rows.delete()
