@@ -6,8 +6,8 @@ import json
 import os
 import tarfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import IO, Any, cast
@@ -66,8 +66,9 @@ def new_archive(path: Path) -> Iterator[Writer]:
 
 def read_manifest(path: Path) -> dict[str, Any]:
     try:
-        name, content = next(members(path))
-        manifest = json.loads(content.read(BLOCK)) if name == MANIFEST else {}
+        with closing(members(path)) as inside:
+            name, content = next(inside)
+            manifest = json.loads(content.read(BLOCK)) if name == MANIFEST else {}
         number = manifest["format"]
     except (tarfile.TarError, StopIteration, ValueError, KeyError, TypeError):
         raise Refusal(f"{path} is not a Retiloop backup, or is damaged.") from None
@@ -89,7 +90,7 @@ def check_whole(path: Path) -> None:
             raise Refusal(f"{path} is damaged or cut off: it does not match its checksum.")
 
 
-def members(path: Path) -> Iterator[tuple[str, IO[bytes]]]:
+def members(path: Path) -> Generator[tuple[str, IO[bytes]], None, None]:
     with tarfile.open(path, "r:") as tar:
         while member := tar.next():
             if content := member.isfile() and tar.extractfile(member):

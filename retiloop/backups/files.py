@@ -13,6 +13,8 @@ from annotation.hashed_files import hash_in
 from retiloop.backups.schema import Table
 
 IN_TEXT_COLUMNS = {"learning.tuning": ["checkpoint", "weights"]}
+HASHED_IN_ROW = {("annotation.photograph", "original"), ("annotation.snapshot", "file")}
+"""These rows have a `sha256`. Other files carry theirs in their name, if they have one."""
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,7 @@ class StoredFile:
     column: str
     row: object
     name: str
+    sha256: str | None = None
 
     def __str__(self) -> str:
         return f"{self.name} ({self.table._meta.verbose_name} {self.row})"
@@ -32,11 +35,14 @@ class StoredFile:
 
 def files_of(tables: Iterable[Table]) -> Iterator[StoredFile]:
     for table in tables:
-        fields = table._meta.local_concrete_fields
+        label, fields = table._meta.label_lower, table._meta.local_concrete_fields
         columns = [field.name for field in fields if isinstance(field, FileField)]
-        for column in {*columns, *IN_TEXT_COLUMNS.get(table._meta.label_lower, [])}:
-            rows = table._base_manager.order_by("pk").values_list("pk", column).iterator()
-            yield from (StoredFile(table, column, pk, name) for pk, name in rows if name)
+        for column in {*columns, *IN_TEXT_COLUMNS.get(label, [])}:
+            hashes = ["sha256"] if (label, column) in HASHED_IN_ROW else []
+            rows = table._base_manager.order_by("pk").values_list("pk", column, *hashes)
+            for pk, name, *known in rows.iterator():
+                if name:
+                    yield StoredFile(table, column, pk, name, *(known or [hash_in(name)]))
 
 
 def sha256_of(content: IO[bytes]) -> str:
@@ -49,8 +55,7 @@ def sha256_of(content: IO[bytes]) -> str:
 def fault_of(file: StoredFile) -> str | None:
     try:
         with default_storage.open(file.name) as content:
-            expected = hash_in(file.name)
-            return "Changed" if expected and sha256_of(content) != expected else None
+            return "Changed" if file.sha256 and sha256_of(content) != file.sha256 else None
     except FileNotFoundError:
         return "Missing"
     except OSError as error:

@@ -20,7 +20,7 @@ class Command(RetiloopCommand):
     def handle(self, *, file: Path, **options: Any) -> None:
         home = settings.HOME
         try:
-            with FileLock(home / "serve.lock", timeout=0), FileLock(home / "migrate.lock"):
+            with FileLock(home / "serve.lock", timeout=0):
                 made_at = restore(file)
         except Timeout:
             raise Refusal(f"Retiloop is serving {home}. Stop it first.") from None

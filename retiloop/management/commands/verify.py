@@ -34,7 +34,7 @@ class Command(RetiloopCommand):
         files = files_of(Schema.of_database().tables)
         for file in tqdm(files, unit=" files", disable=None, leave=False):
             total += 1
-            hashed += bool(hash_in(file.name))
+            hashed += bool(file.sha256)
             if fault := fault_of(file):
                 suspects.append((fault, file))
         if faults := [f"{fault}: {file}" for fault, file in suspects if file.is_still_named()]:

@@ -1,0 +1,127 @@
+"""A small study of drawn pictures that has been through most things. It runs inside a site."""
+
+import csv
+import io
+import json
+import tempfile
+from pathlib import Path
+from unittest.mock import patch
+
+from django.conf import settings
+from django.contrib.sessions.models import Session
+from django.core.management import call_command
+from django.test import Client
+from django_otp.plugins.otp_totp.models import TOTPDevice
+
+from annotation.identities import connect_identity
+from annotation.models import Photograph, Split, User
+from annotation.people import add_token
+from annotation.queue.managing import queue_photographs
+from imaging.drawing import draw_fundus
+from jobs.models import Job
+from learning.models import Tuning
+from learning.rounds import change_plan
+from tests.support.cast import MILD, NORMAL, PROLIFERATIVE, SEVERE, UNGRADABLE, Study, run_jobs
+from tests.support.contents import contents
+
+BACKBONE = {"backbone": "resnet18.a1_in1k", "size": 64}
+SPLITS = [Split.TRAIN] * 20 + [Split.VALIDATION] * 10 + [Split.TEST] * 4
+SCREENED = 4
+
+
+def build(bundle):
+    settings.ALLOWED_HOSTS.append("testserver")
+    study = Study()
+    for seed, split in enumerate(SPLITS):
+        picture = draw_fundus(seed=seed, dr=seed % 2 * 3, size=96)
+        photograph = study.add(picture, split=split, eye="left", attributes={"age": "61"})
+        study.import_grades(photograph.pk, SEVERE if seed % 2 else NORMAL)
+    _grade_by_hand(study, [study.add(draw_fundus(seed=seed, size=96)).pk for seed in range(50, 56)])
+
+    _run_round(study, recipes=[BACKBONE | {"stage": 1}], batch_size=1)
+    call_command("export_model", "study", bundle, camera="eidon")
+    _fine_tune(study)
+
+    add_token(actor=None, user=study.maria.user)
+    TOTPDevice.objects.create(user=study.bob.user, key="00" * 20)
+    connect_identity(user=study.dave.user, issuer="https://id.example.org", subject="17")
+    Job.objects.update(worker="")
+    Session.objects.all().delete()
+
+
+def _grade_by_hand(study, ids):
+    """An agreement, an urgent dispute that is ruled on, an amendment, and a half-read picture."""
+    queue_photographs(actor=None, project=study.project, ids=ids[:4])
+    study.alice.grade(UNGRADABLE)
+    study.alice.grade(PROLIFERATIVE, comment="Néovaisseaux ↑", marks=[{"x": 0.1, "y": 1 / 3}])
+    study.alice.act(study.alice.grade(NORMAL, seconds=4.2), "amend", answers=MILD)
+    study.alice.grade(NORMAL)
+    for answers in (UNGRADABLE, NORMAL, MILD):
+        study.bob.grade(answers)
+    study.carol.grade(PROLIFERATIVE)
+
+
+def _run_round(study, **plan):
+    change_plan(actor=None, project=study.project, **plan)
+    started = study.maria.post("rounds/", {"camera": "eidon"}).json()
+    run_jobs()
+    ended = study.maria.get(f"rounds/{started['id']}/").json()
+    assert ended["status"] == "done", ended
+
+
+def _fine_tune(study):
+    """The start has a handicap, so that an epoch beats it and there are tuned weights to keep."""
+    from inference.tuning.tuner import Tuner
+
+    def handicapped(tuner, carried, start=Tuner.start):
+        start(tuner, carried)
+        tuner.history[0]["validation"] += 1
+
+    with patch.object(Tuner, "start", handicapped):
+        tuning = {"epochs": 2, "batch_size": 8, "frozen": 0}
+        _run_round(study, recipes=[BACKBONE | {"stage": 0}], fine_tune=tuning)
+    assert Tuning.objects.get().weights
+
+
+def _printed(*arguments):
+    printed = io.StringIO()
+    call_command(*arguments, stdout=printed)
+    return list(csv.DictReader(printed.getvalue().splitlines()))
+
+
+def screened(bundle):
+    """The bundle's probabilities for the first few photographs."""
+    with tempfile.TemporaryDirectory() as folder:
+        for photograph in Photograph.objects.order_by("pk")[:SCREENED]:
+            Path(folder, f"{photograph.pk}.jpg").write_bytes(photograph.original.read())
+        return [float(row["referable_probability"]) for row in _printed("screen", bundle, folder)]
+
+
+def facts():
+    """What must never change, in terms that later versions can still give."""
+    held = contents()
+    kept = ["id", "answers", "comment", "marks", "seconds", "created_at"]
+    return {
+        "grades": [{name: grade[name] for name in kept} for grade in held["annotation.grade"]],
+        "files": {name: digest for name, digest in held.items() if isinstance(digest, str)},
+        "labels": _printed("export", "study"),
+    }
+
+
+def tell(bundle):
+    print(json.dumps(facts() | {"probabilities": screened(bundle)}))
+
+
+def open_everything(bundle):
+    """As `tell`, after which its pages must open and its newest model must export."""
+    tell(bundle)
+    call_command("verify", stdout=io.StringIO())
+    settings.ALLOWED_HOSTS.append("testserver")
+    client = Client()
+    client.force_login(User.objects.get(username="maria"), settings.AUTHENTICATION_BACKENDS[-1])
+    pages = ["", "quality/", "audit/", "cameras/1/", "photographs/36/", "photographs/36/picture/"]
+    for page in pages:
+        assert client.get(f"/projects/study/{page}").status_code == 200, page
+    again = settings.HOME / "again.safetensors"
+    call_command("export_model", "study", again, camera="eidon", stdout=io.StringIO())
+    assert len(screened(again)) == SCREENED

@@ -1,0 +1,40 @@
+"""What each release wrote still opens. A failure here is a fault in a migration or a format."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.support.site import Site
+
+RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/expected.json"))
+
+
+def assert_whole(found, expected):
+    assert found["grades"] == expected["grades"]
+    assert found["files"].items() >= expected["files"].items()
+    for row, old in zip(found["labels"], expected["labels"], strict=True):
+        assert row.items() >= old.items()
+
+
+def test_a_release_is_kept():
+    assert RELEASES
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+def test_a_data_folder_and_a_bundle_open_whole(release, tmp_path):
+    site = Site(shutil.copytree(release / "home", tmp_path / "home"))
+    bundle = str(release / "model.safetensors")
+    code = f"from tests.releases.study import open_everything; open_everything({bundle!r})"
+    found, expected = json.loads(site.python(code)), json.loads((release / "expected.json").read_text())
+    assert_whole(found, expected)
+    # Processors round differently.
+    assert found["probabilities"] == pytest.approx(expected["probabilities"], abs=0.02)
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+def test_a_backup_restores_whole(release, site):
+    site.run("restore", release / "backup.tar")
+    found = site.python("import json, tests.releases.study as s; print(json.dumps(s.facts()))")
+    assert_whole(json.loads(found), json.loads((release / "expected.json").read_text()))

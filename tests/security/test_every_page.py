@@ -1,0 +1,130 @@
+"""Claims about every page and every download, whoever adds them."""
+
+import re
+from html.parser import HTMLParser
+from urllib.parse import urljoin, urlsplit
+
+import pytest
+from django.apps import apps
+from django.db import models, transaction
+from django.db.models import F, Value
+from django.db.models.functions import Concat
+
+from annotation.models import AuditEntry, Photograph
+from annotation.protocols.files import built_in_source
+from tests.frontend.test_routes import World, routes
+from tests.support import cast
+from tests.support.cast import NORMAL, SEVERE, Study
+from tests.support.site import ROOT
+
+MARKUP = "\"'></script></title></textarea><mk mk=1>"
+FREE_TEXT = {
+    *("name", "title", "identifier", "visit", "field", "folder", "username", "error"),
+    *("comment", "skip_comment", "note", "reason", "description"),
+}
+MOST_PAGES = 250
+
+
+class Page(HTMLParser):
+    def __init__(self, text):
+        super().__init__()
+        self.links, self.injected, self.inline = [], False, []
+        self.feed(text)
+
+    def handle_starttag(self, tag, attributes):
+        attributes = dict(attributes)
+        self.injected |= tag == "mk" or "mk" in attributes
+        self.links += [attributes[name] for name in ("href", "hx-get") if attributes.get(name)]
+        self.inline += [name for name in attributes if name == "style" or name.startswith("on")]
+        is_data = attributes.get("type") == "application/json"
+        if tag == "style" or (tag == "script" and "src" not in attributes and not is_data):
+            self.inline.append(tag)
+
+
+def marked_protocol(name):
+    marked = MARKUP.replace("'", "''")
+    words = r"(?m)^( *(?:title|text|label|definition): )([A-Z][^'\n]*)$"
+    return re.sub(words, lambda found: f"{found[1]}'{found[2]}{marked}'", built_in_source(name))
+
+
+def mark_every_name():
+    """Straight into the database, past any check that a form makes."""
+    for model in apps.get_models():
+        ours = model._meta.app_label in ("annotation", "learning", "jobs")
+        if ours and model._meta.model_name not in ("grade", "auditentry"):
+            for field in model._meta.fields:
+                text = type(field) in (models.CharField, models.TextField) and not field.choices
+                if text and field.name in FREE_TEXT and field.max_length in (None, *range(50, 999)):
+                    marked = Concat(F(field.name), Value(MARKUP), output_field=field)
+                    model.objects.exclude(**{field.name: ""}).update(**{field.name: marked})
+    Photograph.objects.update(attributes={MARKUP: MARKUP})
+
+
+def walk(client, addresses):
+    """Each reply, at these addresses and at one of each kind that they lead to."""
+    waiting, kinds = list(addresses), set()
+    while waiting:
+        address = waiting.pop(0)
+        if (kind := re.sub(r"\d+|=[^&]*", "", address)) not in kinds:
+            kinds.add(kind)
+            assert len(kinds) < MOST_PAGES
+            reply = client.get(address)
+            text = b"".join(reply).decode() if is_markup(reply) else ""
+            yield address, reply, text
+            links = (urljoin(address, link) for link in Page(text).links if link[0] in "/?")
+            waiting += [link.partition("#")[0] for link in links if "/static/" not in link]
+
+
+def is_markup(reply):
+    return reply.get("Content-Type", "").startswith(("text/html", "image/svg"))
+
+
+@pytest.fixture
+def world(db, monkeypatch):
+    monkeypatch.setattr(cast, "built_in_source", marked_protocol)
+    study = Study()
+    world = World(study)
+    study.alice.grade(NORMAL, comment=MARKUP)
+    study.bob.grade(SEVERE, comment=MARKUP)
+    study.carol.grade(SEVERE, comment=MARKUP)
+    world.addresses = [world.address(name, parameters) for name, parameters in routes()]
+    return world
+
+
+def test_markup_stays_text_and_no_page_needs_more_than_the_policy_allows(world):
+    mark_every_name()
+    injected, inline, showing = [], [], set()
+    for person in ("root", "carol"):
+        pages = [address for address in world.addresses if not address.startswith("/api/")]
+        for address, reply, text in walk(world.clients[person], pages):
+            page = Page(text)
+            injected += [address] * page.injected
+            if "attachment" not in reply.get("Content-Disposition", ""):
+                inline += [(address, each) for each in page.inline]
+            policy = reply["Content-Security-Policy"]
+            assert ("default-src 'self'" in policy, "unsafe" in policy) == (True, False), address
+            if text.count("&lt;mk") > 3:  # More than the title and the masthead have.
+                showing.add(urlsplit(address).path)
+    assert (injected, inline) == ([], [])
+    assert len(showing) >= 15
+
+
+def test_no_script_writes_markup():
+    scripts = ROOT.glob("frontend/static/**/*.js")
+    writing = r"(inner|outer)HTML|insertAdjacentHTML|document\.write"
+    assert [path.name for path in scripts if re.search(writing, path.read_text())] == []
+
+
+def test_every_picture_and_download_is_in_the_audit_trail(world):
+    recorded, unrecorded = [], []
+    for address in world.addresses:
+        person = "alice" if "/assignments/" in address else "maria"
+        with transaction.atomic():
+            entries = AuditEntry.objects.filter(actor=person)
+            before, reply = entries.count(), world.clients[person].get(address)
+            picture = reply.get("Content-Type") in ("image/jpeg", "image/png")
+            if picture or "attachment" in reply.get("Content-Disposition", ""):
+                (recorded if entries.count() > before else unrecorded).append(address)
+            transaction.set_rollback(True)
+    assert [address for address in unrecorded if "/protocol" not in address] == []
+    assert len(recorded) >= 8

@@ -1,0 +1,33 @@
+"""All that a server holds, read through its models and not through the backup's own code."""
+
+import hashlib
+import json
+from contextlib import suppress
+
+from django.apps import apps
+from django.core.files.storage import default_storage
+
+PASSING = ("sessions.", "contenttypes.", "auth.permission")
+
+
+def stored_names(folder=""):
+    with suppress(FileNotFoundError):
+        folders, files = default_storage.listdir(folder)
+        yield from (folder + name for name in files)
+        for name in folders:
+            yield from stored_names(f"{folder}{name}/")
+
+
+def contents():
+    """By table its rows, and by file its hash, as JSON would carry them."""
+    found = {
+        model._meta.label_lower: list(model._base_manager.order_by("pk").values())
+        for model in apps.get_models(include_auto_created=True)
+        if not model._meta.label_lower.startswith(PASSING)
+    }
+    entries = found["annotation.auditentry"]
+    entries[:] = [entry for entry in entries if not entry["action"].startswith("backup.")]
+    for name in stored_names():
+        with default_storage.open(name) as file:
+            found[name] = hashlib.sha256(file.read()).hexdigest()
+    return json.loads(json.dumps(found, default=str))
