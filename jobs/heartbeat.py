@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 from celery import current_app
 from django.conf import settings
+from django.core.files.storage import default_storage
 from django.db import Error, connection
 from django.utils import timezone
 from django.utils.text import get_text_list
@@ -53,7 +54,7 @@ def report_alive(role: str, pid: int | None = None) -> None:
 def broker_answers() -> bool:
     try:
         with current_app.connection_for_write() as broker:
-            broker.connect().channel()
+            broker.channel()  # Which pings Redis.
     except Exception:  # Each transport has errors of its own.
         return False
     return True
@@ -61,6 +62,8 @@ def broker_answers() -> bool:
 
 def hindrance() -> str:
     """Why background work is held up, if it is."""
+    if getattr(default_storage, "spare_bytes", 1) <= 0:  # A bucket has no such limit.
+        return "The server's disk is nearly full, so no file can be stored."
     alive = list(Worker.objects.alive())
     roles = {worker.role for worker in alive}
     unserved = [queue.value for queue in Queue if queue not in roles]

@@ -1,4 +1,7 @@
-"""The product's settings, in a throwaway home, whatever the environment says."""
+"""The product's settings, in a throwaway home, whatever the environment says.
+
+TEST_DATABASE_URL names a PostgreSQL server to use, as `test --postgresql` does.
+"""
 
 import atexit
 import os
@@ -7,7 +10,7 @@ import tempfile
 
 for name in [name for name in os.environ if name.startswith("RETILOOP_")]:
     del os.environ[name]
-os.environ.pop("DATABASE_URL", None)
+os.environ["DATABASE_URL"] = os.environ.get("TEST_DATABASE_URL", "")
 os.environ.pop("REDIS_URL", None)
 os.environ["RETILOOP_HOME"] = tempfile.mkdtemp(prefix="retiloop-test-")
 atexit.register(shutil.rmtree, os.environ["RETILOOP_HOME"], ignore_errors=True)

@@ -1,6 +1,12 @@
 """A small study on a real site, and waiting for its rounds."""
 
-from tests.support.site import wait_for
+import re
+import textwrap
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+from tests.support.cast import NORMAL
+from tests.support.site import PASSWORD, Api, wait_for
 
 DRAWN_STUDY = """
     from imaging.drawing import draw_fundus
@@ -35,3 +41,44 @@ def ended(api, address):
 
 def run_round(api, camera="eidon"):
     return ended(api, start_round(api, camera))
+
+
+def tokens(site, code, *names):
+    """Run the code, and give an API client for each of these people."""
+    making = f"""
+        from annotation.people import User, add_token
+        for name in {names!r}:
+            print(add_token(actor=None, user=User.objects.get(username=name)))
+    """
+    printed = site.python(textwrap.dedent(code) + textwrap.dedent(making)).split()
+    return [Api(site.url, token) for token in printed]
+
+
+def signed_in(site, name):
+    """A browser's session, for pages."""
+    browser = Api(site.url, "")
+    del browser.headers["Authorization"]
+    [csrf] = re.findall(r'"csrfmiddlewaretoken" value="(\w+)"', browser.get("/login/").text)[:1]
+    form = {"username": name, "password": PASSWORD, "csrfmiddlewaretoken": csrf}
+    assert "Sign out" in browser.post("/login/", data=form).text
+    return browser
+
+
+def grade(api, project="study"):
+    """Grade the next photograph, and return the assignment's id."""
+    assignment = api.post(f"projects/{project}/queue/next/").json()["id"]
+    reply = api.post(f"assignments/{assignment}/grade/", json={"answers": NORMAL})
+    assert reply.status_code == 201, reply.text
+    return assignment
+
+
+def start_together(managers, project="study", camera="eidon"):
+    """The replies to a round that each starts in the same instant, the accepted first."""
+    gate = threading.Barrier(len(managers))
+
+    def start(api):
+        gate.wait()
+        return api.post(f"projects/{project}/rounds/", json={"camera": camera})
+
+    with ThreadPoolExecutor(len(managers)) as threads:
+        return sorted(threads.map(start, managers), key=lambda reply: reply.status_code)

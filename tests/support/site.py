@@ -29,6 +29,7 @@ class Site:
         inherited = {key: value for key, value in os.environ.items() if not key.startswith(ours)}
         self.home = Path(home)
         self.environment = inherited | {"RETILOOP_HOME": str(home)} | environment
+        self.program = [sys.executable, ROOT / "manage.py"]
         self.server = self.url = None
 
     def __enter__(self):
@@ -39,7 +40,7 @@ class Site:
 
     def run(self, *arguments, input="", check=True):
         done = subprocess.run(
-            [sys.executable, ROOT / "manage.py", *map(str, arguments)],
+            [*self.program, *map(str, arguments)],
             env=self.environment,
             cwd=ROOT,
             input=input,
@@ -57,7 +58,7 @@ class Site:
         self.log = self.home.with_name(f"{self.home.name}.log")
         with self.log.open("w") as log:
             self.server = subprocess.Popen(
-                [sys.executable, ROOT / "manage.py", command, "--port", str(port)],
+                [*self.program, command, "--port", str(port)],
                 env=self.environment,
                 cwd=ROOT,
                 stdout=log,

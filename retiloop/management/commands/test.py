@@ -6,9 +6,16 @@ from django.core.management.base import BaseCommand
 
 
 class Command(BaseCommand):
-    help = "Run the test suite of a checkout. Further arguments go to pytest."
+    help = (
+        "Run the test suite of a checkout. With --postgresql, only its database tests, on "
+        "PostgreSQL. Further arguments go to pytest."
+    )
 
     def run_from_argv(self, argv: list[str]) -> None:
         os.chdir(Path(__file__).parents[3])
         os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
-        os.execv(sys.executable, [sys.executable, "-m", "pytest", *argv[2:]])
+        arguments = argv[2:]
+        if "--postgresql" in arguments:
+            arguments.remove("--postgresql")
+            arguments += ["-p", "tests.support.on_postgresql"]
+        os.execv(sys.executable, [sys.executable, "-m", "pytest", *arguments])

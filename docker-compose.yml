@@ -1,0 +1,89 @@
+# Retiloop as separate services. Its settings and secrets go in .env: see docs/deploying.md.
+name: retiloop
+
+x-retiloop: &retiloop
+  build: .
+  init: true
+  restart: unless-stopped
+  cap_drop: [ALL]
+  security_opt: [no-new-privileges:true]
+  env_file: .env
+  environment:
+    RETILOOP_URL: ${RETILOOP_URL:?set it to the address that people use}
+    RETILOOP_SECRET_KEY: ${RETILOOP_SECRET_KEY:?set it in .env}
+    DATABASE_URL: ${DATABASE_URL:-postgresql://retiloop:${POSTGRES_PASSWORD}@postgres:5432/retiloop}
+    REDIS_URL: ${REDIS_URL:-redis://:${REDIS_PASSWORD}@redis:6379/0}
+  volumes:
+    - data:/data
+  depends_on:
+    postgres: {condition: service_healthy}
+    redis: {condition: service_started}
+
+x-background: &background
+  <<: *retiloop
+  healthcheck:
+    test: [CMD, retiloop, alive]
+    interval: 1m
+    start_period: 2m
+
+services:
+  web:
+    <<: *retiloop
+    command: [web, --host=0.0.0.0, --port=8000]
+    ports:
+      - 127.0.0.1:8000:8000
+
+  long:
+    <<: *background
+    command: [worker, long]
+
+  short:
+    <<: *background
+    command: [worker, short]
+
+  screening:
+    <<: *background
+    command: [worker, screening]
+
+  sweep:
+    <<: *background
+    command: [sweep]
+
+  gpu:
+    <<: *background
+    profiles: [gpu]
+    command: [worker, long]
+    deploy:
+      resources:
+        reservations:
+          devices:
+            - {driver: nvidia, count: 1, capabilities: [gpu]}
+
+  postgres:
+    image: postgres:15
+    restart: unless-stopped
+    shm_size: 256mb
+    environment:
+      POSTGRES_USER: retiloop
+      POSTGRES_DB: retiloop
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set it in .env}
+    volumes:
+      - database:/var/lib/postgresql/data
+    healthcheck:
+      test: [CMD, pg_isready, --host=127.0.0.1, --username=retiloop]
+      interval: 10s
+
+  redis:
+    image: redis:7
+    restart: unless-stopped
+    # It saves nothing: a job is a row in the database, and a lost message is sent again.
+    command: [redis-server, --save, "", --requirepass, "${REDIS_PASSWORD:?set it in .env}"]
+    environment:
+      REDISCLI_AUTH: ${REDIS_PASSWORD}
+    healthcheck:
+      test: [CMD-SHELL, redis-cli ping | grep -q PONG]
+      interval: 10s
+
+volumes:
+  data:
+  database:
