@@ -33,7 +33,7 @@ def sensitivity(rng, positives, truth, correlation):
 def area(rng, positives, truth, correlation):
     scores, groups = eyes(rng, 3 * positives, correlation)
     labels = groups < positives
-    found, _ = rankings([Scored(labels, scores + np.sqrt(2) * ndtri(truth) * labels, groups)])
+    found = rankings([Scored(labels, scores + np.sqrt(2) * ndtri(truth) * labels, groups)])
     return found[0].auroc
 
 

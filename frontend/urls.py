@@ -7,7 +7,7 @@ OF_THE_SITE = [
 OF_A_PROJECT = [
     *("overview", "workstation", "review"),
     *("importing", "gallery", "history", "urgent", "cameras", "cohorts"),
-    *("camera", "likeness", "versions"),
+    *("camera", "likeness", "versions", "reports"),
     *("quality", "studies"),
     *("exporting", "erasing"),
     *("people", "protocols", "configuration", "audit"),

@@ -35,48 +35,44 @@ class Scored:
         return len(np.unique(self.groups)) < len(self.groups)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Ranking:
     auroc: Figure
     auprc: Figure
     """Average precision: the steps of the curve, with no interpolation."""
     eer: Figure
+    positive_patients: int
+    resampled_auprc: np.ndarray
 
 
-def rankings(targets: Sequence[Scored]) -> tuple[list[Ranking | None], list[np.ndarray]]:
-    """Each target's figures, None without both classes, and its AUPRC in the same replicates."""
+def rankings(targets: Sequence[Scored]) -> list[Ranking | None]:
+    """Each target's figures, from the same replicates. None for one without both classes."""
     rankable = [each for each in targets if min(each.patients)]
     if not rankable:
-        return [None] * len(targets), [np.empty(0)] * len(targets)
+        return [None] * len(targets)
     patients = np.unique(np.concatenate([each.groups for each in rankable]))
-    ladders = {each: _Ladder(each, patients) for each in rankable}
-    drawn = np.concatenate(
-        [
-            [ladder.figures(weights) for ladder in ladders.values()]
-            for weights in patient_weights(len(patients))
-        ],
-        axis=-1,
-    )
-    replicates, once = dict(zip(rankable, drawn, strict=True)), np.ones((len(patients), 1))
+    ladders = [_Ladder(each, patients) for each in rankable]
+    drawn = [
+        [each.figures(weights) for each in ladders] for weights in patient_weights(len(patients))
+    ]
     found = {
-        each: _ranking(each, ladder.figures(once)[:, 0].tolist(), replicates[each])
-        for each, ladder in ladders.items()
+        each: _ranking(each, ladder.figures(np.ones((len(patients), 1)))[:, 0], replicates)
+        for each, ladder, replicates in zip(
+            rankable, ladders, np.concatenate(drawn, -1), strict=True
+        )
     }
-    precisions = [replicates[each][1] if each in found else np.empty(0) for each in targets]
-    return [found.get(each) for each in targets], precisions
+    return [found.get(each) for each in targets]
 
 
-def mean_average_precision(
-    labels: Sequence[Scored], found: Sequence[Ranking], precisions: Sequence[np.ndarray]
-) -> Figure:
-    """Over labels that have both classes, from what `rankings` gave for them."""
-    auprcs = [each.auprc for each in found]
+def mean_average_precision(labels: Sequence[Ranking]) -> Figure:
+    """Of labels that were ranked together."""
+    auprcs = [each.auprc for each in labels]
     value, n = float(np.mean([each.value for each in auprcs])), max(each.n for each in auprcs)
     if all(each.method == Method.BOOTSTRAP for each in auprcs):
-        error = float(np.nanstd(np.mean(precisions, axis=0)))
+        error = float(np.nanstd(np.mean([each.resampled_auprc for each in labels], axis=0)))
         return Figure(**vars(around(value, error, n)), method=Method.BOOTSTRAP)
     # Every label weighs the same, so the rarest ones decide what the mean is worth.
-    worth = len(labels) ** 2 / sum(1 / each.patients[0] for each in labels)
+    worth = len(labels) ** 2 / sum(1 / each.positive_patients for each in labels)
     return Figure(**vars(exact(value, worth, n)), method=Method.EXACT)
 
 
@@ -131,21 +127,20 @@ class _Ladder:
             return np.array([1 - beaten / (positives * negatives), precision / positives, eer])
 
 
-def _ranking(scored: Scored, values: list[float], replicates: np.ndarray) -> Ranking:
-    n, fewer = len(scored.labels), min(scored.patients)
+def _ranking(scored: Scored, values: np.ndarray, replicates: np.ndarray) -> Ranking:
+    n, positives, fewer = len(scored.labels), scored.patients[0], min(scored.patients)
     delong = auroc(scored.labels, scored.scores, scored.groups)
     assert delong, "It has both classes."
-    _, precision, eer = np.clip(values, 0, 1).tolist()
     area = Figure(**vars(delong), method=Method.DELONG)
+    _, precision, eer = values.clip(0, 1).tolist()
     errors = np.nanstd(replicates, axis=1).tolist()
     if min(eer, 1 - eer) * fewer < FEW_EVENTS or min(errors) < 1e-6:
-        return Ranking(
-            area,
-            Figure(**vars(exact(precision, scored.patients[0], n)), method=Method.EXACT),
-            Figure(**vars(exact(eer, fewer, n)), method=Method.EXACT),
+        auprc = Figure(**vars(exact(precision, positives, n)), method=Method.EXACT)
+        equal = Figure(**vars(exact(eer, fewer, n)), method=Method.EXACT)
+    else:
+        resampled, auprc, equal = (
+            Figure(**vars(around(value, error, n)), method=Method.BOOTSTRAP)
+            for value, error in zip([delong.value, precision, eer], errors, strict=True)
         )
-    resampled, auprc, equal = (
-        Figure(**vars(around(value, error, n)), method=Method.BOOTSTRAP)
-        for value, error in zip([delong.value, precision, eer], errors, strict=True)
-    )
-    return Ranking(resampled if scored.clustered else area, auprc, equal)
+        area = resampled if scored.clustered else area
+    return Ranking(area, auprc, equal, positives, replicates[1])

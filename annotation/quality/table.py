@@ -134,13 +134,13 @@ def _case(
         final = json.loads(final_answers), json.loads(final_targets)
         reference = Opinion(versions[final_version][0], *final)
     if resolution == Resolution.IMPORTED:
-        judged = _limited(own, protocol, json.loads(covers))
+        judged = limited(own, protocol, json.loads(covers))
     return Case(
         Purpose(purpose), Resolution(resolution) if resolution else None, own, reference, judged
     )
 
 
-def _limited(opinion: Opinion, protocol: Protocol, covers: list[str]) -> Opinion:
+def limited(opinion: Opinion, protocol: Protocol, covers: list[str]) -> Opinion:
     """A sheet that grades retinopathy alone cannot fault a reader for seeing another disease."""
     kept = {*covers, *(name for question in protocol.questions for name in question.when)}
     answers = {name: answer for name, answer in opinion.answers.items() if name in kept}

@@ -46,6 +46,7 @@ WORDING = {
     "project.created": "Made the project",
     "protocol.published": "Published a protocol",
     "reading.skipped": "Skipped a photograph",
+    "report.asked": "Asked for a report on a model",
     "roles.set": "Set a person's roles",
     "round.cancelled": "Cancelled a round",
     "round.started": "Started a round",

@@ -3,6 +3,7 @@ from django.urls import include, path
 SUBJECTS = [
     *("plan", "cameras", "history", "likeness"),
     "erasures",
+    "reports",
     "rounds",
     "versions",
 ]

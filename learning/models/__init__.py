@@ -3,6 +3,7 @@ from learning.models.embeddings import Embedding, Shard
 from learning.models.enquiries import Enquiry
 from learning.models.plans import Plan, ProjectPlan
 from learning.models.promotions import Gate, Look, Promotion
+from learning.models.reports import Report
 from learning.models.rounds import Pick, Round
 from learning.models.tuning import Tuning
 from learning.models.versions import BundleFile, ModelVersion
@@ -19,6 +20,7 @@ __all__ = [
     "Plan",
     "ProjectPlan",
     "Promotion",
+    "Report",
     "Round",
     "Shard",
     "Tuning",

@@ -12,6 +12,7 @@ from annotation.filters import PhotographFilter
 from annotation.models import AuditEntry, Role
 from annotation.people import add_token, invite
 from annotation.queue.studies import start_study
+from learning.reports import start_report
 from learning.rounds import start_round
 from tests.support.cast import PROLIFERATIVE, Study
 from tests.support.versions import untrained_version
@@ -66,6 +67,7 @@ ENTRIES = [
     (MANAGERS, "quality studies new-study study study-answers close-study"),
     (MANAGERS, "people member-roles member-link member-deactivate"),
     (MANAGERS, "protocol new-protocol protocol-version protocol-download"),
+    (MANAGERS, "reports report make-report api:reports api:report api:report-file"),
     (MANAGERS, "settings resolving audit"),
 ]
 ADMITTED = {name: people for people, names in ENTRIES for name in names.split()}
@@ -103,7 +105,7 @@ class World:
             "slug": project.slug,
             "camera_id": photograph.camera_id,
             "camera": photograph.camera.slug,
-            "version_id": untrained_version(photograph.camera).pk,
+            "version_id": (version := untrained_version(photograph.camera)).pk,
             "photograph_id": photograph.pk,
             "cohort_id": project.cohorts.create(slug="later", name="Later").pk,
             "finding_id": project.urgent_findings.get().pk,
@@ -111,6 +113,7 @@ class World:
             "snapshot_id": project.snapshots.create(name="s", selection={}).pk,
             "erasure_id": project.erasures.create(photographs=[], files=[]).pk,
             "study_id": reader_study.pk,
+            "report_id": start_report(actor=maria, version=version).pk,
             "user_id": invite(actor=maria, project=project, name="new", roles=[Role.GRADER]).pk,
             "key": AuthToken.objects.get().token_key,
             **{"number": 1, "suffix": "csv", "token": "forged", "uidb64": "MQ"},

@@ -16,7 +16,7 @@ def sample(seed, patients, each=2, gap=1.5, places=1):
 
 
 def ranking(scored):
-    return rankings([scored])[0][0]
+    return rankings([scored])[0]
 
 
 @pytest.mark.parametrize(("seed", "places"), [(0, 0), (1, 1), (2, 9), (3, 9)])
@@ -58,7 +58,7 @@ def test_a_perfect_ranking_has_intervals_of_some_width():
 @pytest.mark.parametrize(("patients", "method"), [(20, Method.EXACT), (200, Method.BOOTSTRAP)])
 def test_mean_average_precision_is_the_mean_over_labels(patients, method):
     labels = [sample(seed, patients) for seed in range(3)]
-    mean = mean_average_precision(labels, *rankings(labels))
+    mean = mean_average_precision(rankings(labels))
     expected = np.mean([average_precision_score(each.labels, each.scores) for each in labels])
     assert (mean.value, mean.method) == (pytest.approx(expected), method)
     assert mean.low < mean.value < mean.high
@@ -66,7 +66,7 @@ def test_mean_average_precision_is_the_mean_over_labels(patients, method):
 
 def test_a_target_without_both_classes_has_no_ranking():
     lone = Scored(np.ones(3, bool), np.arange(3.0), np.arange(3))
-    assert [bool(each) for each in rankings([lone, sample(0, 10)])[0]] == [False, True]
+    assert [bool(each) for each in rankings([lone, sample(0, 10)])] == [False, True]
 
 
 def test_a_thinned_curve_keeps_its_area_and_its_end():

@@ -1,0 +1,112 @@
+"""Reports and comparisons, under /api/v1/."""
+
+from typing import Any
+
+from django.http import HttpResponse
+from django.template.loader import render_to_string
+from django.urls import path
+from django.utils.http import content_disposition_header
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers, status
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from annotation.access import access_managed_project, access_membership
+from annotation.api.replies import View, validated
+from annotation.errors import Conflict
+from annotation.models import User
+from annotation.photographs import find_camera
+from jobs.models import Status
+from learning.models import Report
+from learning.reports import PREVALENCE, access_report, numbered, reports_of, start_report
+
+
+class ReportSummarySerializer(serializers.ModelSerializer[Report]):
+    camera = serializers.CharField(source="version.camera.slug")
+    version = serializers.IntegerField(source="version.number")
+    against = serializers.IntegerField(source="against.number", allow_null=True)
+    status = serializers.ChoiceField(Status.choices, source="job.status")
+    error = serializers.CharField(source="job.error")
+    stale = serializers.BooleanField(help_text="A patient has since changed sides of the split.")
+
+    class Meta:
+        model = Report
+        fields = [
+            *("id", "camera", "version", "against", "prevalence", "created_at"),
+            *("status", "error", "stale"),
+        ]
+
+
+class ReportSerializer(ReportSummarySerializer):
+    body = serializers.JSONField(allow_null=True, help_text="The figures, once it is done.")
+
+    class Meta(ReportSummarySerializer.Meta):
+        fields = [*ReportSummarySerializer.Meta.fields, "body"]
+
+
+class ReportWishesSerializer(serializers.Serializer[Any]):
+    camera = serializers.CharField()
+    version = serializers.IntegerField(default=None, help_text="By default, the newest.")
+    against = serializers.IntegerField(default=None, help_text="A version to compare it with.")
+    prevalence = serializers.FloatField(default=PREVALENCE, help_text="For PPV, from 0 to 1.")
+
+
+def _managed_report(user: User, slug: str, report_id: int) -> Report:
+    access_managed_project(user, slug)
+    return access_report(access_membership(user, slug), report_id)
+
+
+class ReportsView(View):
+    @extend_schema(
+        operation_id="projects_reports_list", responses=ReportSummarySerializer(many=True)
+    )
+    def get(self, request: Request, slug: str) -> Response:
+        """The project's reports and comparisons, newest first."""
+        reports = reports_of(access_managed_project(self.user, slug)).defer("body")
+        return Response(ReportSummarySerializer(reports, many=True).data)
+
+    @extend_schema(request=ReportWishesSerializer, responses={202: ReportSummarySerializer})
+    def post(self, request: Request, slug: str) -> Response:
+        """Make a version's report or, with `against`, a paired comparison. Either is a look."""
+        project = access_managed_project(self.user, slug)
+        wishes = validated(ReportWishesSerializer, request)
+        camera, against = find_camera(project, wishes["camera"]), wishes["against"]
+        report = start_report(
+            actor=self.user,
+            version=numbered(camera, wishes["version"]),
+            against=None if against is None else numbered(camera, against),
+            prevalence=wishes["prevalence"],
+        )
+        return Response(ReportSummarySerializer(report).data, status.HTTP_202_ACCEPTED)
+
+
+class ReportView(View):
+    @extend_schema(responses=ReportSerializer)
+    def get(self, request: Request, slug: str, report_id: int) -> Response:
+        """A report's progress, and then its figures."""
+        return Response(ReportSerializer(_managed_report(self.user, slug, report_id)).data)
+
+
+class ReportFileView(View):
+    @extend_schema(responses={(200, "text/html"): OpenApiTypes.STR})
+    def get(self, request: Request, slug: str, report_id: int) -> HttpResponse:
+        """The report as one printable file that needs no server. 409 until it is done."""
+        report = _managed_report(self.user, slug, report_id)
+        if report.body is None:
+            raise Conflict("The report has not been made yet.")
+        camera = report.version.camera
+        context = {"report": report, "project": camera.project, "printable": True}
+        name = f"{slug}-{camera.slug}-model-{report.version.number}-report-{report.pk}.html"
+        return HttpResponse(
+            render_to_string("frontend/report/file.html", context),
+            headers={"Content-Disposition": content_disposition_header(True, name)},
+        )
+
+
+ONE = "projects/<slug:slug>/reports/<int:report_id>/"
+urlpatterns = [
+    path("projects/<slug:slug>/reports/", ReportsView.as_view(), name="reports"),
+    path(ONE, ReportView.as_view(), name="report"),
+    path(f"{ONE}report.html", ReportFileView.as_view(), name="report-file"),
+]

@@ -1,0 +1,47 @@
+from django.db import models
+
+from annotation.models import User
+from jobs.models import UNFINISHED, Job, Status
+from learning.models.versions import ModelVersion
+
+
+class Report(models.Model):
+    """A version's figures as they were on one day, or its comparison with another version.
+
+    It holds counts and figures, and nothing about a single photograph or patient.
+    """
+
+    version = models.ForeignKey(ModelVersion, models.CASCADE, related_name="reports")
+    against = models.ForeignKey(ModelVersion, models.CASCADE, null=True, related_name="+")
+    prevalence = models.FloatField(help_text="At which PPV is stated.")
+    actor = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
+    jobs = models.ManyToManyField(Job, related_name="+")
+    body = models.JSONField(null=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["-pk"]
+
+    def __str__(self) -> str:
+        if self.against:
+            return f"{self.version} against model {self.against.number}"
+        return f"Report on model {self.version.number} of {self.version.camera}"
+
+    @property
+    def versions(self) -> list[ModelVersion]:
+        return [self.version, *filter(None, [self.against])]
+
+    @property
+    def job(self) -> Job:
+        """The one that is under way or went wrong, or else the last."""
+        jobs = sorted(self.jobs.all(), key=lambda job: job.pk)
+        return next((job for job in jobs if job.status != Status.DONE), jobs[-1])
+
+    @property
+    def waiting(self) -> bool:
+        return self.job.status in UNFINISHED
+
+    @property
+    def stale(self) -> bool:
+        """Whether a patient has since changed sides, so that its sets are no longer the study's."""
+        return self.version.camera.project.patients.filter(moved_at__gt=self.created_at).exists()

@@ -1,0 +1,74 @@
+"""For a small study, every patient is a test patient once.
+
+This judges the way that the version was made, and not the version: each fold trains a model of its
+own, which is then thrown away. Its penalty, calibration, thresholds and guard come from inner loops
+that leave out patients of its training part.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from annotation.models import Photograph, Split
+from learning.labels import Labels, load_labels
+from learning.models import Gate, ModelVersion
+from learning.operating import guard_for, operating_points
+from learning.outputs import outputs_of
+from learning.predictions import Predictions
+from learning.reporting.samples import Sample
+from learning.reporting.sets import JudgedSet
+from learning.store import Ensemble
+from methods.examples import REFERABLE
+from methods.fitting import fit_model
+from methods.places import Places
+from methods.recommendations import Rules
+from methods.replay import folds
+from methods.screener import Screener
+from methods.statistics import FEW_PATIENTS
+
+MOST_PHOTOGRAPHS = 3000
+
+
+class Unsuited(Exception):
+    """The message says why the study is not cross-validated."""
+
+
+def whole_study(version: ModelVersion) -> JudgedSet:
+    photographs = version.camera.photographs.in_study()
+    if photographs.filter(state__in=[Photograph.State.POOL, Photograph.State.QUEUED]).exists():
+        raise Unsuited("the camera's photographs are not all graded")
+    if photographs.labelled().count() > MOST_PHOTOGRAPHS:
+        raise Unsuited(f"the camera has over {MOST_PHOTOGRAPHS:,} graded photographs")
+    if any(recipe.get("weights") for recipe in version.recipes):
+        raise Unsuited("a fine-tuned network has already seen the training labels")
+    graded = photographs.labelled()
+    return JudgedSet("cross-validation", "Cross-validation", version.camera, graded, photographs)
+
+
+def cross_validate(version: ModelVersion, study: JudgedSet) -> Sample:
+    labels = load_labels(Ensemble(version.camera, version.recipes), study.photographs.labelled())
+    if min(labels.patients(REFERABLE)) < FEW_PATIENTS:
+        raise Unsuited(f"it needs {FEW_PATIENTS} referable patients and as many others")
+    labels = labels.where(labels.ids.argsort())
+    labels = replace(labels, splits=np.full(len(labels), Split.TRAIN.value))
+    parts = folds(labels, version.seed)
+    return study.sample(*(_predict(version, each.pool, each.test) for each in parts))
+
+
+def _predict(version: ModelVersion, training: Labels, test: Labels) -> Predictions:
+    protocol, nothing = version.camera.project.protocol, training.where(slice(0))
+    aims = Gate(
+        **{name: version.settings[name] for name in ("aimed_sensitivity", "aimed_specificity")}
+    )
+    fit = fit_model(outputs_of(protocol), training, nothing)
+    points = operating_points(protocol, aims, fit, training, nothing)
+    screener = Screener(
+        fit.model,
+        guard_for(training, tuned=False, width=training.vectors.shape[1]),
+        Rules.from_json(version.rules),
+        {point: {t: each["threshold"] for t, each in of.items()} for point, of in points.items()},
+    )
+    opinions = screener.look(test.vectors)
+    return Predictions(
+        screener, test.ids, test.groups, Places(*test.places.T), test.truth, opinions
+    )
