@@ -17,7 +17,7 @@ def csv_lines(header: Sequence[str], rows: Iterable[Iterable[object]]) -> Iterat
     line = io.StringIO()
     writer = csv.writer(line)
     for row in chain([header], rows):
-        writer.writerow(map(_inert, row))
+        writer.writerow(_inert(row))
         yield line.getvalue()
         line.seek(0)
         line.truncate()
@@ -46,5 +46,5 @@ def write_workbook(
     book.save(file)
 
 
-def _inert(cell: object) -> object:
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
+def _inert(row: Iterable[object]) -> list[object]:
+    return [f"'{c}" if isinstance(c, str) and c.startswith(FORMULA_STARTS) else c for c in row]

@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 
 from tests.support.site import ROOT, Site
@@ -58,21 +59,24 @@ def time_retiloop(sizes):
     return medians
 
 
-def time_label_studio(program, size):
+@cache
+def run_label_studio(program, size):
+    """One run times its grading and its export, for benchmarks/exporting.py too."""
     output = subprocess.check_output([sys.executable, PEER, program, str(size)], text=True)
     print(f"Label Studio, {size:,} tasks:\n{output}")
-    return float(re.search(r"median (\d+) ms", output).group(1))
+    return output
 
 
-def main():
+def main(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sizes", type=int, nargs="+", default=[1000, 100_000, 1_000_000])
     parser.add_argument("--label-studio", help="its program, from an environment of its own")
-    options = parser.parse_args()
+    options = parser.parse_args(arguments)
     medians = time_retiloop(options.sizes)
     print(f"Largest against smallest: {medians[max(medians)] / medians[min(medians)]:.2f} times")
     if options.label_studio:
-        peer = time_label_studio(options.label_studio, 100_000)
+        output = run_label_studio(options.label_studio, 100_000)
+        peer = float(re.search(r"median (\d+) ms", output).group(1))
         print(f"At 100,000, Retiloop is {peer / medians[100_000]:.1f} times as fast.")
 
 

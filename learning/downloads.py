@@ -32,6 +32,7 @@ def about(version: ModelVersion) -> dict[str, Any]:
         "operating_points": version.operating_points,
         "evaluation": version.evaluation,
         "stale": version.stale,
+        "holds_erased": version.holds_erased,
     }
 
 

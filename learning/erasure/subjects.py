@@ -28,7 +28,10 @@ class Subject:
 
     @cached_property
     def patients(self) -> list[Patient]:
-        return [self.patient] if self.other_ids and self.linked == "keep" else list(self._group)
+        if not (self.other_ids and self.linked == "keep"):
+            return list(self._group)
+        copies = self._group.filter(identifier="", photographs__near_copies__patient=self.patient)
+        return list({self.patient, *copies})
 
     @property
     def photographs(self) -> QuerySet[Photograph]:
