@@ -18,6 +18,7 @@ from annotation.models import Camera, Cohort, Photograph, Project, Split, User
 from annotation.near_copies import file_photograph, find_near_copies
 from annotation.projects import grades_field
 from annotation.queue.passes import locked
+from annotation.sightings import take_up
 from annotation.splits import identify, patient_for
 from imaging.render import Facts
 
@@ -92,6 +93,7 @@ def add_photograph(
             else:
                 _learn(actor, project, photograph, details)
             _remember_name(photograph, camera, details)
+            take_up(photograph)
         created = photograph is unsaved
     finally:
         if unsaved is not None and not created:
@@ -106,6 +108,7 @@ def add_copy(
     with locked(camera.project_id) as project:
         photograph = project.photographs.get(pk=of.pk)
         _remember_name(photograph, camera, details)
+        take_up(photograph)
         return photograph, _learn(actor, project, photograph, details)
 
 

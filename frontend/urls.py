@@ -10,6 +10,7 @@ OF_A_PROJECT = [
     *("camera", "likeness", "versions", "reports"),
     *("quality", "studies"),
     *("exporting", "erasing"),
+    *("screening", "drift"),
     *("people", "protocols", "configuration", "audit"),
 ]
 

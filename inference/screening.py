@@ -13,8 +13,6 @@ from methods.places import Level, Place, Places
 from methods.recommendations import Decisions, Point
 from methods.screener import Opinions
 
-NOTICE = "Retiloop is a research tool, and not an approved medical device."
-
 
 @dataclass(frozen=True)
 class Picture:

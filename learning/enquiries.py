@@ -28,7 +28,7 @@ def sharing(store: Store) -> QuerySet[Camera]:
 def ask_for_curve(version: ModelVersion, *, renew: bool) -> Enquiry:
     camera = version.camera
     subject, basis = f"curve:{camera.pk}", str(version.pk)
-    return _enquire(camera.project, subject, basis, renew, "learning.rescore", camera_id=camera.pk)
+    return enquire(camera.project, subject, basis, renew, "learning.rescore", camera_id=camera.pk)
 
 
 def ask_for_similar(photograph: Photograph, *, renew: bool) -> Enquiry | None:
@@ -38,7 +38,7 @@ def ask_for_similar(photograph: Photograph, *, renew: bool) -> Enquiry | None:
         return None
     subject, task = f"similar:{photograph.pk}", "learning.find_similar"
     basis = _basis(store)
-    return _enquire(photograph.project, subject, basis, renew, task, photograph_id=photograph.pk)
+    return enquire(photograph.project, subject, basis, renew, task, photograph_id=photograph.pk)
 
 
 def ask_for_map(camera: Camera, *, renew: bool) -> Enquiry | None:
@@ -47,7 +47,7 @@ def ask_for_map(camera: Camera, *, renew: bool) -> Enquiry | None:
     if not sharing(store).contains(camera):
         return None
     subject, task = f"map:{store.recipe.key}", "learning.draw_map"
-    return _enquire(camera.project, subject, _basis(store), renew, task, camera_id=camera.pk)
+    return enquire(camera.project, subject, _basis(store), renew, task, camera_id=camera.pk)
 
 
 def give_answer(attempt: Attempt, answer: Any) -> None:
@@ -55,7 +55,7 @@ def give_answer(attempt: Attempt, answer: Any) -> None:
         Enquiry.objects.filter(job=attempt.job_id).update(answer=answer)
 
 
-def _enquire(
+def enquire(
     project: Project, subject: str, basis: str, renew: bool, task: str, **arguments: Any
 ) -> Enquiry:
     """With `renew`, an answer that is out of date or that failed is asked for again.

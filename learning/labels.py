@@ -10,7 +10,7 @@ from django.db.models import Exists, OuterRef, Q
 from annotation.models import Camera, Purpose, ReadingRequest, Split
 from annotation.models.photographs import PhotographQuerySet
 from annotation.protocols.definition import REFERABLE
-from annotation.queue.requests import reached_by_draw
+from annotation.queue.requests import picked, reached_by_draw
 from learning.models import Pick
 from learning.outputs import truth_of
 from learning.store import Ensemble
@@ -104,7 +104,7 @@ def referable_held_out_patients(camera: Camera) -> int:
 def _drawn_at_random(camera: Camera) -> Q:
     """By the queue or a round; or however chosen, if all before it in the random order are too."""
     waiting = camera.photographs.training().in_pool().order_by("draw").first()
-    return (
+    return ~picked() & (
         (Q(draw__lt=waiting.draw) if waiting else Q(draw__isnull=False))
         | Q(drawn=True)
         | Exists(ReadingRequest.objects.filter(photograph=OuterRef("pk"), purpose=Purpose.RANDOM))

@@ -15,6 +15,7 @@ from methods.examples import REFERABLE, URGENT
 from methods.places import SIDES, Level, Places, any_in, first_rows, highest_in, subdivide
 
 REFER, RETAKE, ROUTINE = "refer", "retake", "routine"
+NOTICE = "Retiloop is a research tool, and not an approved medical device."
 
 
 class Point(StrEnum):

@@ -9,6 +9,7 @@ from annotation.models.people import Membership, Role, User
 from annotation.models.photographs import Camera, Eye, FileName, Patient, Photograph, Split
 from annotation.models.projects import Project, ProtocolVersion, Supply
 from annotation.models.readings import Assignment, Purpose, ReaderStudy, Reading, ReadingRequest
+from annotation.models.sightings import Sighting
 from annotation.models.snapshots import Snapshot
 
 __all__ = [
@@ -37,6 +38,7 @@ __all__ = [
     "Reading",
     "ReadingRequest",
     "Role",
+    "Sighting",
     "Snapshot",
     "Split",
     "Supply",

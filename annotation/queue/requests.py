@@ -2,9 +2,17 @@
 
 from collections.abc import Collection, Sequence
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from annotation.models import Camera, Photograph, Project, Purpose, Reading, ReadingRequest
+from annotation.models import (
+    Camera,
+    Photograph,
+    Project,
+    Purpose,
+    Reading,
+    ReadingRequest,
+    Sighting,
+)
 from annotation.queue.passes import locked
 
 PRIORITY = {
@@ -69,6 +77,11 @@ def next_visits(photographs: QuerySet[Photograph], at_least: int) -> list[int]:
     return list(pool.filter(draw__lte=draws[-1]).values_list("pk", flat=True)) if draws else []
 
 
+def picked() -> Q:
+    """A filter for photographs that are in the project because of how they were screened."""
+    return Q(Exists(Sighting.objects.filter(photograph=OuterRef("pk"), picked=True)))
+
+
 def reached_by_draw(camera: Camera) -> Q:
     """A filter for the held-out photographs that the fixed random order has reached.
 
@@ -76,7 +89,7 @@ def reached_by_draw(camera: Camera) -> Q:
     what it shows. It describes the clinic only once every visit before it has been queued too.
     """
     waiting = camera.photographs.held_out().in_pool().order_by("draw").first()
-    passed = ~Q(state=Photograph.State.SET_ASIDE)
+    passed = ~Q(state=Photograph.State.SET_ASIDE) & ~picked()
     return Q(drawn=True) | (passed & Q(draw__lt=waiting.draw) if waiting else passed)
 
 

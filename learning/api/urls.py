@@ -1,6 +1,7 @@
 from django.urls import include, path
 
 SUBJECTS = [
+    *("screenings", "drift"),
     *("plan", "cameras", "history", "likeness"),
     "erasures",
     "reports",

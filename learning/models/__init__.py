@@ -5,6 +5,7 @@ from learning.models.plans import Plan, ProjectPlan
 from learning.models.promotions import Gate, Look, Promotion
 from learning.models.reports import Report
 from learning.models.rounds import Pick, Round
+from learning.models.screenings import ScreenedEye, ScreenedImage, ScreenedVisit, Screening
 from learning.models.tuning import Tuning
 from learning.models.versions import BundleFile, ModelVersion
 
@@ -22,6 +23,10 @@ __all__ = [
     "Promotion",
     "Report",
     "Round",
+    "ScreenedEye",
+    "ScreenedImage",
+    "ScreenedVisit",
+    "Screening",
     "Shard",
     "Tuning",
 ]

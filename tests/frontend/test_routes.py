@@ -15,6 +15,7 @@ from annotation.queue.studies import start_study
 from learning.reports import start_report
 from learning.rounds import start_round
 from tests.support.cast import PROLIFERATIVE, Study
+from tests.support.screened import stored_screening
 from tests.support.versions import untrained_version
 
 ADMIN = {"root"}
@@ -68,6 +69,9 @@ ENTRIES = [
     (MANAGERS, "people member-roles member-link member-deactivate"),
     (MANAGERS, "protocol new-protocol protocol-version protocol-download"),
     (MANAGERS, "reports report make-report api:reports api:report api:report-file"),
+    (MANAGERS, "screenings screening screening-send screening-delete drift api:drift"),
+    (MANAGERS, "api:screenings api:screening api:screening-file api:screening-send"),
+    (MANAGERS, "api:screened-picture"),
     (MANAGERS, "settings resolving audit"),
 ]
 ADMITTED = {name: people for people, names in ENTRIES for name in names.split()}
@@ -101,7 +105,9 @@ class World:
         upload = study.maria.post(
             "imports/", {"kind": "details", "sheet": sheet}, format="multipart"
         )
+        screened = stored_screening(project.cameras.create(slug="x", name="X"), maria)
         self.values = {
+            **{"screening_id": screened.screening_id, "image_id": screened.pk},
             "slug": project.slug,
             "camera_id": photograph.camera_id,
             "camera": photograph.camera.slug,

@@ -1,0 +1,80 @@
+// Choosing a visit's files, saying which eye and field each shows, and sending them.
+
+import { find, say } from "./workstation/dom.js";
+
+const [form, drop, list, button] = ["#upload", "#drop", "#files", "#screen"].map(find);
+const files = new Map();
+
+function add(chosen) {
+  const tooMany = files.size + chosen.length > Number(form.dataset.most);
+  say(find("#problem"), tooMany ? `One screening takes at most ${form.dataset.most} files.` : "");
+  if (tooMany) return;
+  for (const file of chosen) {
+    const item = find("#file").content.firstElementChild.cloneNode(true);
+    const address = URL.createObjectURL(file);
+    item.querySelector("img").src = address;
+    item.querySelector(".name").textContent = file.name;
+    item.querySelector("select").ariaLabel = `Eye of ${file.name}`;
+    item.querySelector("input").ariaLabel = `Field of ${file.name}`;
+    item.querySelector("button").addEventListener("click", () => {
+      URL.revokeObjectURL(address);
+      files.delete(item);
+      item.remove();
+      refresh();
+    });
+    files.set(item, file);
+    list.append(item);
+  }
+  refresh();
+}
+
+function refresh() {
+  const camera = form.elements.camera.value;
+  for (const note of form.querySelectorAll("[data-camera]")) note.hidden = note.dataset.camera !== camera;
+  for (const field of list.querySelectorAll("input")) field.setAttribute("list", `fields-${camera}`);
+  button.disabled = !files.size;
+  button.textContent = files.size > 1 ? `Screen ${files.size} photographs` : "Screen";
+}
+
+/** Resolves to the new screening's id. One that failed has a page too, which says why. */
+async function send() {
+  const body = new FormData(form);
+  for (const file of files.values()) body.append("files", file);
+  const options = { method: "POST", body, headers: { "X-CSRFToken": form.dataset.csrf } };
+  const reply = await fetch(form.dataset.address, options).catch(() => {
+    throw new Error("The server cannot be reached, or one of these is a folder or has changed.");
+  });
+  const data = await reply.json().catch(() => ({}));
+  if (data.id) return data.id;
+  if (reply.status === 401) throw new Error("You have been signed out. Reload the page to sign in.");
+  throw new Error(data.detail ?? `The server could not take these files (error ${reply.status}).`);
+}
+
+form.addEventListener("submit", async (event) => {
+  event.preventDefault();
+  Object.assign(button, { disabled: true, textContent: "Screening…" });
+  try {
+    location.assign(`${location.pathname}${await send()}/`);
+  } catch (error) {
+    say(find("#problem"), error.message);
+    refresh();
+  }
+});
+
+find("#chooser").addEventListener("change", ({ target }) => {
+  add([...target.files]);
+  target.value = "";
+});
+
+// Anywhere on the page, as a file that just missed the box would otherwise replace the form.
+for (const name of ["dragover", "dragleave", "drop"]) {
+  document.addEventListener(name, (event) => {
+    event.preventDefault();
+    drop.classList.toggle("over", name === "dragover");
+    if (name === "drop") add([...event.dataTransfer.files]);
+  });
+}
+
+form.elements.camera.addEventListener("change", refresh);
+addEventListener("pageshow", refresh);
+refresh();

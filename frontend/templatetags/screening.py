@@ -1,0 +1,29 @@
+from collections.abc import Mapping
+from typing import Any
+
+from django import template
+
+from methods.recommendations import RETAKE, ROUTINE
+
+register = template.Library()
+
+
+@register.filter
+def at(mapping: Mapping[str, Any], key: str) -> Any:
+    return mapping.get(key)
+
+
+@register.filter
+def tone(recommendation: str) -> str:
+    """The colour of a recommendation. Whatever else a protocol names is a referral."""
+    return {ROUTINE: "good", RETAKE: "warning"}.get(recommendation, "danger")
+
+
+@register.filter
+def chance(probability: float | None) -> str:
+    """Never rounded to a certainty."""
+    if probability is None:
+        return "–"
+    if probability < 0.001:
+        return "<0.1%"
+    return ">99.9%" if probability > 0.999 else f"{probability:.1%}"

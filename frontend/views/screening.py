@@ -1,0 +1,95 @@
+"""Screening: the upload with the history, and one screening's results."""
+
+from django.contrib import messages
+from django.http.response import HttpResponseBase
+from django.shortcuts import redirect
+from django.template.defaultfilters import pluralize
+from django.template.response import TemplateResponse
+from django.urls import path
+from django.views.decorators.http import require_POST
+
+from annotation.models import Membership
+from frontend.pages import Request, manager_page, page_of
+from learning.promotion import standing
+from learning.screening.intake import delete_screening
+from learning.screening.sending import send_to_graders
+from learning.screening.showing import find_screening, history, must_ask, screenings_of, show
+from learning.screening.uploads import MOST_FILES
+from methods.examples import REFERABLE
+from methods.recommendations import NOTICE, Point, Rules
+
+PAGE_SIZE = 20
+
+
+@manager_page
+def screenings(request: Request, member: Membership) -> HttpResponseBase:
+    project = member.project
+    promotions = {camera: standing(camera).first() for camera in project.cameras.all()}
+    page = page_of(request, screenings_of(project), PAGE_SIZE)
+    context = {
+        "cameras": [
+            (camera, promotion, Rules.from_json(promotion.version.rules).required_fields)
+            for camera, promotion in promotions.items()
+            if promotion
+        ],
+        "without_model": [camera for camera, promotion in promotions.items() if not promotion],
+        "most_files": MOST_FILES,
+        "notice": NOTICE,
+        "page": page,
+        "lines": history(member, list(page)),
+    }
+    return TemplateResponse(request, "frontend/screening/screenings.html", context)
+
+
+@manager_page
+def results(request: Request, member: Membership, screening_id: int) -> HttpResponseBase:
+    """A reader who has not seen them yet asks for them with a POST."""
+    screening = find_screening(member.project, screening_id)
+    withheld = screening.done and must_ask(member, screening) and request.method != "POST"
+    shown = None if withheld else show(request.user, screening)
+    if request.method == "POST":
+        return redirect("screening", member.project.slug, screening.pk)
+    limits = screening.version.thresholds_at(Point(screening.point))
+    context = {
+        "screening": screening,
+        "shown": shown,
+        "notice": NOTICE,
+        "threshold": limits[REFERABLE],
+        "others": [
+            target
+            for target in member.project.protocol.targets
+            if target.name in limits and target.name != REFERABLE
+        ],
+    }
+    return TemplateResponse(request, "frontend/screening/results.html", context)
+
+
+@require_POST
+@manager_page
+def send(request: Request, member: Membership, screening_id: int) -> HttpResponseBase:
+    screening = find_screening(member.project, screening_id)
+    ticked = set(request.POST.getlist("images"))
+    chosen = [pk for pk in screening.images.values_list("pk", flat=True) if str(pk) in ticked]
+    ids = None if "all" in request.POST else chosen
+    sent = send_to_graders(actor=request.user, screening=screening, image_ids=ids)
+    message = f"Queued {sent.queued} photograph{pluralize(sent.queued)} for graders."
+    if rest := len(sent.photographs) - sent.queued:
+        message += f" Already queued or graded, or of a field that is not graded: {rest}."
+    messages.success(request, message)
+    return redirect("screening", member.project.slug, screening.pk)
+
+
+@require_POST
+@manager_page
+def delete(request: Request, member: Membership, screening_id: int) -> HttpResponseBase:
+    delete_screening(actor=request.user, screening=find_screening(member.project, screening_id))
+    messages.success(request, "The screening is deleted.")
+    return redirect("screenings", member.project.slug)
+
+
+urlpatterns = [
+    path("screenings/", screenings, name="screenings"),
+    path("screenings/<int:screening_id>/", results, name="screening"),
+    path("screenings/<int:screening_id>/send/", send, name="screening-send"),
+    path("screenings/<int:screening_id>/delete/", delete, name="screening-delete"),
+]

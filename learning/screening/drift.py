@@ -1,0 +1,163 @@
+"""What a model has been screening, period by period, beside the held-out photographs."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from datetime import date
+from typing import Any, NamedTuple
+
+import numpy as np
+from django.db.models import DateField, Max, QuerySet
+from django.db.models.functions import Trunc
+
+from annotation.errors import Refusal
+from annotation.models import Camera, Photograph, Split
+from annotation.pictures import open_original
+from annotation.queue.requests import picked
+from learning.enquiries import enquire
+from learning.models import Enquiry, ModelVersion, ScreenedImage
+from learning.predictions import predict
+from learning.screening.measures import brightness
+from learning.store import Ensemble
+from methods.places import Level
+from methods.recommendations import RETAKE, ROUTINE, Point
+from methods.statistics import Estimate, median, rate
+
+PERIODS = ["day", "week", "month"]
+MOST_PERIODS = 26
+BASELINE_PHOTOGRAPHS = 400
+RATES = ["referred", "turned_away"]
+MEDIANS = ["unfamiliarity", "brightness", "megapixels"]
+
+Figures = dict[str, Estimate | None]
+
+
+class Row(NamedTuple):
+    """Of one picture."""
+
+    patient: str
+    referred: bool
+    turned_away: bool
+    unfamiliarity: float
+    brightness: float
+    megapixels: float
+
+
+@dataclass(frozen=True)
+class Period:
+    start: date
+    photographs: int
+    figures: Figures
+    shifted: list[str]
+    """The measures whose interval lies clear of the baseline's."""
+
+
+@dataclass(frozen=True)
+class Drift:
+    version: ModelVersion
+    point: str
+    enquiry: Enquiry
+    baseline: Figures | None
+    """None until a worker has measured it."""
+    periods: list[Period]
+
+
+def choose(camera: Camera, number: int | None, point: str) -> tuple[ModelVersion, str]:
+    """By default, the model and operating point of the latest screening."""
+    fitting = (
+        each for each in series(camera) if number in (None, each[0]) and point in ("", each[1])
+    )
+    if found := next(fitting, None):
+        return camera.versions.get(number=found[0]), found[1]
+    raise Refusal(f"Nothing from “{camera}” has been screened in that way yet.")
+
+
+def series(camera: Camera) -> list[tuple[int, str]]:
+    """Each model number and operating point that has screened, the latest first."""
+    used = camera.screenings.values_list("promotion__version__number", "point")
+    ranked = used.annotate(latest=Max("pk")).order_by("-latest")
+    return [(number, point) for number, point, _ in ranked]
+
+
+def drift_of(version: ModelVersion, point: str, period: str, *, renew: bool = True) -> Drift:
+    """Versions and points are kept apart, as each has its own scale and referral rate."""
+    basis = str(_held_out(version).count())
+    project, subject = version.camera.project, f"baseline:{version.pk}"
+    enquiry = enquire(project, subject, basis, renew, "learning.baseline", version_id=version.pk)
+    baseline = enquiry.answer and {
+        name: each and Estimate(**each) for name, each in enquiry.answer[point].items()
+    }
+    periods = []
+    for start, rows in sorted(_screened(version, point, period).items()):
+        figures = _figures(rows)
+        shifted = [name for name in baseline or () if _apart(figures[name], baseline[name])]
+        periods.append(Period(start, len(rows), figures, shifted))
+    return Drift(version, point, enquiry, baseline, periods)
+
+
+def measure_baseline(version: ModelVersion) -> dict[str, Any]:
+    """By operating point. It reads no label, so it is no look at the test set."""
+    sample = Photograph.objects.filter(pk__in=list(_held_out(version).values_list("pk", flat=True)))
+    predictions, photographs = predict(version, sample), sample.in_bulk()
+    inputs = []
+    for row, pk in enumerate(predictions.ids):
+        photograph = photographs[pk]
+        with open_original(str(photograph.original)) as file:
+            light = brightness(file, photograph.outline)
+        unfamiliarity = predictions.opinions.unfamiliarity[row]
+        inputs.append((unfamiliarity, light, photograph.width * photograph.height / 1e6))
+
+    def at(point: Point) -> dict[str, Any]:
+        referred = predictions.at(Level.IMAGE, point).referred if inputs else []
+        columns = zip(predictions.groups, referred, predictions.turned_away, inputs, strict=True)
+        figures = _figures([Row(str(who), yes, away, *rest) for who, yes, away, rest in columns])
+        return {name: each and asdict(each) for name, each in figures.items()}
+
+    return {point.value: at(point) for point in Point}
+
+
+def _held_out(version: ModelVersion) -> QuerySet[Photograph]:
+    """Test patients only. The model has learned what is familiar from validation too."""
+    embedded = Ensemble(version.camera, version.recipes).embedded
+    photographs = version.camera.photographs.filter(embedded, ~picked(), patient__split=Split.TEST)
+    return photographs.order_by("draw", "pk")[:BASELINE_PHOTOGRAPHS]
+
+
+def _screened(version: ModelVersion, point: str, period: str) -> dict[date, list[Row]]:
+    """A picture that was screened again in the same period counts once."""
+    images = ScreenedImage.objects.filter(
+        screening__promotion__version=version, screening__point=point, sighting__isnull=False
+    ).annotate(start=Trunc("screening__created_at", period, DateField()))
+    recent = images.order_by("-start").values_list("start", flat=True).distinct()[:MOST_PERIODS]
+    rows: defaultdict[date, dict[str, Row]] = defaultdict(dict)
+    for each in images.filter(start__in=list(recent)).values(
+        *("start", "sighting__fingerprint", "sighting__patient", "facts__width", "facts__height"),
+        *("recommendation", "lack", "unfamiliarity", "brightness"),
+    ):
+        fingerprint = each["sighting__fingerprint"]
+        rows[each["start"]][fingerprint] = Row(
+            patient=str(each["sighting__patient"] or fingerprint),
+            referred=each["recommendation"] not in (RETAKE, ROUTINE),
+            turned_away=bool(each["lack"]),
+            unfamiliarity=each["unfamiliarity"],
+            brightness=each["brightness"],
+            megapixels=each["facts__width"] * each["facts__height"] / 1e6,
+        )
+    return {start: list(pictures.values()) for start, pictures in rows.items()}
+
+
+def _figures(rows: Sequence[Row]) -> Figures:
+    """Rates are of photographs. Medians are of patients, each by the mean of their photographs."""
+    patients = np.unique([row.patient for row in rows], return_inverse=True)[1]
+
+    def column(name: str) -> np.ndarray:
+        return np.array([getattr(row, name) for row in rows], float)
+
+    sizes = np.bincount(patients)
+    return {name: rate(column(name), patients) for name in RATES} | {
+        name: median((np.bincount(patients, column(name)) / sizes).round(4)) for name in MEDIANS
+    }
+
+
+def _apart(first: Estimate | None, second: Estimate | None) -> bool:
+    return bool(first and second and (first.low > second.high or first.high < second.low))

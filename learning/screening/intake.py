@@ -1,0 +1,124 @@
+"""Taking a screening in, waiting for it, and deleting it."""
+
+import time
+import uuid
+from collections.abc import Sequence
+from functools import partial
+
+from django.core.files.storage import default_storage
+from django.db import transaction
+
+from annotation import audit
+from annotation.errors import Refusal
+from annotation.models import Camera, Project, User
+from annotation.queue.passes import locked
+from annotation.splits import patient_for
+from jobs.dispatch import enqueue, stop
+from jobs.models import UNFINISHED, Job, Status
+from learning.models import (
+    Promotion,
+    ScreenedEye,
+    ScreenedImage,
+    ScreenedVisit,
+    Screening,
+)
+from learning.promotion import standing
+from learning.screening.uploads import Upload
+from methods.places import Level, Places
+from methods.recommendations import Point
+
+TASK = "learning.screen"
+WAIT_SECONDS = 10
+POLL_SECONDS = 0.02
+MOST_WAITING = 4
+"""A request that waits holds a web thread, and graders need those too."""
+
+
+def promotion_for(camera: Camera) -> Promotion:
+    if promotion := standing(camera).first():
+        return promotion
+    raise Refusal(
+        f"The camera “{camera}” has no promoted model, and no other camera's model is used for it. "
+        "Promote one of its own."
+    )
+
+
+def start_screening(
+    *, actor: User, camera: Camera, uploads: Sequence[Upload], point: Point = Point.SENSITIVE
+) -> Screening:
+    promotion, project = promotion_for(camera), camera.project
+    originals: list[str] = []
+    try:
+        # The files are written before the transaction opens, so that graders never wait for a disk.
+        for upload in uploads:
+            name = f"screened/{project.pk}/{uuid.uuid4().hex}"
+            originals.append("" if upload.error else default_storage.save(name, upload.file))
+        with locked(project.pk):
+            screening = camera.screenings.create(
+                promotion=promotion, point=point, actor=actor.username, job=enqueue(TASK)
+            )
+            _lay_out(project, screening, uploads, originals)
+            audit.record(
+                actor, "screening.started", project, camera=camera.slug, count=len(uploads)
+            )
+    except Exception:
+        _delete_files(originals)
+        raise
+    return screening
+
+
+def wait_for_screening(screening: Screening) -> None:
+    """Until its job has ended, or it is clear that it takes long."""
+    unfinished = Job.objects.filter(task=TASK, status__in=UNFINISHED)
+    if unfinished.count() <= MOST_WAITING:
+        deadline = time.monotonic() + WAIT_SECONDS
+        while unfinished.filter(pk=screening.job_id).exists() and time.monotonic() < deadline:
+            time.sleep(POLL_SECONDS)
+    screening.job.refresh_from_db()
+
+
+def delete_screening(*, actor: User, screening: Screening) -> None:
+    """Photographs that were sent to graders stay, and so does who has seen what."""
+    originals = list(screening.images.values_list("original", flat=True))
+    stop(Job.objects.filter(pk=screening.job_id), Status.CANCELLED)
+    with locked(screening.camera.project_id) as project:
+        screening.delete()
+        audit.record(actor, "screening.deleted", project, count=len(originals))
+        transaction.on_commit(partial(_delete_files, originals))
+
+
+def _lay_out(
+    project: Project, screening: Screening, uploads: Sequence[Upload], originals: Sequence[str]
+) -> None:
+    places = Places.of(upload.place for upload in uploads)
+    patients = {
+        identifier: patient_for(project, identifier, fingerprint="")
+        for identifier in {upload.place.patient for upload in uploads} - {""}
+    }
+    visits: dict[int, ScreenedVisit] = {}
+    eyes: dict[int, ScreenedEye] = {}
+    images = []
+    units = places.units(Level.VISIT), places.units(Level.EYE)
+    for upload, original, visit, eye in zip(uploads, originals, *units, strict=True):
+        place = upload.place
+        if visit not in visits:
+            patient = patients.get(place.patient)
+            visits[visit] = screening.visits.create(patient=patient, label=place.visit)
+        if eye not in eyes:
+            eyes[eye] = visits[visit].eyes.create(side=place.eye)
+        images.append(
+            ScreenedImage(
+                screening=screening,
+                eye=eyes[eye],
+                field=place.field,
+                name=upload.file.name or "",
+                original=original,
+                error=upload.error,
+            )
+        )
+    ScreenedImage.objects.bulk_create(images)
+
+
+def _delete_files(names: Sequence[str]) -> None:
+    for name in filter(None, names):
+        default_storage.delete(name)

@@ -1,0 +1,113 @@
+"""Screenings on their way to a person. Whoever is shown the results never grades the pictures."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from django.db.models import Count, QuerySet, prefetch_related_objects
+from django.shortcuts import get_object_or_404
+
+from annotation.models import Membership, Project, User
+from annotation.queue.passes import locked
+from annotation.sightings import expose_sightings
+from learning.models import ScreenedEye, ScreenedImage, ScreenedVisit, Screening
+
+
+@dataclass(frozen=True)
+class Shown:
+    """A screening with its results, of which there are none until it is done."""
+
+    screening: Screening
+    visits: list[ScreenedVisit]
+
+    @property
+    def urgent_first(self) -> list[ScreenedVisit]:
+        """And then by the priority of their recommendations."""
+        order = list(self.screening.labels)
+        return sorted(self.visits, key=lambda v: (not v.urgent, order.index(v.recommendation)))
+
+    @property
+    def eyes(self) -> list[ScreenedEye]:
+        return [eye for visit in self.visits for eye in visit.eyes.all()]
+
+    @property
+    def images(self) -> list[ScreenedImage]:
+        """In the order of the upload."""
+        images = (image for eye in self.eyes for image in eye.images.all())
+        return sorted(images, key=lambda image: image.pk)
+
+
+@dataclass(frozen=True)
+class Line:
+    """Of the history. Its counts of visits are None while they are kept from the viewer."""
+
+    screening: Screening
+    photographs: int
+    patients: list[str]
+    recommendations: dict[str, int] | None
+    urgent: int | None
+
+
+def screenings_of(project: Project) -> QuerySet[Screening]:
+    screenings = Screening.objects.filter(camera__project=project)
+    return screenings.select_related("camera__project", "job", "promotion__version").defer(
+        *(f"promotion__version__{name}" for name in ("trained_on", "borrowed", "doubts"))
+    )
+
+
+def find_screening(project: Project, id: int) -> Screening:
+    return get_object_or_404(screenings_of(project), pk=id)
+
+
+def must_ask(member: Membership, screening: Screening) -> bool:
+    """Whether looking would cost this person readings, unawares."""
+    own = screening.actor == member.user.username
+    return _reads(member) and not own and not screening.seen_by.contains(member.user)
+
+
+def show(user: User, screening: Screening) -> Shown:
+    if not screening.done:
+        return Shown(screening, [])
+    _expose(user, screening.camera.project, [screening])
+    visits = screening.visits.select_related("patient")
+    return Shown(screening, list(visits.prefetch_related("eyes__images__sighting")))
+
+
+def history(member: Membership, screenings: Sequence[Screening]) -> list[Line]:
+    """Somebody who also reads is told only what they have seen already."""
+    told = [each for each in screenings if each.done]
+    if _reads(member):
+        told = list(member.user.screenings_seen.filter(pk__in=[each.pk for each in told]))
+    _expose(member.user, member.project, told)
+    prefetch_related_objects(screenings, "visits__patient")
+    images = ScreenedImage.objects.filter(screening__in=screenings).order_by()
+    sizes = dict(images.values_list("screening").annotate(Count("pk")))
+    lines = []
+    for screening in screenings:
+        visits, known = screening.visits.all(), screening in told
+        counts = Counter(visit.recommendation for visit in visits)
+        ranked = {name: counts[name] for name in screening.labels if counts[name]}
+        lines.append(
+            Line(
+                screening,
+                photographs=sizes.get(screening.pk, 0),
+                patients=sorted({visit.identifier for visit in visits} - {""}),
+                recommendations=ranked if known else None,
+                urgent=sum(visit.urgent for visit in visits) if known else None,
+            )
+        )
+    return lines
+
+
+def _reads(member: Membership) -> bool:
+    return member.grader or member.adjudicator
+
+
+def _expose(user: User, project: Project, screenings: Sequence[Screening]) -> None:
+    these = Screening.objects.filter(pk__in=[each.pk for each in screenings])
+    if fresh := list(these.exclude(seen_by=user).values_list("pk", flat=True)):
+        scored = ScreenedImage.objects.filter(screening__in=fresh).values("sighting")
+        with locked(project.pk):
+            sightings = project.sightings.filter(pk__in=scored)
+            expose_sightings(user=user, project=project, sightings=sightings)
+            user.screenings_seen.add(*fresh)

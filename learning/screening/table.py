@@ -1,0 +1,45 @@
+"""A screening's results as a file."""
+
+from collections.abc import Iterator
+
+from annotation import audit
+from annotation.errors import Conflict
+from annotation.models import User
+from annotation.spreadsheets import csv_lines
+from learning.models import ScreenedImage, Screening
+from learning.screening.showing import show
+from methods.examples import REFERABLE
+from methods.recommendations import NOTICE
+
+
+def export_screening(*, actor: User, screening: Screening) -> Iterator[str]:
+    """CSV, with one line for each file."""
+    if not screening.done:
+        raise Conflict("The screening has no results yet.")
+    shown, version = show(actor, screening), screening.version
+    audit.record(actor, "screening.exported", screening.camera.project, number=screening.pk)
+    targets = [REFERABLE, *(name for name in version.thresholds if name != REFERABLE)]
+    said = ["recommendation", "urgent", "reason"]
+    about = {
+        "camera": screening.camera.slug,
+        "model_version": version.number,
+        "gate": screening.gate,
+        "point": screening.point,
+        "notice": NOTICE,
+    }
+    header = [
+        *("file", "patient", "visit", "eye", "field"),
+        *(f"{name}_probability" for name in targets),
+        *(f"{level}{name}" for level in ("", "eye_", "visit_") for name in said),
+        *("unfamiliarity", "error", *about),
+    ]
+
+    def row(image: ScreenedImage) -> Iterator[object]:
+        eye, visit = image.eye, image.eye.visit
+        yield from (image.name, visit.identifier, visit.label, eye.side, image.field)
+        yield from map(image.probabilities.get, targets)
+        for unit in (image, eye, visit):
+            yield from (unit.recommendation, "yes" if unit.urgent else "no", unit.lack)
+        yield from (image.unfamiliarity, image.error, *about.values())
+
+    return csv_lines(header, map(row, shown.images))

@@ -1,0 +1,21 @@
+"""Screening, and the baseline that its drift is measured against."""
+
+from jobs.models import Queue
+from jobs.registry import task
+from jobs.runner import Attempt
+from learning.enquiries import give_answer
+from learning.models import ModelVersion, Screening
+
+
+@task("learning.screen", queue=Queue.SCREENING)
+def screen(attempt: Attempt) -> None:
+    from learning.screening.running import run_screening
+
+    run_screening(attempt, Screening.objects.get(job=attempt.job_id))
+
+
+@task("learning.baseline", queue=Queue.SHORT)
+def baseline(attempt: Attempt, *, version_id: int) -> None:
+    from learning.screening.drift import measure_baseline
+
+    give_answer(attempt, measure_baseline(ModelVersion.objects.get(pk=version_id)))

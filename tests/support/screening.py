@@ -1,0 +1,50 @@
+"""A camera with a promoted model, trained in a moment on pictures whose disease is plain to see."""
+
+import itertools
+from dataclasses import asdict
+
+import numpy as np
+from django.core.files.uploadedfile import SimpleUploadedFile
+from PIL import Image, ImageDraw
+
+from annotation.models import Split
+from inference.recipe import Recipe
+from learning.promotion import promote
+from learning.rounds import change_plan, start_round
+from tests.support.cast import MODERATE, NORMAL, PROLIFERATIVE, as_file, run_jobs
+
+TINY = Recipe("resnet18.a1_in1k", size=64)
+GRADES = [NORMAL, MODERATE, NORMAL, PROLIFERATIVE]
+OVERRIDE = "A pilot, with <b>every</b> result checked"
+_seeds = itertools.count(1)
+
+
+def retina(answers=NORMAL, seed=None, size=128):
+    """An orange disc. Yellow spots make it referable, and a dark pool makes it urgent."""
+    rng = np.random.default_rng(next(_seeds) if seed is None else seed)
+    pixels = rng.normal((180, 90, 40), 3, (128, 128, 3)).astype(np.uint8)
+    pixels[np.hypot(*np.mgrid[-64:64, -64:64]) > 60] = 0
+    image = Image.fromarray(pixels)
+    if answers != NORMAL:
+        for x, y in itertools.product((40, 64, 88), repeat=2):
+            ImageDraw.Draw(image).circle((x, y), 6, (250, 230, 120))
+    if answers == PROLIFERATIVE:
+        ImageDraw.Draw(image).circle((64, 64), 24, (70, 10, 10))
+    return image.resize((size, size))
+
+
+def upload(image, name="a.jpg", **options):
+    return SimpleUploadedFile(name, as_file(image, **options).read())
+
+
+def train_and_promote(study, camera="eidon"):
+    change_plan(actor=None, project=study.project, recipes=[asdict(TINY)])
+    for number, split in enumerate([Split.TRAIN] * 48 + [Split.TEST] * 12):
+        answers = GRADES[number % len(GRADES)]
+        photograph = study.add(retina(answers, 10_000 + number), camera=camera, split=split)
+        study.import_grades(photograph.pk, answers)
+    start_round(actor=None, camera=photograph.camera)
+    run_jobs()
+    return promote(
+        actor=study.maria.user, version=photograph.camera.versions.first(), reason=OVERRIDE
+    )
