@@ -33,6 +33,9 @@ def patient_for(
             split_given=bool(split),
             cohort=cohort,
         )
+    if split and (split, cohort) != (patient.split, patient.cohort) and _only_screened(patient):
+        patient.split, patient.split_given, patient.cohort = split, True, cohort
+        patient.save()
     if split and cohort and patient.cohort != cohort:
         where = f"the cohort {patient.cohort}" if patient.cohort else f"the study ({patient.split})"
         raise Refusal(
@@ -126,6 +129,11 @@ def _move(patients: QuerySet[Patient], *sides: str) -> None:
 
 def _group(patient: Patient) -> QuerySet[Patient]:
     return Patient.objects.filter(project=patient.project_id, group=patient.group)
+
+
+def _only_screened(patient: Patient) -> bool:
+    """Without a photograph, nothing relies on its side."""
+    return not Photograph.objects.filter(patient__in=_group(patient)).exists()
 
 
 def _is_uncommitted(photograph: Photograph) -> bool:

@@ -5,6 +5,7 @@ import random
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import product
+from pathlib import Path
 from typing import Literal
 
 from django.db import transaction
@@ -26,6 +27,8 @@ NEWCOMERS = {"demo": list(Role), "colleague": [Role.GRADER, Role.ADJUDICATOR]}
 PATIENTS_PER_CAMERA = 50
 GRADED, HALF_READ, DISPUTES_LEFT = 110, 12, 4
 SLIP_RATE = 0.08
+EYES: tuple[Literal["right", "left"], ...] = ("right", "left")
+VISITORS = {"healthy": 0, "proliferative": 4}
 
 
 @dataclass(frozen=True)
@@ -82,11 +85,20 @@ def build_demo() -> Project:
     return project
 
 
+def draw_visits(folder: Path) -> None:
+    """For each camera, both eyes of a few patients who are not in the study, to try screening."""
+    for look in LOOKS:
+        (folder / look).mkdir(parents=True, exist_ok=True)
+    for seed, (look, (name, dr), eye) in enumerate(product(LOOKS, VISITORS.items(), EYES), 10_000):
+        file, _ = Case(seed, look, name, eye, dr, dme=False, gradable=True).draw()
+        (folder / look / f"{name}-{eye}.jpg").write_bytes(file.getvalue())
+
+
 def _cases(rng: random.Random) -> list[Case]:
     cases: list[Case] = []
     for number, (look, _) in enumerate(product(LOOKS, range(PATIENTS_PER_CAMERA)), 1):
         severity = rng.choices(range(5), weights=[42, 16, 24, 14, 4])[0]
-        for eye in ("right", "left"):
+        for eye in EYES:
             dr = max(severity - (rng.random() < 0.2), 0)
             dme, gradable = dr >= 2 and rng.random() < 0.4, rng.random() > 0.03
             cases.append(Case(len(cases), look, f"synthetic-{number:03}", eye, dr, dme, gradable))

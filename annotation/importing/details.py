@@ -181,9 +181,10 @@ def _settle_splits(project: Project, descriptions: list[Description], faults: Fa
 
 def _stored_splits(project: Project, identifiers: list[str]) -> dict[str, str]:
     """A patient who was moved because of a shared picture no longer follows any sheet."""
+    placed = project.patients.filter(photographs__isnull=False)
     return {
         patient.identifier: patient.split
         for start in range(0, len(identifiers), LOOKUP)
-        for patient in project.patients.filter(identifier__in=identifiers[start : start + LOOKUP])
+        for patient in placed.filter(identifier__in=identifiers[start : start + LOOKUP])
         if patient.moved_at is None
     }

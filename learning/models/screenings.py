@@ -3,7 +3,6 @@ from functools import cached_property
 from django.db import models
 
 from annotation.models import Camera, Eye, Patient, Sighting, User
-from imaging.render import Facts
 from jobs.models import UNFINISHED, Job, Status
 from learning.models.promotions import Promotion
 from learning.models.versions import ModelVersion
@@ -105,18 +104,13 @@ class ScreenedImage(Screened):
         blank=True, help_text="Completes a sentence that begins with the name."
     )
     sighting = models.OneToOneField(Sighting, models.CASCADE, null=True, related_name="+")
-    facts = models.JSONField(null=True, help_text="As `imaging.render.examine` gives them.")
+    outline = models.JSONField(default=list, help_text="Of the retinal field.")
+    megapixels = models.FloatField(null=True)
     brightness = models.FloatField(null=True)
     unfamiliarity = models.FloatField(null=True)
 
     def __str__(self) -> str:
         return f"Screened image {self.pk}"
-
-    @property
-    def examined(self) -> Facts:
-        """Of one that has a sighting."""
-        assert self.facts is not None
-        return Facts(**self.facts)
 
     @property
     def photograph_id(self) -> int | None:

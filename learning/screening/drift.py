@@ -131,17 +131,15 @@ def _screened(version: ModelVersion, point: str, period: str) -> dict[date, list
     recent = images.order_by("-start").values_list("start", flat=True).distinct()[:MOST_PERIODS]
     rows: defaultdict[date, dict[str, Row]] = defaultdict(dict)
     for each in images.filter(start__in=list(recent)).values(
-        *("start", "sighting__fingerprint", "sighting__patient", "facts__width", "facts__height"),
-        *("recommendation", "lack", "unfamiliarity", "brightness"),
+        *("start", "sighting__fingerprint", "sighting__patient"),
+        *("recommendation", "lack", *MEDIANS),
     ):
         fingerprint = each["sighting__fingerprint"]
         rows[each["start"]][fingerprint] = Row(
             patient=str(each["sighting__patient"] or fingerprint),
             referred=each["recommendation"] not in (RETAKE, ROUTINE),
             turned_away=bool(each["lack"]),
-            unfamiliarity=each["unfamiliarity"],
-            brightness=each["brightness"],
-            megapixels=each["facts__width"] * each["facts__height"] / 1e6,
+            **{name: each[name] for name in MEDIANS},
         )
     return {start: list(pictures.values()) for start, pictures in rows.items()}
 

@@ -1,6 +1,5 @@
 """Screened pictures, shown as the project's photographs are."""
 
-from datetime import timedelta
 
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404
@@ -8,11 +7,9 @@ from django.utils import timezone
 
 from annotation import audit
 from annotation.models import AuditEntry, User
-from annotation.pictures import SIZES, jpeg_response, open_original
+from annotation.pictures import SITTING, SIZES, jpeg_response, open_original
 from imaging.render import as_jpeg, render
 from learning.models import Screening
-
-SITTING = timedelta(hours=1)
 
 
 def screened_picture(user: User, screening: Screening, image_id: int, size: str) -> HttpResponse:
@@ -21,7 +18,7 @@ def screened_picture(user: User, screening: Screening, image_id: int, size: str)
     if size not in SIZES:
         raise Http404(f"The sizes are: {', '.join(SIZES)}.")
     with open_original(str(image.original)) as original:
-        picture = render(original, SIZES[size], outline=image.examined.outline)
+        picture = render(original, SIZES[size], outline=image.outline)
     viewed = AuditEntry.objects.filter(
         actor=user.username,
         action="screening.viewed",

@@ -1,8 +1,7 @@
 """A screening's job."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict
 from functools import partial
 from typing import Any, BinaryIO
 
@@ -38,9 +37,8 @@ def run_screening(attempt: Attempt, screening: Screening) -> None:
     with ThreadPoolExecutor(1) as beside:
         examining = beside.map(_examine, images)
         vectors = list(_embed(attempt, bundle, images))
-        list(examining)
-    _refuse_repeats(images)
-    _refuse_erased(screening.camera.project, images)
+    fingerprints = dict(zip(images, examining, strict=True))
+    _vet(screening.camera.project, fingerprints)
     checked = (
         UnreadablePicture(image.error) if image.error else vector
         for image, vector in zip(images, vectors, strict=True)
@@ -49,7 +47,7 @@ def run_screening(attempt: Attempt, screening: Screening) -> None:
     places = [Place(str(each.eye.visit_id), "", each.eye.side, each.field) for each in images]
     results = screen_vectors(bundle, checked, places, Point(screening.point))
     with attempt.writing():
-        _store(screening, images, results)
+        _store(screening, fingerprints, results)
     for image in images:
         if image.error:
             image.original.delete(save=False)
@@ -58,7 +56,10 @@ def run_screening(attempt: Attempt, screening: Screening) -> None:
 def _open(image: ScreenedImage) -> BinaryIO:
     if not image.original:
         raise UnreadablePicture(image.error)
-    return open_original(str(image.original))
+    try:
+        return open_original(str(image.original))
+    except FileNotFoundError:
+        raise UnreadablePicture("is no longer stored") from None
 
 
 def _embed(attempt: Attempt, bundle: Bundle, images: Sequence[ScreenedImage]) -> Iterator[Vector]:
@@ -69,44 +70,42 @@ def _embed(attempt: Attempt, bundle: Bundle, images: Sequence[ScreenedImage]) ->
         yield vector
 
 
-def _examine(image: ScreenedImage) -> None:
+def _examine(image: ScreenedImage) -> str:
+    """Measure the picture, and return its fingerprint. One that cannot be read has none."""
     try:
         with _open(image) as file:
             facts = examine(file)
-            image.facts, image.brightness = asdict(facts), brightness(file, facts.outline)
+            image.brightness = brightness(file, facts.outline)
     except UnreadablePicture as problem:
         image.error = str(problem)
-    except FileNotFoundError:
-        image.error = "is no longer stored"
+        return ""
+    image.outline, image.megapixels = facts.outline, facts.width * facts.height / 1e6
+    return facts.fingerprint
 
 
-def _refuse_repeats(images: Sequence[ScreenedImage]) -> None:
-    """One picture given as both eyes, or as two fields, would clear what was never seen."""
+def _vet(project: Project, fingerprints: Mapping[ScreenedImage, str]) -> None:
     firsts: dict[tuple[int, str], ScreenedImage] = {}
-    for image in images:
-        if image.facts:
-            first = firsts.setdefault((image.eye.visit_id, image.examined.fingerprint), image)
-            if (first.eye.side, first.field) != (image.eye.side, image.field):
-                image.error = f"is the same picture as {first.name}, of another eye or field"
-
-
-def _refuse_erased(project: Project, images: Sequence[ScreenedImage]) -> None:
-    for image in images:
+    for image, fingerprint in fingerprints.items():
+        # One picture given as both eyes, or as two fields, would clear what was never seen.
+        first = firsts.setdefault((image.eye.visit_id, fingerprint), image)
+        if fingerprint and (first.eye.side, first.field) != (image.eye.side, image.field):
+            image.error = f"is the same picture as {first.name}, given as another eye or field"
         try:
-            if image.facts:
-                refuse_barred(project, identifier="", fingerprint=image.examined.fingerprint)
+            refuse_barred(project, identifier="", fingerprint=fingerprint)
         except Refusal as refusal:
             image.error = str(refusal)
 
 
-def _store(screening: Screening, images: Sequence[ScreenedImage], results: Results) -> None:
-    project = screening.camera.project
+def _store(
+    screening: Screening, fingerprints: Mapping[ScreenedImage, str], results: Results
+) -> None:
+    project, images = screening.camera.project, list(fingerprints)
     # A patient may have been erased meanwhile.
     remaining = set(screening.images.values_list("pk", flat=True))
     sightings = {
         image.pk: Sighting(
             project=project,
-            fingerprint=image.examined.fingerprint,
+            fingerprint=fingerprints[image],
             patient_id=image.eye.visit.patient_id,
         )
         for image, result in zip(images, results.images, strict=True)
@@ -119,7 +118,8 @@ def _store(screening: Screening, images: Sequence[ScreenedImage], results: Resul
             error=result.error or "",
             unfamiliarity=result.unfamiliarity,
             brightness=image.brightness,
-            facts=image.facts,
+            megapixels=image.megapixels,
+            outline=image.outline,
             original="" if image.error else image.original,
             sighting=sightings.get(image.pk),
         )

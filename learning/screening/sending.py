@@ -9,6 +9,7 @@ from annotation.photographs import Details, add_photograph
 from annotation.pictures import open_original
 from annotation.queue.managing import queue_photographs
 from annotation.queue.passes import locked
+from imaging.render import examine
 from learning.models import ScreenedImage, Screening
 
 
@@ -27,9 +28,7 @@ def send_to_graders(
     """By default every picture of the screening that could be read."""
     if not screening.done:
         raise Conflict("The screening has no results yet.")
-    images = screening.images.exclude(sighting=None).select_related(
-        "eye__visit__patient", "sighting"
-    )
+    images = screening.images.exclude(sighting=None).select_related("eye__visit__patient")
     if image_ids is not None:
         images = images.filter(pk__in=image_ids)
         if unknown := set(image_ids) - {image.pk for image in images}:
@@ -42,8 +41,8 @@ def send_to_graders(
 
 
 def _bring_in(actor: User, screening: Screening, image: ScreenedImage) -> Photograph:
-    project, facts, visit = screening.camera.project, image.examined, image.eye.visit
-    if stored := project.photographs.filter(fingerprint=facts.fingerprint).first():
+    project, visit = screening.camera.project, image.eye.visit
+    if stored := project.photographs.filter(sightings=image.sighting_id).first():
         return stored
     # Marked before it exists, so that no round can take it for a random one in between.
     project.sightings.filter(pk=image.sighting_id).update(picked=True)
@@ -57,7 +56,7 @@ def _bring_in(actor: User, screening: Screening, image: ScreenedImage) -> Photog
     )
     with open_original(str(image.original)) as file:
         return add_photograph(
-            actor=actor, camera=screening.camera, file=file, facts=facts, details=details
+            actor=actor, camera=screening.camera, file=file, facts=examine(file), details=details
         )[0]
 
 

@@ -10,7 +10,7 @@ from django.db import transaction
 from django.db.models import F
 from PIL import Image
 
-from annotation.models import Photograph, Role, Split
+from annotation.models import Patient, Photograph, Role, Split
 from learning.labels import counted
 from learning.models import ModelVersion, ScreenedImage, Screening
 from learning.predictions import predict
@@ -292,3 +292,9 @@ def test_drift_shows_a_week_of_dim_large_pictures_against_the_test_set(study):
     assert {"turned_away", "unfamiliarity", "brightness", "megapixels"} <= set(after["shifted"])
     assert "differs from the test photographs" in study.maria.open("drift/").text
     assert study.maria.get("drift/", camera="eidon", point="specific").status_code == 400
+
+
+def test_a_sheet_may_still_say_which_side_a_screened_patient_is_on(study):
+    screen(study.maria, retina(), patient="A")
+    other = next(side for side in Split.values if side != Patient.objects.get(identifier="A").split)
+    assert study.add(patient="A", split=other).patient.split == other

@@ -1,28 +1,19 @@
 """A finished screening's rows, for tests that need one to exist and have no model to run."""
 
-from dataclasses import asdict
 
 from django.core.files.base import ContentFile
 
 from imaging.render import examine
 from jobs.models import Job, Status
-from methods.recommendations import ROUTINE, Point, Rules
+from methods.recommendations import ROUTINE, Point
 from tests.support.cast import as_file, speckles
+from tests.support.versions import untrained_version
 
 
 def stored_screening(camera, actor):
-    """Its one image. The model version is a shell, numbered 0 so that it is nobody's newest."""
-    points = {point.value: {"referable": {"threshold": 0.5}} for point in Point}
-    version = camera.versions.create(
-        number=0,
-        recipes=[],
-        trained_on=[],
-        evaluation={},
-        rules=asdict(Rules()),
-        operating_points=points,
-    )
+    """Its one image."""
     screening = camera.screenings.create(
-        promotion=version.promotions.create(judgement={}),
+        promotion=untrained_version(camera).promotions.create(judgement={}),
         point=Point.SENSITIVE,
         job=Job.objects.create(status=Status.DONE),
         actor=actor.username,
@@ -33,7 +24,8 @@ def stored_screening(camera, actor):
         eye=screening.visits.create(**said).eyes.create(**said),
         name="a.jpg",
         original=ContentFile(file.read(), "screened/a"),
-        facts=asdict(facts),
+        outline=facts.outline,
+        megapixels=0.1,
         sighting=camera.project.sightings.create(fingerprint=facts.fingerprint),
         brightness=0.5,
         unfamiliarity=0.5,

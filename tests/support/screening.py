@@ -22,7 +22,9 @@ _seeds = itertools.count(1)
 def retina(answers=NORMAL, seed=None, size=128):
     """An orange disc. Yellow spots make it referable, and a dark pool makes it urgent."""
     rng = np.random.default_rng(next(_seeds) if seed is None else seed)
-    pixels = rng.normal((180, 90, 40), 3, (128, 128, 3)).astype(np.uint8)
+    # Lighting of its own, or it would be taken for a re-saved copy of another.
+    light = np.asarray(Image.fromarray(rng.normal(0, 3, (8, 8)).astype("f")).resize((128, 128)))
+    pixels = rng.normal(light[..., None] + (180, 90, 40), 3).astype(np.uint8)
     pixels[np.hypot(*np.mgrid[-64:64, -64:64]) > 60] = 0
     image = Image.fromarray(pixels)
     if answers != NORMAL:

@@ -4,8 +4,10 @@ from django.conf import settings
 from django.core.management.base import CommandError
 
 from annotation.models import Project, User
-from retiloop.demo_study import NEWCOMERS, SLUG, build_demo
+from retiloop.demo_study import NEWCOMERS, SLUG, build_demo, draw_visits
 from retiloop.management.commands import serve
+
+TO_SCREEN = "to-screen"
 
 
 class Command(serve.Command):
@@ -18,6 +20,7 @@ class Command(serve.Command):
         if not Project.objects.filter(slug=SLUG).exists():
             self.stdout.write("Drawing the demo's pictures. This happens once.")
             self.stdout.flush()
+            draw_visits(settings.HOME / TO_SCREEN)
             build_demo()
 
     def announce(self, address: str) -> None:
@@ -29,5 +32,6 @@ class Command(serve.Command):
             f"The demo is at {address}/ and keeps its data in {settings.HOME}\n"
             f"Sign in as demo, with the password {password}\n"
             "That account grades, adjudicates and runs rounds. To be the second grader of a new "
-            "photograph, sign in as colleague with the same password."
+            "photograph, sign in as colleague with the same password.\n"
+            f"Once a model is promoted, there are visits to screen in {settings.HOME / TO_SCREEN}"
         )

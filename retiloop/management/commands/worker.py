@@ -14,6 +14,7 @@ from annotation.management.base import RetiloopCommand
 from jobs.dispatch import take_back
 from jobs.heartbeat import beating, report_alive
 from jobs.models import Queue
+from learning.screening.worker import keep_warm
 
 
 class Command(RetiloopCommand):
@@ -32,6 +33,8 @@ class Command(RetiloopCommand):
             lock = FileLock(settings.HOME / "broker.lock")
             with lock, current_app.connection_for_write() as broker:
                 broker.default_channel.queue_declare(queue)
+        if queue == Queue.SCREENING:
+            keep_warm()
         report_alive(queue)
         with beating(partial(report_alive, queue)):
             current_app.worker_main(
