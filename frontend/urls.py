@@ -7,7 +7,7 @@ OF_THE_SITE = [
 OF_A_PROJECT = [
     *("overview", "workstation", "review"),
     *("importing", "gallery", "history", "urgent", "cameras", "cohorts"),
-    *("camera", "likeness", "versions", "reports"),
+    *("camera", "likeness", "versions", "reports", "scrutiny"),
     *("quality", "studies"),
     *("exporting", "erasing"),
     *("screening", "drift"),

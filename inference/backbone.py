@@ -57,6 +57,12 @@ class Embedder:
             for item in batch:
                 yield _if_finite(next(vectors)) if isinstance(item, np.ndarray) else item
 
+    def embed_rendered(self, pictures: list[np.ndarray]) -> np.ndarray:
+        """(n, d) float16, of pictures that were rendered square at the recipe's size."""
+        size = self._batch_size
+        batches = (pictures[start : start + size] for start in range(0, len(pictures), size))
+        return np.stack([vector for batch in batches for vector in self._forward(batch)])
+
     def _decode_ahead(self, sources: Iterable[Source]) -> Iterator[np.ndarray | UnreadablePicture]:
         """Decode while the network runs, never more than two batches ahead of it."""
         pending: deque[Future[np.ndarray | UnreadablePicture]] = deque()

@@ -1,7 +1,7 @@
 """The network of a recipe: a timm backbone cut after one stage, then pooled over space."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -84,10 +84,17 @@ class Network(nn.Module):
                 module.register_forward_hook(lambda module, inputs, output: _rounded(output))
 
     def forward(self, pixels: Tensor) -> Tensor:
+        return self.pool(self.feature_maps(pixels))
+
+    def feature_maps(self, pixels: Tensor) -> list[Tensor]:
+        """(batch, channels, height, width) for each of the recipe's stages."""
         inputs = ((pixels - self.mean) / self.std).to(self.precision)
         stages = [maps.float() for maps in self.stages(inputs.permute(0, 3, 1, 2))]
         if self.channels_at_end:
             stages = [maps.permute(0, 3, 1, 2) for maps in stages]
+        return stages
+
+    def pool(self, stages: Sequence[Tensor]) -> Tensor:
         return torch.cat([_POOL[name](maps) for maps in stages for name in self.poolings], dim=1)
 
 

@@ -10,6 +10,7 @@ from annotation.quality.withheld import in_hand
 from annotation.queue.passes import locked
 from jobs.dispatch import enqueue
 from jobs.models import UNFINISHED
+from learning import mistakes, robustness
 from learning.models import ModelVersion, Report
 from learning.reporting.building import lacking
 
@@ -38,6 +39,10 @@ def access_report(member: Membership, report_id: int) -> Report:
     if any(each.get("readers") for each in sets) and in_hand(member, photographs):
         for each in sets:
             each["readers"] = None
+    if report.body and not report.against:
+        # Causes are given, and robustness is tested, after a report has been read.
+        report.body["mistakes"] = mistakes.summary(report.version)
+        report.body["robustness"] = robustness.summary(report.version)
     return report
 
 

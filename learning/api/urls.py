@@ -4,6 +4,7 @@ SUBJECTS = [
     *("screenings", "drift"),
     *("plan", "cameras", "history", "likeness"),
     "erasures",
+    *("heatmaps", "mistakes", "robustness"),
     "reports",
     "rounds",
     "versions",

@@ -6,15 +6,19 @@ from learning.models.promotions import Gate, Look, Promotion
 from learning.models.reports import Report
 from learning.models.rounds import Pick, Round
 from learning.models.screenings import ScreenedEye, ScreenedImage, ScreenedVisit, Screening
+from learning.models.scrutiny import Cause, Coding, Heatmap, RobustnessTest
 from learning.models.tuning import Tuning
 from learning.models.versions import BundleFile, ModelVersion
 
 __all__ = [
     "BundleFile",
+    "Cause",
+    "Coding",
     "Doubt",
     "Embedding",
     "Enquiry",
     "Gate",
+    "Heatmap",
     "Look",
     "ModelVersion",
     "Pick",
@@ -22,6 +26,7 @@ __all__ = [
     "ProjectPlan",
     "Promotion",
     "Report",
+    "RobustnessTest",
     "Round",
     "ScreenedEye",
     "ScreenedImage",

@@ -12,6 +12,7 @@ from annotation.filters import PhotographFilter
 from annotation.models import AuditEntry, Role
 from annotation.people import add_token, invite
 from annotation.queue.studies import start_study
+from jobs.models import Job
 from learning.reports import start_report
 from learning.rounds import start_round
 from tests.support.cast import PROLIFERATIVE, Study
@@ -60,6 +61,9 @@ ENTRIES = [
     (MANAGERS, "photograph photograph-picture photograph-mask photograph-reveal"),
     (MANAGERS, "photograph-reopen photograph-refer photograph-ask-again photograph-gold"),
     (MANAGERS, "cohorts grade-cohort api:cohorts api:grade-cohort"),
+    (MANAGERS, "mistakes code-mistake api:mistakes api:mistake-causes api:code-mistake"),
+    (MANAGERS, "robustness cancel-robustness api:robustness api:robustness-cancel"),
+    (MANAGERS, "api:heatmaps api:heatmap api:heatmap-picture"),
     (MANAGERS, "urgent urgent-reveal urgent-acknowledge"),
     (MANAGERS, "export download-snapshot delete-snapshot api:grades api:grades-file"),
     (MANAGERS, "api:snapshots api:snapshot api:snapshot-file"),
@@ -119,6 +123,9 @@ class World:
             "snapshot_id": project.snapshots.create(name="s", selection={}).pk,
             "erasure_id": project.erasures.create(photographs=[], files=[]).pk,
             "study_id": reader_study.pk,
+            "heatmap_id": version.heatmaps.create(
+                photograph=photograph, job=Job.objects.create()
+            ).pk,
             "report_id": start_report(actor=maria, version=version).pk,
             "user_id": invite(actor=maria, project=project, name="new", roles=[Role.GRADER]).pk,
             "key": AuthToken.objects.get().token_key,

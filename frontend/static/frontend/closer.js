@@ -1,4 +1,5 @@
 // Opens a link with `data-closer` in the workstation's viewer, with the marks drawn in the link.
+// The dialog then sends "picture", so that heatmaps can join the viewer's layer.
 
 import { AS_TAKEN, Viewer } from "./workstation/viewer/viewer.js";
 
@@ -18,7 +19,8 @@ async function open(link) {
   await image.decode();
   const sharper = async () => createImageBitmap(await (await fetch(link.href)).blob());
   const bitmap = await createImageBitmap(image);
-  viewer.layer.replaceChildren(link.querySelector("svg").cloneNode(true));
+  viewer.layer.replaceChildren(...[...link.querySelectorAll(":scope > svg")].map((marks) => marks.cloneNode(true)));
+  dialog.dispatchEvent(new CustomEvent("picture", { detail: { link, layer: viewer.layer } }));
   viewer.adjust(AS_TAKEN);
   dialog.showModal();
   viewer.show({ bitmap, sharper });
@@ -31,10 +33,10 @@ for (const link of document.querySelectorAll("a[data-closer]")) {
   });
 }
 dialog.addEventListener("click", ({ target }) => actions[target.name]?.());
-dialog.addEventListener("keydown", ({ key, ctrlKey, metaKey, altKey }) => {
-  if (ctrlKey || metaKey || altKey) return;
+dialog.addEventListener("keydown", ({ key, ctrlKey, metaKey, altKey, target }) => {
+  if (ctrlKey || metaKey || altKey || target.matches("select")) return;
   dialog.querySelector(`[aria-keyshortcuts="${CSS.escape(key.toUpperCase())}"]`)?.click();
 });
 viewer.addEventListener("change", () => {
-  for (const button of dialog.querySelectorAll("[aria-pressed]")) button.ariaPressed = viewer.look[button.name];
+  for (const button of dialog.querySelectorAll("[name][aria-pressed]")) button.ariaPressed = viewer.look[button.name];
 });

@@ -1,0 +1,66 @@
+// Lays heatmaps over the picture in the closer look, and over links with `data-preview`.
+
+const POLL_MS = 700;
+
+const dialog = document.querySelector("#closer");
+const controls = document.querySelector("#heat");
+const [method, version, target, status] = ["method", "version", "target", "status"].map((name) => document.querySelector(`#heat-${name}`));
+
+let shown = null; // {link, layer}
+let asking = new AbortController();
+
+async function call(address, { signal, fields }) {
+  const headers = { "Content-Type": "application/json", "X-CSRFToken": controls.dataset.csrf };
+  const reply = await fetch(address, { method: fields ? "POST" : "GET", body: JSON.stringify(fields), headers, signal });
+  const data = await reply.json().catch(() => ({}));
+  if (!reply.ok) throw new Error(data.detail ?? `The server could not do this (error ${reply.status}).`);
+  return data;
+}
+
+/** Resolves once a worker has drawn it. */
+async function heatmap(address, fields, { signal, onWait } = {}) {
+  let state = await call(address, { signal, fields });
+  while (["queued", "running"].includes(state.status)) {
+    onWait?.(state.status);
+    await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+    state = await call(state.url, { signal });
+  }
+  if (!state.picture) throw new Error(`The heatmap could not be made. ${state.error}`);
+  const image = Object.assign(new Image(), { src: state.picture, alt: "", className: "heat" });
+  await image.decode();
+  signal?.throwIfAborted();
+  return { image, probability: state.probability };
+}
+
+async function overlay() {
+  asking.abort();
+  const { signal } = (asking = new AbortController());
+  shown.layer.querySelector(".heat")?.remove();
+  status.textContent = "";
+  if (!method.value) return;
+  const fields = { photograph: shown.link.dataset.photograph, method: method.value, target: target.value };
+  const onWait = (stage) => (status.textContent = stage === "queued" ? "Waiting for a worker…" : "Working it out…");
+  try {
+    const { image, probability } = await heatmap(version.value, fields, { signal, onWait });
+    shown.layer.prepend(image);
+    status.textContent = `${probability === null ? "" : `Probability ${probability.toFixed(2)}. `}Green is the strongest evidence.`;
+  } catch (error) {
+    if (!signal.aborted) status.textContent = error.message;
+  }
+}
+
+/** One at a time, so that what is asked for in the viewer never waits behind a page of them. */
+async function preview(links, address, fields) {
+  for (const link of links) {
+    const made = await heatmap(address, { ...fields, photograph: link.dataset.photograph }).catch(console.warn);
+    if (made) link.append(made.image);
+  }
+}
+
+dialog.addEventListener("picture", ({ detail }) => {
+  shown = detail;
+  overlay();
+});
+dialog.addEventListener("close", () => asking.abort());
+for (const select of [method, version, target]) select.addEventListener("change", overlay);
+preview(document.querySelectorAll("[data-preview]"), version.value, { method: "cam", target: target.value });

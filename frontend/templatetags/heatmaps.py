@@ -1,0 +1,25 @@
+"""What the viewer's heatmap controls offer."""
+
+from django import template
+
+from annotation.models import Photograph
+from inference.explaining import LABELS, Method
+from learning.history import Sight
+from learning.models import ModelVersion
+from learning.versions import versions_of
+
+register = template.Library()
+
+VERSIONS_OFFERED = 30
+
+
+@register.simple_tag
+def explainers_for(photograph: Photograph, sight: Sight) -> list[ModelVersion]:
+    """Its camera's newest versions. None for somebody from whom its history is kept."""
+    versions = versions_of(photograph.project).filter(camera=photograph.camera_id)
+    return list(versions[:VERSIONS_OFFERED]) if sight == Sight.ALL else []
+
+
+@register.simple_tag
+def heatmap_methods() -> list[tuple[Method, str]]:
+    return list(LABELS.items())

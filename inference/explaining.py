@@ -1,0 +1,39 @@
+"""The kinds of heatmap, and how one is drawn. Free of torch, so any process can name one."""
+
+import io
+from enum import StrEnum
+
+import numpy as np
+from PIL import Image
+
+
+class Method(StrEnum):
+    CAM = "cam"
+    INTEGRATED_GRADIENTS = "integrated_gradients"
+    SHAP_CAM = "shap_cam"
+
+
+LABELS = {
+    Method.CAM: "CAM",
+    Method.INTEGRATED_GRADIENTS: "Integrated Gradients",
+    Method.SHAP_CAM: "SHAP-CAM",
+}
+
+# Red would vanish on a retina, and yellow or white would pass for exudate.
+_RAMP = {
+    0.1: (40, 60, 255, 0),
+    0.35: (30, 110, 255, 140),
+    0.65: (0, 220, 255, 175),
+    1.0: (90, 255, 120, 200),
+}
+
+
+def as_overlay(heat: np.ndarray) -> bytes:
+    """A PNG to lay over the picture. Its palette's indices are the heat, from 0 to 255."""
+    levels = np.linspace(0, 1, 256)
+    channels = [np.interp(levels, list(_RAMP), each) for each in zip(*_RAMP.values(), strict=True)]
+    image = Image.fromarray(np.rint(heat * 255).astype(np.uint8))
+    image.putpalette(np.column_stack(channels).astype(np.uint8).tobytes(), "RGBA")
+    buffer = io.BytesIO()
+    image.save(buffer, "PNG")
+    return buffer.getvalue()

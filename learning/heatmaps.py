@@ -1,0 +1,59 @@
+"""Asking for heatmaps. One is a model's opinion, so it is behind the same blind as a score."""
+
+from django.shortcuts import get_object_or_404
+
+from annotation.blinding import expose
+from annotation.errors import Refusal
+from annotation.models import Membership, Photograph
+from annotation.queue.passes import locked
+from inference.explaining import Method
+from jobs.dispatch import enqueue
+from jobs.models import UNFINISHED
+from learning.models import Heatmap, ModelVersion
+from learning.resemblance import showable
+
+
+def ask_for_heatmap(
+    member: Membership,
+    *,
+    version: ModelVersion,
+    photograph: Photograph,
+    target: str,
+    method: Method,
+) -> Heatmap:
+    """Each is worked out once, and kept. One that failed is tried again."""
+    check_target(version, target)
+    _unblind(member, photograph)
+    key = {"version": version, "photograph": photograph, "target": target, "method": method}
+    standing = Heatmap.objects.filter(**key).select_related("job")
+    standing = standing.exclude(picture="") | standing.filter(job__status__in=UNFINISHED)
+    with locked(member.project_id):
+        return (
+            standing.first()
+            or Heatmap.objects.update_or_create(
+                **key, defaults={"job": enqueue("learning.heatmap")}
+            )[0]
+        )
+
+
+def access_heatmap(member: Membership, heatmap_id: int) -> Heatmap:
+    """For a manager, who can then no longer be asked to grade its photograph."""
+    heatmaps = Heatmap.objects.filter(photograph__project=member.project)
+    heatmap = get_object_or_404(heatmaps.select_related("photograph", "job"), pk=heatmap_id)
+    _unblind(member, heatmap.photograph)
+    return heatmap
+
+
+def check_target(version: ModelVersion, target: str) -> None:
+    if target not in version.thresholds:
+        known = ", ".join(version.thresholds)
+        raise Refusal(f"{version} has not learned “{target}”. Its targets: {known}.")
+
+
+def _unblind(member: Membership, photograph: Photograph) -> None:
+    if not showable(member, [photograph.pk]).exists():
+        raise Refusal(
+            "You may still be asked to read this photograph, or may amend your grade, "
+            "so what a model sees in it is hidden from you."
+        )
+    expose(user=member.user, project=member.project, photographs=[photograph])

@@ -1,0 +1,194 @@
+"""A version's false negatives and false positives, and the causes that managers give them.
+
+They are those that its report counts per image, at the sensitive operating point.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+from django.db import transaction
+from django.db.models import TextChoices
+
+from annotation import audit
+from annotation.blinding import expose
+from annotation.errors import Refusal
+from annotation.models import Membership, Photograph, User
+from annotation.protocols.definition import REFERABLE
+from learning.gate import record_look
+from learning.heatmaps import check_target
+from learning.models import Cause, ModelVersion
+from learning.reporting.samples import FEWEST_PATIENTS
+from learning.reporting.sets import TEST, JudgedSet, sets_of
+from learning.resemblance import showable
+from methods.places import Level
+from methods.recommendations import Point
+from methods.statistics import rate
+
+LOOKUP = 500
+
+
+class Error(TextChoices):
+    FALSE_NEGATIVE = "false_negative", "False negatives"
+    FALSE_POSITIVE = "false_positive", "False positives"
+
+
+_EITHER = [Cause.QUALITY, Cause.REFERENCE, Cause.OTHER]
+_ALARMS = [Cause.MILD, Cause.OTHER_DISEASE, Cause.DRUSEN, Cause.TIGROID, Cause.ARTEFACT]
+CAUSES = {
+    Error.FALSE_NEGATIVE: [Cause.OUTSIDE_FIELD, Cause.SUBTLE, *_EITHER],
+    Error.FALSE_POSITIVE: [*_ALARMS, *_EITHER],
+}
+
+
+@dataclass(frozen=True)
+class Mistake:
+    photograph: int
+    group: int
+    error: Error
+    probability: float
+    answers: dict[str, Any]
+    """The reference's."""
+    cause: str
+
+
+@dataclass(frozen=True)
+class Review:
+    """One version, set and target."""
+
+    version: ModelVersion
+    judged: JudgedSet
+    target: str
+    mistakes: list[Mistake]
+    """False negatives first, and of each kind the surest first."""
+    among: dict[Error, int]
+    """The photographs on which each error could have been made."""
+    patients: int
+    without_vectors: int
+
+    def of(self, error: str) -> list[Mistake]:
+        return [each for each in self.mistakes if error in ("", each.error)]
+
+
+def review(version: ModelVersion, set_key: str = TEST, target: str = REFERABLE) -> Review:
+    check_target(version, target)
+    sets = {each.key: each for each in sets_of(version.camera)}
+    if set_key not in sets:
+        raise Refusal(f"The camera has no set “{set_key}”. Its sets: {', '.join(sets)}.")
+    return _review(version, sets[set_key], target)
+
+
+def unhidden(member: Membership, mistakes: Sequence[Mistake]) -> list[Mistake]:
+    """Less those that this manager may still read, or amend."""
+    ids, shown = [each.photograph for each in mistakes], set()
+    for start in range(0, len(ids), LOOKUP):
+        shown.update(showable(member, ids[start : start + LOOKUP]).values_list("pk", flat=True))
+    return [each for each in mistakes if each.photograph in shown]
+
+
+def show(member: Membership, found: Review, mistakes: Sequence[Mistake]) -> Sequence[Mistake]:
+    """Call this before some of the `unhidden` are sent. A version's gallery counts as one look."""
+    photographs = [Photograph(pk=each.photograph) for each in mistakes]
+    expose(user=member.user, project=member.project, photographs=photographs)
+    if mistakes and found.judged.key == TEST:
+        with transaction.atomic():
+            if not found.version.looks.filter(purpose="mistakes").exists():
+                record_look(found.version, actor=member.user, purpose="mistakes")
+    return mistakes
+
+
+def code_cause(*, member: Membership, found: Review, photograph_id: int, cause: str) -> None:
+    """An empty `cause` takes the last one back."""
+    mistakes = unhidden(member, [m for m in found.mistakes if m.photograph == photograph_id])
+    if not mistakes:
+        raise Refusal("That photograph is not among the mistakes that you may see.")
+    show(member, found, mistakes)
+    if cause and cause not in (causes := CAUSES[mistakes[0].error]):
+        raise Refusal(f"The causes of this kind of mistake are: {', '.join(causes)}.")
+    _store(member.user, found, photograph_id, cause)
+
+
+def tally(found: Review) -> dict[str, Any]:
+    """Counts by cause, as JSON. It says nothing of any one photograph."""
+    return found.judged.heading | {
+        "target": found.target,
+        "threshold": found.version.thresholds[found.target],
+        "without_vectors": found.without_vectors,
+        "kinds": [
+            {
+                "error": error.value,
+                "label": error.label,
+                "count": len(found.of(error)),
+                "among": found.among[error],
+                "causes": list(_by_cause(found.of(error))),
+            }
+            for error in Error
+            if found.patients >= FEWEST_PATIENTS
+        ],
+    }
+
+
+def summary(version: ModelVersion) -> list[dict[str, Any]]:
+    """The tally of each set: for `referable`, and for any other target that has been coded."""
+    coded = version.codings.order_by("target").values_list("target", flat=True).distinct()
+    return [
+        tally(_review(version, judged, target))
+        for judged in sets_of(version.camera)
+        for target in dict.fromkeys([REFERABLE, *coded])
+    ]
+
+
+def _review(version: ModelVersion, judged: JudgedSet, target: str) -> Review:
+    sample = judged.sample(judged.predictions(version))
+    trial, ids = sample.gradable(target, Level.IMAGE), sample.ids[sample.firsts[Level.IMAGE]]
+    codings = version.codings.filter(target=target, reference=judged.reference)
+    causes, mistakes, among = dict(codings.values_list("photograph", "cause")), [], {}
+    for error, truth in zip(Error, (1, 0), strict=True):
+        among[error] = int(np.sum(trial.truth == truth))
+        rows = np.flatnonzero((trial.truth == truth) & (trial.called[Point.SENSITIVE] != truth))
+        for row in sorted(rows, key=lambda row: -abs(truth - trial.scores[row])):
+            pk, group, score = int(ids[row]), int(trial.groups[row]), float(trial.scores[row])
+            # A label that has been corrected since may have turned it into the other error.
+            cause = causes[pk] if causes.get(pk) in CAUSES[error] else ""
+            mistakes.append(Mistake(pk, group, error, score, judged.truths[pk].answers, cause))
+    unembedded = len(judged.truths) - len(ids)
+    return Review(version, judged, target, mistakes, among, trial.known().patients, unembedded)
+
+
+def _by_cause(mistakes: Sequence[Mistake]) -> Iterator[dict[str, Any]]:
+    causes = np.array([each.cause for each in mistakes], str)
+    groups = np.array([each.group for each in mistakes], np.int64)
+    counts = Counter(causes.tolist())
+    for cause in sorted(counts, key=lambda cause: (not cause, -counts[cause], cause)):
+        share = rate(causes == cause, groups)
+        label = Cause(cause).label if cause else "Not yet coded"
+        yield {
+            "cause": cause,
+            "label": label,
+            "count": counts[cause],
+            "share": share and asdict(share),
+        }
+
+
+@transaction.atomic
+def _store(actor: User, found: Review, photograph_id: int, cause: str) -> None:
+    version = found.version
+    key = {
+        "photograph_id": photograph_id,
+        "target": found.target,
+        "reference": found.judged.reference,
+    }
+    if cause:
+        version.codings.update_or_create(**key, defaults={"cause": cause})
+    else:
+        version.codings.filter(**key).delete()
+    # Without the photograph, whose history would then tell a reader that a model erred on it.
+    audit.record(
+        actor,
+        "mistake.coded",
+        version.camera.project,
+        camera=version.camera.slug,
+        number=version.number,
+    )

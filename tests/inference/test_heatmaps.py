@@ -1,0 +1,81 @@
+import io
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image, ImageDraw
+
+from imaging.render import render
+from inference.explaining import Method, as_overlay
+from inference.heatmaps import Explainer, explain
+from inference.network import Network
+from inference.recipe import Recipe
+from tests.support.cast import as_file
+
+EARLY = Recipe("resnet18.a1_in1k", size=128, stage=2)
+OTHER = replace(EARLY, size=96, earlier=(1,))
+
+
+def eye(*spots):
+    """The frame clips the field, which is off centre, so the rendition is no square."""
+    picture = Image.new("RGB", (500, 240))
+    draw = ImageDraw.Draw(picture)
+    draw.circle((280, 120), 190, fill=(180, 80, 40))
+    for spot in spots:
+        draw.circle(spot, 9, fill=(250, 230, 120))
+    return as_file(picture, "PNG").getvalue()
+
+
+SPOTTED, PLAIN = eye((370, 60)), eye()
+
+
+@pytest.fixture(scope="module")
+def explainers():
+    return [Explainer.of(recipe, None) for recipe in (EARLY, OTHER)]
+
+
+def spot_detector(explainer):
+    def vector(file):
+        pixels = np.array(render(io.BytesIO(file), explainer.size, square=True))
+        return explainer.network(torch.tensor(pixels[None]).to(explainer.network.mean))[0].cpu()
+
+    return (vector(SPOTTED) - vector(PLAIN)).numpy()
+
+
+def miss(heat):
+    """How far its hottest places lie from the spot in the rendition, as a share of the width."""
+    blue = np.asarray(render(io.BytesIO(SPOTTED), None))[..., 2]
+    assert heat.shape[0] / heat.shape[1] == pytest.approx(blue.shape[0] / blue.shape[1], abs=0.003)
+    spot = (np.argwhere(blue > 100).mean(axis=0) + 0.5) / blue.shape[1]
+    return np.hypot(*((np.argwhere(heat > 0.5).mean(axis=0) + 0.5) / heat.shape[1] - spot))
+
+
+@pytest.mark.parametrize("method", Method)
+def test_the_heat_lies_on_the_lesion_as_the_viewer_shows_it(explainers, method):
+    weights = np.concatenate(list(map(spot_detector, explainers)))
+    heat = explain(explainers, weights, SPOTTED, method)
+    assert miss(heat) < (0.01 if method == Method.INTEGRATED_GRADIENTS else 0.04)
+    assert (heat.max(), heat[0, 0]) == (1, 0)
+
+
+def test_each_network_of_an_ensemble_is_given_its_own_weights(explainers):
+    first, second = explainers
+    weights = np.concatenate([np.zeros(first.width), spot_detector(second)])
+    alone = explain([second], spot_detector(second), SPOTTED, Method.CAM)
+    assert explain(explainers, weights, SPOTTED, Method.CAM) == pytest.approx(alone, abs=1e-5)
+
+
+def test_a_tuned_network_is_explained_by_its_tuned_weights(explainers):
+    weights = Network(EARLY).state_dict()
+    weights["stages.conv1.weight"] = torch.zeros_like(weights["stages.conv1.weight"])
+    blind = Explainer.of(replace(EARLY, weights="tuned"), weights)
+    head = spot_detector(explainers[0])
+    assert not explain([blind], head, SPOTTED, Method.INTEGRATED_GRADIENTS).any()
+
+
+def test_an_overlay_keeps_the_heat_and_is_clear_where_there_is_none():
+    overlay = Image.open(io.BytesIO(as_overlay(np.array([[0, 0.2, 1]]))))
+    assert np.asarray(overlay).tolist() == [[0, 51, 255]]
+    cold, warm, hot = np.asarray(overlay.convert("RGBA"))[0, :, 3]
+    assert 0 == cold < warm < hot < 255
