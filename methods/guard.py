@@ -12,6 +12,9 @@ from methods.thresholds import prediction_bound
 
 TURNED_AWAY = 0.02
 """The share of the camera's own gradable photographs that the limit is set to turn away."""
+LOOSEST = 1.7
+"""Times the median distance. From a few photographs, one odd patient would set the limit."""
+MOST_LEFT_OUT = 0.03
 MOST_AXES = 32
 PATIENTS_PER_AXIS = 10
 """So that every axis is a summary of many, and no photograph's vector can be had from them."""
@@ -31,7 +34,7 @@ class Guard:
 
     def unfamiliarity(self, vectors: np.ndarray) -> np.ndarray:
         """(n,) The distance as a multiple of the limit. Above 1, a photograph is turned away."""
-        scaled = self.scale(vectors)
+        scaled = self.scale(_roots(vectors))
         squares = np.square(scaled).sum(axis=1) - np.square(scaled @ self.axes).sum(axis=1)
         if not self.limit:
             return np.full(len(scaled), FARTHEST)
@@ -54,6 +57,8 @@ def fit_guard(vectors: np.ndarray, groups: np.ndarray, judges: np.ndarray) -> Gu
     """
     # Judges first, as they may be scarce.
     kept = np.lexsort((np.random.default_rng(0).random(len(groups)), ~judges))[:MOST_ROWS]
+    if len(kept) >= FOLDS:
+        kept = kept[~_far_out(vectors[kept])]
     vectors, judges = vectors[kept], judges[kept]
     patients = np.unique(groups[kept], return_inverse=True)[1]
     if len(set(patients)) < FOLDS or judges.sum() < FOLDS:
@@ -63,17 +68,32 @@ def fit_guard(vectors: np.ndarray, groups: np.ndarray, judges: np.ndarray) -> Gu
     distances = np.empty(len(vectors))
     for fold in range(FOLDS):
         out = patients % FOLDS == fold
-        distances[out] = _unlimited(vectors[~out], patients[~out]).unfamiliarity(vectors[out])
+        others = _unlimited(vectors[~out], len(set(patients[~out])))
+        distances[out] = others.unfamiliarity(vectors[out])
     limit = np.exp(-prediction_bound(-np.log(distances[judges]), 1 - TURNED_AWAY))
-    whole = _unlimited(vectors, patients)
+    if judges.sum() < 1 / TURNED_AWAY:
+        limit = min(limit, LOOSEST * np.median(distances[judges]))
+    whole = _unlimited(vectors, len(set(patients)))
     return Guard(whole.scale, whole.axes, float(limit))
 
 
-def _unlimited(vectors: np.ndarray, patients: np.ndarray) -> Guard:
-    scale = Scale.of(vectors)
-    scaled = scale(vectors)
+def _far_out(vectors: np.ndarray) -> np.ndarray:
+    """(n,) The few beyond Tukey's outer fence. One blank, graded by mistake, would admit others."""
+    distances = np.log(_unlimited(vectors, 0).unfamiliarity(vectors))
+    low, high, few = np.quantile(distances, [0.25, 0.75, 1 - MOST_LEFT_OUT])
+    return distances > max(few, high + 3 * (high - low))
+
+
+def _roots(vectors: np.ndarray) -> np.ndarray:
+    """Features that seldom fire have long tails, which would loosen the limit."""
+    return np.sign(vectors) * np.sqrt(np.abs(vectors), dtype=np.float32)
+
+
+def _unlimited(vectors: np.ndarray, patients: int) -> Guard:
+    scale = Scale.of(roots := _roots(vectors))
+    scaled = scale(roots)
     n, d = scaled.shape
-    k = min(MOST_AXES, len(set(patients)) // PATIENTS_PER_AXIS, d // 4)
+    k = min(MOST_AXES, patients // PATIENTS_PER_AXIS, d // 4)
     if not k:
         return Guard(scale, np.zeros((d, 0), np.float32), 1.0)
     squares, loadings = linalg.eigh(scaled @ scaled.T, subset_by_index=(n - k, n - 1))

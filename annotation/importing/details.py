@@ -66,7 +66,7 @@ def as_details(file: File, known: Mapping[str, str], attributes: dict[str, str])
 
 
 def describe(
-    project: Project,
+    project: Project | None,
     files: Sequence[File],
     sheet: Sheet | None,
     options: Options,
@@ -88,8 +88,9 @@ def describe(
             if file in tags:
                 override = options.override_tags
                 description.known = with_tags(description.known, tags[file], override=override)
-    _settle_cohorts(project, list(described.values()), options, faults)
-    _settle_splits(project, list(described.values()), faults)
+    if project:  # Screening with a bundle has none.
+        _settle_cohorts(project, list(described.values()), options, faults)
+        _settle_splits(project, list(described.values()), faults)
     faults.refuse_if_any()
     return described
 

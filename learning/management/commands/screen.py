@@ -1,40 +1,111 @@
+from collections.abc import Iterator
 from functools import partial
 from io import FileIO
 from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
+from tqdm import tqdm
 
-from annotation.management.base import RetiloopCommand
-from annotation.protocols.definition import REFERABLE
+from annotation.errors import Refusal
+from annotation.importing.report import counted
+from annotation.management.importing import ImportCommand, options_from
+from annotation.protocols import files as protocols
 from annotation.spreadsheets import csv_lines
-from imaging.folders import find_pictures
 from inference.bundle import BadBundle, Bundle
-from inference.screening import Picture, screen
+from inference.ensemble import embed_jointly
+from inference.screening import NOTICE, Result, Results, screen_vectors
+from learning.placing import place_files
+from methods.examples import REFERABLE, URGENT
+from methods.places import Level
+from methods.recommendations import Point
 
 
-class Command(RetiloopCommand):
-    help = (
-        "Say of each photograph whether a bundle would refer it, as CSV on standard output. "
-        "This is a research tool, not an approved medical device."
-    )
+class Command(ImportCommand):
+    help = f"Screen photographs with a bundle, as CSV on standard output. {NOTICE}"
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("bundle", type=Path)
         parser.add_argument("paths", type=Path, nargs="+", metavar="path", help="file or folder")
+        parser.add_argument("--sheet", type=Path, help="with file, patient, visit, eye or field")
+        parser.add_argument("--pattern", default="", help="such as '{patient}_{eye}{field}'")
+        parser.add_argument(
+            "--level", choices=list(map(str, Level)), default="image", help="what a row is about"
+        )
+        parser.add_argument(
+            "--point", choices=list(map(str, Point)), default="sensitive", help="operating point"
+        )
+        parser.add_argument(
+            "--override-tags", action="store_true", help="where they contradict DICOM, they win"
+        )
+        self.add_sheet_arguments(parser)
 
-    def handle(self, *, bundle: Path, paths: list[Path], **options: Any) -> None:
-        files = [file for path in paths for file in find_pictures(path)]
-        if not files:
-            raise CommandError("There is no JPEG or PNG file there.")
+    def handle(self, *, bundle: Path, paths: list[Path], sheet: Path | None, **flags: Any) -> None:
         try:
             model = Bundle.open(bundle)
         except BadBundle as error:
-            raise CommandError(error) from error
-        results = screen(model, [Picture(partial(FileIO, file)) for file in files]).images
-        rows = (
-            [str(file), each.probabilities.get(REFERABLE), each.recommendation, each.error]
-            for file, each in zip(files, results, strict=True)
-        )
-        for line in csv_lines(["file", "referable_probability", "recommendation", "error"], rows):
+            raise Refusal(str(error)) from error
+        options = options_from(flags)
+        # Grades in the sheet are not read, so any protocol will do.
+        protocol = protocols.load(protocols.built_in_source("icdr"))
+        table = self.open_sheet(sheet, protocol, options) if sheet else None
+        places, notes = place_files(paths, table, options, camera=model.about["camera"])
+        for line in (NOTICE, *_standing(model), *notes):
+            self.stderr.write(line, style_func=str)
+
+        vectors = embed_jointly(model.embedders, (partial(FileIO, file) for file in places))
+        shown = tqdm(vectors, total=len(places), disable=None, leave=False)
+        results = screen_vectors(model, iter(shown), list(places.values()), Point(flags["point"]))
+        others = sorted(model.screener.thresholds[Point.SENSITIVE].keys() - {REFERABLE, URGENT})
+        rows = list(_rows(results, Level(flags["level"]), list(map(str, places)), others))
+        for line in csv_lines(list(rows[0]), (row.values() for row in rows)):
             self.stdout.write(line)
+        if failures := sum(image.error is not None for image in results.images):
+            raise CommandError(
+                f"{failures} of {counted(len(places), 'file')} could not be screened."
+            )
+
+
+def _standing(bundle: Bundle) -> Iterator[str]:
+    about, screener = bundle.about, bundle.screener
+    passed = "passed" if about["passed"] else "has not passed"
+    yield f"Model {about['version']} of the camera {about['camera']} {passed} its project's gate."
+    if not screener.thresholds[Point.SENSITIVE][REFERABLE]:
+        yield "It refers everyone: it had too few referable labels."
+    elif not screener.guard.limit:
+        yield "It clears nobody: it had too few labels to know the camera's photographs by."
+
+
+def _rows(
+    results: Results, level: Level, files: list[str], others: list[str]
+) -> Iterator[dict[str, object]]:
+    """Each row also carries the recommendations of the eye and visit that it is part of."""
+    levels = dict(zip(Level, (results.images, results.eyes, results.visits), strict=True))
+    above: dict[Level, dict[int, Result]] = {
+        each: {picture: result for result in levels[each] for picture in result.pictures}
+        for each in list(Level)[list(Level).index(level) + 1 :]
+    }
+    for result in levels[level]:
+        row: dict[str, object] = {
+            "file" if level == Level.IMAGE else "files": ";".join(
+                files[n] for n in result.pictures
+            ),
+            f"{REFERABLE}_probability": result.probabilities.get(REFERABLE),
+            **_decision(result),
+            **dict(list(result.place._asdict().items())[: 2 + len(above)]),
+        }
+        for name, wholes in above.items():
+            row |= _decision(wholes[result.pictures[0]], f"{name}_")
+        row |= {f"{target}_probability": result.probabilities.get(target) for target in others}
+        if level == Level.IMAGE:
+            row |= {"unfamiliarity": result.unfamiliarity, "error": result.error}
+        yield row
+
+
+def _decision(result: Result, prefix: str = "") -> dict[str, object]:
+    urgent = "yes" if result.urgent else "no"
+    return {
+        f"{prefix}recommendation": result.recommendation,
+        f"{prefix}urgent": urgent if URGENT in result.probabilities else "unknown",
+        f"{prefix}lack": result.lack,
+    }

@@ -1,0 +1,61 @@
+"""The patient, visit, eye and field of files on disk, read as an import would read them."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from django.utils.text import slugify
+
+from annotation.errors import Refusal
+from annotation.importing.columns import Sheet
+from annotation.importing.details import describe
+from annotation.importing.names import File
+from annotation.importing.options import Options
+from annotation.importing.report import Outcome, Report, counted
+from imaging.decode import UnreadablePicture
+from imaging.folders import find_pictures
+from imaging.tags import HEAD, Tags, read_tags
+from methods.places import Place
+
+
+def place_files(
+    paths: list[Path], sheet: Sheet | None, options: Options, *, camera: str
+) -> tuple[dict[Path, Place], list[str]]:
+    """Each picture under these paths, once, and what the user should be told. No database."""
+    files: dict[Path, tuple[Path, File]] = {}
+    for path in paths:
+        root = path if path.is_dir() else path.parent
+        for found in find_pictures(path):
+            name = File(found.relative_to(root).as_posix(), root.resolve().as_posix())
+            files.setdefault(found.resolve(), (found, name))
+    if not files:
+        raise Refusal("There is no picture there.")
+    report = Report()
+    tags = {name: found for path, name in files.values() if (found := _tags(path)).details}
+    described = describe(None, [name for _, name in files.values()], sheet, options, report, tags)
+
+    places = {}
+    for path, name in files.values():
+        known = described[name].known if name in described else {}
+        if slugify(known.get("camera", camera), allow_unicode=True) != camera:
+            raise Refusal(
+                f"{path} is from the camera {known['camera']}, and the bundle is for {camera}."
+            )
+        places[path] = Place(*(known.get(subject, "") for subject in Place._fields))
+
+    notes = []
+    if absent := report.counts[Outcome.NO_PHOTOGRAPH]:
+        notes.append(f"Not among the files: those of {counted(absent, 'row')} of the sheet.")
+    if alone := sum(not (place.patient and place.eye) for place in places.values()):
+        notes.append(
+            f"No patient or no eye is known of {counted(alone, 'file')}, and a visit is cleared "
+            "only with both eyes. --sheet or --pattern gives them."
+        )
+    return places, notes
+
+
+def _tags(path: Path) -> Tags:
+    """Less the camera, for which people have their own names. Screening reports a bad file."""
+    with suppress(OSError, UnreadablePicture), path.open("rb") as file:
+        details = read_tags(file.read(HEAD)).details
+        return Tags({subject: text for subject, text in details.items() if subject != "camera"})
+    return Tags()

@@ -1,0 +1,96 @@
+"""From a round on drawn pictures, through a downloaded bundle, to the `screen` command."""
+
+import csv
+import io
+import shutil
+from dataclasses import asdict
+
+import pytest
+from django.core.management import CommandError, call_command
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from annotation.models import AuditEntry, Photograph
+from imaging.drawing import draw_fundus
+from inference.bundle import Bundle
+from inference.network import BackboneUnavailable
+from inference.recipe import Recipe
+from learning import bundles
+from learning.predictions import predict
+from methods.places import Level
+from tests.support.cast import NORMAL, SEVERE, run_jobs
+
+
+def screen(*arguments):
+    out, err = io.StringIO(), io.StringIO()
+    with CaptureQueriesContext(connection) as queries:
+        call_command("screen", *arguments, stdout=out, stderr=err)
+    assert not queries
+    return list(csv.DictReader(io.StringIO(out.getvalue()))), err.getvalue()
+
+
+def download(study, version, path):
+    address = f"versions/{version.pk}/bundle/"
+    assert [study.maria.get(address).status_code for _ in range(2)] == [202, 202]
+    run_jobs()
+    path.write_bytes(study.maria.get(address).getvalue())
+    return Bundle.open(path)
+
+
+def test_a_downloaded_bundle_decides_as_the_server_does(clinic, study, tmp_path):
+    clinic.plan(recipes=[asdict(Recipe("resnet18.a1_in1k", size=96))])
+    (folder := tmp_path / "clinic").mkdir()
+    for seed in range(20):
+        patient, eye, sick = f"p{seed // 2}", ["right", "left"][seed % 2], seed % 6 < 3
+        picture = draw_fundus(seed=seed, dr=3 * sick, size=128)
+        photograph = study.add(picture, patient=patient, eye=eye)
+        clinic.grade(photograph.pk, SEVERE if sick else NORMAL)
+        shutil.copy(photograph.original.path, folder / f"{patient}_{['OD', 'OS'][seed % 2]}.jpg")
+    version = clinic.run_round().version
+    file = tmp_path / "bundle"
+    assert download(study, version, file).about["gate"] is None
+    study.maria.post(f"versions/{version.pk}/gate/")
+    about = download(study, version, file).about
+    assert (about["passed"], about["gate"]["verdict"]) == (False, "more_patients")
+    assert AuditEntry.objects.filter(action="model.exported", actor="maria").count() == 2
+
+    server = predict(version, Photograph.objects.all())
+    rows, said = screen(file, folder, "--pattern", "{patient}_{eye}")
+    assert "not an approved medical device" in said
+    assert "has not passed" in said
+    for column, expected in (
+        ("referable_probability", server.probabilities["referable"]),
+        ("unfamiliarity", server.opinions.unfamiliarity),
+    ):
+        assert [float(row[column]) for row in rows] == pytest.approx(expected, abs=1e-5)
+    for level, prefix in zip(Level, ("", "eye_", "visit_"), strict=True):
+        outcomes = server.at(level)
+        expected = outcomes.recommendations[outcomes.units].tolist()
+        assert [row[f"{prefix}recommendation"] for row in rows] == expected
+        assert {"refer", "routine"} <= set(expected)
+    assert {row["urgent"] for row in rows} == {"unknown"}
+
+    clear = next(row["patient"] for row in rows if row["visit_recommendation"] == "routine")
+    files, sheet = sorted(folder.glob(f"{clear}_*")), tmp_path / "sheet.csv"
+    lines = [f"{files[0].name};=7;2024-01-05;R;eidon", f"{files[1].name};=7;2025-01-05;L;eidon"]
+    sheet.write_text("\n".join(["Image name;Patient ID;Visit;Laterality;Camera", *lines]))
+    visits, _ = screen(file, *files, "--sheet", sheet, "--level", "visit")
+    assert [(row["patient"], row["recommendation"], row["lack"]) for row in visits] == [
+        ("'=7", "retake", "missing_eye")
+    ] * 2
+    sheet.write_text(sheet.read_text().replace("eidon", "Nidek"))
+    with pytest.raises(CommandError, match="from the camera Nidek, and the bundle is for eidon"):
+        screen(file, *files, "--sheet", sheet)
+
+
+def test_a_bundle_that_cannot_be_made_says_why_and_is_tried_again(clinic, study, monkeypatch):
+    def unavailable(version):
+        raise BackboneUnavailable("No weights.")
+
+    clinic.add(6, graded=True)
+    address = f"versions/{clinic.run_round().version.pk}/bundle/"
+    monkeypatch.setattr(bundles, "bundle_of", unavailable)
+    study.maria.get(address)
+    run_jobs()
+    assert "No weights." in study.maria.get(address).json()["detail"]
+    assert study.maria.get(address).status_code == 202
