@@ -3,6 +3,7 @@
 Run inside a site, as `site.python("from benchmarks.large_project import build; build(1000)")`.
 """
 
+from django.core.management.color import no_style
 from django.db import connection, transaction
 
 from annotation.models import (
@@ -45,14 +46,21 @@ def build(count, *, graded=5, half_read=1, queued=True):
                 f"WITH RECURSIVE copies(k) AS "
                 f"(SELECT 1 UNION ALL SELECT k + 1 FROM copies WHERE k < {count // TEMPLATE - 1}) "
                 f"SELECT {', '.join(map(_in_copy, fields))} "
-                f"FROM copies CROSS JOIN (SELECT * FROM {model._meta.db_table}) AS row"
+                f"FROM copies CROSS JOIN (SELECT * FROM {model._meta.db_table}) AS source"
             )
+        for statement in connection.ops.sequence_reset_sql(no_style(), COPIED):
+            cursor.execute(statement)
+        if connection.vendor == "postgresql":
+            cursor.execute("ANALYZE")  # As its autovacuum would have, while the project grew.
 
 
 def _in_copy(field):
     """The SQL for this column's value in copy number k."""
-    column = f'row."{field.column}"'
+    column = f'source."{field.column}"'
     refers_to = field.model if field.primary_key else field.related_model
+    sqlite = connection.vendor == "sqlite"
+    if refers_to is Assignment and not sqlite:
+        return f"md5(k || {column}::text)::uuid"
     if refers_to is Assignment:
         return f"printf('%08x', k * 2654435761 % 4294967296) || substr({column}, 9)"
     if refers_to in COPIED:
@@ -60,5 +68,5 @@ def _in_copy(field):
     if field.name in ("fingerprint", "identifier", "name"):
         return f"k || '-' || {column}"
     if field.name in ("draw", "group"):
-        return "abs(random() / 2)"
+        return "abs(random() / 2)" if sqlite else "random() * 2 ^ 62"
     return column

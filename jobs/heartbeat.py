@@ -54,10 +54,9 @@ def report_alive(role: str, pid: int | None = None) -> None:
 def broker_answers() -> bool:
     try:
         with current_app.connection_for_write() as broker:
-            broker.channel()  # Which pings Redis.
+            return bool(broker.default_channel)  # Opening it pings Redis.
     except Exception:  # Each transport has errors of its own.
         return False
-    return True
 
 
 def hindrance() -> str:

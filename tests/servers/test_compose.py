@@ -19,7 +19,16 @@ from tests.support import services
 from tests.support.cast import NORMAL
 from tests.support.compose import DOCKERFILE, SECRETS, Stack, configure, fresh_secrets
 from tests.support.importing import picture
-from tests.support.serving import ended, grade, signed_in, start_round, start_together, tokens
+from tests.support.serving import (
+    ended,
+    grade,
+    import_zip,
+    preview,
+    signed_in,
+    start_round,
+    start_together,
+    tokens,
+)
 from tests.support.site import ROOT, wait_for
 
 BACKBONE = "resnet18.a1_in1k"
@@ -93,21 +102,6 @@ def graded(stack):
     return [pk for [pk] in query(stack, f"{sql} ON r.id = reading_id ORDER BY g.id") if pk]
 
 
-def upload(api, camera, count):
-    for number in range(count):
-        fields = {"camera": camera, "split": "train"}
-        files = {"file": (f"{number}.jpg", picture(f"{camera}{number}"))}
-        assert api.post("projects/study/photographs/", data=fields, files=files).status_code == 201
-
-
-def preview(api):
-    """A short job."""
-    sheet = {"sheet": ("visits.csv", "file,visit\na.jpg,1\n")}
-    reply = api.post("projects/study/imports/", data={"kind": "details"}, files=sheet)
-    assert reply.status_code == 202, reply.text
-    return f"projects/study/imports/{reply.json()['id']}/"
-
-
 @pytest.mark.parametrize("missing", SECRETS)
 def test_the_file_has_no_default_secret(compose, tmp_path, missing):
     settings = fresh_secrets() | {"RETILOOP_URL": "https://eyes.example.org", missing: ""}
@@ -156,7 +150,7 @@ def test_a_round_without_its_backbone_says_so_and_goes_on_once_it_is_carried_in(
 
 
 def test_two_workers_share_a_pool_and_one_takes_over_when_the_other_dies(stack, people, weights):
-    upload(people.maria, "nidek", 60)
+    assert ended(people.maria, import_zip(people.maria, "nidek", 44))["status"] == "done"
     address = start_round(people.maria, "nidek")
     parts = "SELECT status, worker, deaths FROM jobs_job WHERE whole_id IS NOT NULL"
     names = {f":{worker.server.pid}": worker for worker in stack.long}
@@ -171,7 +165,7 @@ def test_two_workers_share_a_pool_and_one_takes_over_when_the_other_dies(stack, 
     round = ended(people.maria, address)
     victim.start()
 
-    assert (round["status"], round["notes"]["embed"]) == ("done", "Embedded 60 new photographs.")
+    assert (round["status"], round["notes"]["embed"]) == ("done", "Embedded 44 new photographs.")
     assert max(deaths for *_, deaths in query(stack, parts)) >= 1
     assert {name.partition("/")[0] for name in stack.s3.names()} >= {"originals", "embeddings"}
     assert not any((each.home / "files").exists() for each in stack.containers.values())

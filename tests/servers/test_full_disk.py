@@ -10,8 +10,8 @@ import pytest
 
 from tests.support.cast import NORMAL
 from tests.support.importing import picture
-from tests.support.serving import ended, grade, signed_in, tokens
-from tests.support.site import Site, wait_for
+from tests.support.serving import ended, grade, preview, signed_in, tokens
+from tests.support.site import ROOT, Site, wait_for
 
 STUDY = """
     from tests.support.cast import ROLES, Study
@@ -28,8 +28,8 @@ def site(need, tmp_path):
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
         need(holder.stdout.readline(), "leave to mount a tmpfs in a user namespace")
         with Site(disk, RETILOOP_SILENCE_SECONDS="6") as site:
-            enter = ["nsenter", f"--target={holder.pid}", "-Um", "--preserve-credentials", "--wd=."]
-            site.program[:0] = enter
+            enter = ["nsenter", f"--target={holder.pid}", "--user", "--mount"]
+            site.program[:0] = [*enter, "--preserve-credentials", "env", f"--chdir={ROOT}"]
             site.ballast = Path(f"/proc/{holder.pid}/root{disk}/ballast")
             yield site.serve()
 
@@ -73,7 +73,5 @@ def test_a_filling_disk_refuses_files_first_then_says_so_to_graders_and_loses_no
     acknowledged.append(grade(alice))
     assert upload().status_code == 201
     assert len(maria.get("projects/study/consensus/").json()["results"]) == len(acknowledged)
-    sheet = {"sheet": ("visits.csv", "file,visit\nnew.jpg,1\n")}
-    job = maria.post("projects/study/imports/", data={"kind": "details"}, files=sheet).json()
-    assert ended(maria, f"projects/study/imports/{job['id']}/")["status"] == "done"
+    assert ended(maria, preview(maria))["status"] == "done"
     wait_for(lambda: maria.get("/readyz").json() == {"ready": True, "detail": ""})

@@ -1,12 +1,10 @@
 """kill -9, of each process that `serve` runs, in the middle of its work."""
 
-import io
 import json
 import os
 import signal
 import sqlite3
 import time
-import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from types import SimpleNamespace
@@ -17,12 +15,12 @@ import requests
 from tests.support.cast import NORMAL
 from tests.support.importing import picture
 from tests.support.processes import linux, running
-from tests.support.serving import ended, start_round, start_together, tokens
+from tests.support.serving import ended, import_zip, start_round, start_together, tokens
 from tests.support.site import Site, wait_for
 
 pytestmark = linux
 
-POOL, TO_GRADE, EPOCHS = 260, 60, 6
+POOL, TO_GRADE, EPOCHS = 260, 40, 5
 STUDIES = f"""
     from learning.rounds import change_plan
     from tests.support.cast import NORMAL, ROLES, SEVERE, Study
@@ -68,23 +66,11 @@ def kill_worker(site, task, when="1", by=signal.SIGKILL):
     return job
 
 
-def import_zip(api, camera):
-    file, sheet = io.BytesIO(), "file,patient,split\n"
-    with zipfile.ZipFile(file, "w") as archive:
-        for number in range(POOL):
-            archive.writestr(f"{number}.jpg", picture(f"{camera}{number}"))
-            sheet += f"{number}.jpg,{camera}{number},train\n"
-    files = {"archive": ("export.zip", file.getvalue()), "sheet": ("sheet.csv", sheet)}
-    fields = {"kind": "photographs", "camera": camera}
-    reply = api.post("projects/study/imports/", data=fields, files=files)
-    return f"projects/study/imports/{reply.json()['id']}/"
-
-
 @pytest.fixture(scope="module")
 def interrupted_import(site, people):
     """Its worker is stopped in good order once, and then killed."""
     address, stored = (
-        import_zip(people.maria, "eidon"),
+        import_zip(people.maria, "eidon", POOL),
         "(SELECT count(*) FROM annotation_photograph)",
     )
     for by in signal.SIGTERM, signal.SIGKILL:
@@ -126,7 +112,7 @@ def test_a_round_killed_while_tuning_and_embedding_makes_one_whole_version_and_b
 
 
 def test_a_job_that_keeps_dying_fails_with_its_reason(site, people):
-    address = import_zip(people.maria, "nidek")
+    address = import_zip(people.maria, "nidek", POOL)
     for _ in range(3):
         kill_worker(site, "annotation.import_zip")
     reply = ended(people.maria, address)

@@ -1,11 +1,14 @@
 """A small study on a real site, and waiting for its rounds."""
 
+import io
 import re
 import textwrap
 import threading
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
 from tests.support.cast import NORMAL
+from tests.support.importing import picture
 from tests.support.site import PASSWORD, Api, wait_for
 
 DRAWN_STUDY = """
@@ -82,3 +85,24 @@ def start_together(managers, project="study", camera="eidon"):
 
     with ThreadPoolExecutor(len(managers)) as threads:
         return sorted(threads.map(start, managers), key=lambda reply: reply.status_code)
+
+
+def import_zip(api, camera, count):
+    file, sheet = io.BytesIO(), "file,patient,split\n"
+    with zipfile.ZipFile(file, "w") as archive:
+        for number in range(count):
+            archive.writestr(f"{number}.jpg", picture(f"{camera}{number}"))
+            sheet += f"{number}.jpg,{camera}{number},train\n"
+    files = {"archive": ("export.zip", file.getvalue()), "sheet": ("sheet.csv", sheet)}
+    fields = {"kind": "photographs", "camera": camera}
+    reply = api.post("projects/study/imports/", data=fields, files=files)
+    return f"projects/study/imports/{reply.json()['id']}/"
+
+
+def preview(api):
+    """Start a short job, which reads a stored file. Returns its address."""
+    fields = {"kind": "photographs", "camera": "eidon", "dry_run": True}
+    files = {"names": ("names.txt", "a.jpg"), "sheet": ("visits.csv", "file,visit\na.jpg,1\n")}
+    reply = api.post("projects/study/imports/", data=fields, files=files)
+    assert reply.status_code == 202, reply.text
+    return f"projects/study/imports/{reply.json()['id']}/"
