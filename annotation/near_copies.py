@@ -5,7 +5,7 @@ from annotation.models.photographs import FiledSketch
 from annotation.splits import keep_together
 from imaging.sketch import Sketch
 
-MOST_COMPARED = 200
+MOST_COMPARED = 1000
 
 
 def find_near_copies(project: Project, sketch_data: bytes) -> list[Photograph]:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from datetime import date
+from datetime import date, timedelta
 
 from dateutil import parser
 
@@ -25,6 +25,9 @@ WORDS: dict[str, dict[str, str]] = {
 
 _TIME = r"(?:[ T]\d{1,2}:\d\d.*)?"
 _YEAR_FIRST = re.compile(rf"(\d{{4}})[-/.](\d\d?)[-/.](\d\d?){_TIME}")
+_COMPACT = re.compile(r"(19\d\d|20\d\d)(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
+_SERIAL = re.compile(r"(\d{5})([.,]\d+)?")
+_SERIAL_EPOCH = date(1899, 12, 30)
 _YEAR_LAST = re.compile(rf"(\d\d?)[-/.](\d\d?)[-/.](\d{{4}}|\d\d){_TIME}")
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _MONTH_NAMED = re.compile(rf"(\d\d?[- ]{_MONTH}|{_MONTH} \d\d?),?[- ](\d{{4}}|\d\d)", re.I)
@@ -50,9 +53,15 @@ def told(options: Options, subject: str) -> dict[str, str]:
 
 
 class DetailReader:
-    """`visits` are all of the import's, because one date can settle the order of the others."""
+    """`visits` are all of the import's, because one date can settle the order of the others.
 
-    def __init__(self, options: Options, visits: Iterable[str] = ()) -> None:
+    Where they are `known_dates`, a bare number is a spreadsheet's count of days, and no label.
+    """
+
+    def __init__(
+        self, options: Options, visits: Iterable[str] = (), *, known_dates: bool = False
+    ) -> None:
+        self._known_dates = known_dates
         self._told = {subject: told(options, subject) for subject in options.values}
         self._order = options.dates or _order_shown(visits)
 
@@ -76,8 +85,10 @@ class DetailReader:
     def _visit(self, text: str) -> str:
         """A date in ISO form, so that two spellings of one day are one visit."""
         try:
-            if parts := _YEAR_FIRST.fullmatch(text):
+            if parts := _YEAR_FIRST.fullmatch(text) or _COMPACT.fullmatch(text):
                 return date(*map(int, parts.groups())).isoformat()
+            if self._known_dates and (parts := _SERIAL.fullmatch(text)):
+                return (_SERIAL_EPOCH + timedelta(int(parts[1]))).isoformat()
             if _MONTH_NAMED.fullmatch(text):
                 return parser.parse(text, dayfirst=True).date().isoformat()
             if parts := _YEAR_LAST.fullmatch(text):

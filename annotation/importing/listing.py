@@ -11,7 +11,7 @@ from annotation.importing.columns import Sheet
 from annotation.importing.faults import Faults
 from annotation.importing.names import File, Matcher
 from annotation.importing.report import Outcome, Report
-from annotation.importing.tables import Row
+from annotation.importing.tables import Row, key
 from annotation.models import FileName, Project
 from annotation.photographs import find_camera
 
@@ -41,7 +41,8 @@ def stored_files(project: Project, camera: str) -> list[File]:
 def read_details(
     sheet: Sheet, subjects: Sequence[str], faults: Faults
 ) -> Iterator[tuple[Row, dict[str, str]]]:
-    reader = DetailReader(sheet.options, sheet.texts("visit"))
+    dates = any("date" in key(column.heading).split("_") for column in sheet.about("visit"))
+    reader = DetailReader(sheet.options, sheet.texts("visit"), known_dates=dates)
     present = [subject for subject in subjects if subject in sheet.single]
     for row in sheet.rows:
         details = {}

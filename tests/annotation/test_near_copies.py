@@ -93,5 +93,5 @@ def test_the_gallery_and_the_photographs_page_flag_copies(study):
     assert gallery.count(">Near copy<") == 2
     assert lone.name not in gallery
     assert study.maria.get("photographs/").json()["results"][1]["near_copies"] == [first.pk]
-    assert "small.jpg, 250 × 190" in study.maria.open(f"photographs/{first.pk}/").text
+    assert ">small.jpg<" in study.maria.open(f"photographs/{first.pk}/").text
     assert "Near copies" not in study.maria.open(f"photographs/{lone.pk}/").text

@@ -62,6 +62,8 @@ FORMS = {
     "day first": changed("2024-03-25", "25/03/2024", "2024-02-01", "1/2/24"),
     "month first": changed("2024-03-25", "3/25/2024 9:30", "2024-02-01", "2/1/2024 14:02"),
     "named months": changed("2024-03-25", "25-Mar-24", "2024-02-01", '"February 1, 2024"'),
+    "compact dates": changed("2024-03-25", "20240325", "2024-02-01", "20240201"),
+    "day numbers": changed("visit", "Visit date", "2024-03-25", "45376", "2024-02-01", "45323.5"),
     "pasted together": changed("b.jpg", "file,patient,visit,eye,dr,dme\nb.jpg"),
     "workbook": saved(workbook()),
 }
