@@ -108,7 +108,7 @@ def bad_restores(good):
     attempt("later version")
     attempt("no file", settings.HOME / "absent.tar")
     with patch.object(Folder, "_save", fill_disk_at_the_originals):
-        attempt("disk full")
+        attempt("disk full", good)
     said["nothing to back up"] = refusal("backup", settings.HOME)
     run("restore", good)
     said["not empty"] = refusal("restore", good)

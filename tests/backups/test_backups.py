@@ -1,20 +1,19 @@
 """Backups of the newest release's study, on real databases and file stores."""
 
-import hashlib
 import json
 import shutil
 import tarfile
-from pathlib import Path
 
 import pytest
 
 from tests.support import services
+from tests.support.contents import unmigrated
 from tests.support.site import ROOT, Site
 
 
-def play(site, scene, *arguments):
+def play(site, scene, *arguments, migrated=False):
     code = f"from tests.backups.scenes import {scene}; {scene}(*{list(map(str, arguments))!r})"
-    return json.loads(site.python(code))
+    return json.loads(site.python(code) if migrated else unmigrated(site, code))
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +22,7 @@ def original(tmp_path_factory):
     folder = tmp_path_factory.mktemp("original")
     site = Site(shutil.copytree(max(ROOT.glob("tests/releases/*/home")), folder / "home"))
     site.backup = folder / "backup.tar"
-    site.contents = play(site, "first_backup", site.backup)
+    site.contents = play(site, "first_backup", site.backup, migrated=True)
     return site
 
 
@@ -41,7 +40,8 @@ def test_a_study_moves_to_postgresql_and_s3_and_back_unchanged(original, need, t
     weed = need(shutil.which("weed"), "SeaweedFS's weed on PATH")
     with services.PostgreSQL(programs) as database, services.S3(weed) as bucket:
         large = Site(tmp_path / "large", DATABASE_URL=database, **bucket)
-        assert play(large, "restore", original.backup, tmp_path / "back.tar") == original.contents
+        moved = play(large, "restore", original.backup, tmp_path / "back.tar", migrated=True)
+        assert moved == original.contents
         assert not (large.home / "files").exists()
     # The files are there already, as when only the database moves.
     small = Site(tmp_path / "small")
@@ -87,10 +87,15 @@ def test_a_backup_tells_deleted_files_from_lost_ones_and_restores_with_later_mod
 def test_verify_names_each_file_that_is_changed_or_missing(original, tmp_path):
     site = Site(shutil.copytree(original.home, tmp_path / "home"))
     files = site.home / "files"
-    changed = [next(files.glob(f"{kind}/**/*.*")) for kind in ("originals", "embeddings", "models", "tunings")]
+    changed = [
+        next(files.glob(f"{kind}/**/*.*"))
+        for kind in ("originals", "embeddings", "models", "tunings")
+    ]
     for path in changed:
         path.write_bytes(path.read_bytes()[::-1])
-    (missing := next(path for path in files.glob("originals/**/*.*") if path not in changed)).unlink()
+    (
+        missing := next(path for path in files.glob("originals/**/*.*") if path not in changed)
+    ).unlink()
     done = site.run("verify", check=False)
     found = sorted(tuple(line.split(" ")[:2]) for line in done.stdout.splitlines())
     expected = [("Changed:", path) for path in changed] + [("Missing:", missing)]

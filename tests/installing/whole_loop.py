@@ -33,7 +33,10 @@ def open_pages(site):
 
 def read_all(api, stage):
     count = 0
-    while count < 3 and (given := api.post("projects/demo/queue/next/", json={"stage": stage}).json())["id"]:
+    while (
+        count < 3
+        and (given := api.post("projects/demo/queue/next/", json={"stage": stage}).json())["id"]
+    ):
         assert api.get(given["picture"]).headers["Content-Type"] == "image/jpeg"
         api.post(f"assignments/{given['id']}/grade/", json={"answers": ANSWERS}).raise_for_status()
         count += 1

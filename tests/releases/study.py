@@ -19,9 +19,20 @@ from annotation.people import add_token
 from annotation.queue.managing import queue_photographs
 from imaging.drawing import draw_fundus
 from jobs.models import Job
-from learning.models import Tuning
+from learning.models import ModelVersion, Tuning
+from learning.promotion import promote
+from learning.reports import start_report
 from learning.rounds import change_plan
-from tests.support.cast import MILD, NORMAL, PROLIFERATIVE, SEVERE, UNGRADABLE, Study, run_jobs
+from tests.support.cast import (
+    MILD,
+    NORMAL,
+    PROLIFERATIVE,
+    SEVERE,
+    UNGRADABLE,
+    Study,
+    as_file,
+    run_jobs,
+)
 from tests.support.contents import contents
 
 BACKBONE = {"backbone": "resnet18.a1_in1k", "size": 64}
@@ -40,6 +51,7 @@ def build(bundle):
 
     _run_round(study, recipes=[BACKBONE | {"stage": 1}], batch_size=1)
     call_command("export_model", "study", bundle, camera="eidon")
+    _put_to_use(study, ModelVersion.objects.get())
     _fine_tune(study)
 
     add_token(actor=None, user=study.maria.user)
@@ -67,6 +79,18 @@ def _run_round(study, **plan):
     run_jobs()
     ended = study.maria.get(f"rounds/{started['id']}/").json()
     assert ended["status"] == "done", ended
+
+
+def _put_to_use(study, model):
+    """A snapshot, a report, and a screening."""
+    assert study.maria.post("snapshots/", {"name": "First", "format": "csv"}).status_code < 300
+    start_report(actor=study.maria.user, version=model)
+    promote(actor=study.maria.user, version=model, reason="It is only an example.")
+    upload = {"camera": "eidon", "files": [as_file(draw_fundus(seed=99, size=96))]}
+    upload["files"][0].name = "new.jpg"
+    assert study.maria.post("screenings/", upload, format="multipart").status_code < 300
+    run_jobs()
+    assert not Job.objects.exclude(status="done")
 
 
 def _fine_tune(study):
@@ -120,6 +144,7 @@ def open_everything(bundle):
     client = Client()
     client.force_login(User.objects.get(username="maria"), settings.AUTHENTICATION_BACKENDS[-1])
     pages = ["", "quality/", "audit/", "cameras/1/", "photographs/36/", "photographs/36/picture/"]
+    pages += ["export/", "reports/1/", "screenings/1/"]
     for page in pages:
         assert client.get(f"/projects/study/{page}").status_code == 200, page
     again = settings.HOME / "again.safetensors"

@@ -27,7 +27,10 @@ def test_a_data_folder_and_a_bundle_open_whole(release, tmp_path):
     site = Site(shutil.copytree(release / "home", tmp_path / "home"))
     bundle = str(release / "model.safetensors")
     code = f"from tests.releases.study import open_everything; open_everything({bundle!r})"
-    found, expected = json.loads(site.python(code)), json.loads((release / "expected.json").read_text())
+    found, expected = (
+        json.loads(site.python(code)),
+        json.loads((release / "expected.json").read_text()),
+    )
     assert_whole(found, expected)
     # Processors round differently.
     assert found["probabilities"] == pytest.approx(expected["probabilities"], abs=0.02)

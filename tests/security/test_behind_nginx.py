@@ -5,7 +5,6 @@ import re
 import shutil
 import sqlite3
 import subprocess
-import sys
 import zipfile
 from contextlib import closing
 
@@ -114,8 +113,10 @@ def test_a_large_upload_arrives_and_an_export_streams(site, maria):
     with zipfile.ZipFile(archive := io.BytesIO(), "w") as files:
         files.writestr("large.jpg", bytes(30_000_000))
     upload = {"archive": ("photographs.zip", archive.getvalue())}
-    reply = maria.post("/api/v1/projects/study/imports/", data={"kind": "photographs"}, files=upload)
-    assert reply.status_code == 201, reply.text
+    reply = maria.post(
+        "/api/v1/projects/study/imports/", data={"kind": "photographs"}, files=upload
+    )
+    assert reply.status_code == 202, reply.text
     [stored] = (path for path in site.home.glob("files/imports/**/*") if path.is_file())
     assert stored.read_bytes() == archive.getvalue()
 

@@ -10,11 +10,15 @@ from django.db import models, transaction
 from django.db.models import F, Value
 from django.db.models.functions import Concat
 
-from annotation.models import AuditEntry, Photograph
+from annotation.models import AuditEntry, Photograph, Split
 from annotation.protocols.files import built_in_source
+from jobs.models import Job, Status
+from learning.models import ModelVersion
+from learning.reports import start_report
 from tests.frontend.test_routes import World, routes
+from tests.learning.conftest import Clinic
 from tests.support import cast
-from tests.support.cast import NORMAL, SEVERE, Study
+from tests.support.cast import NORMAL, SEVERE, Study, run_jobs
 from tests.support.site import ROOT
 
 MARKUP = "\"'></script></title></textarea><mk mk=1>"
@@ -83,19 +87,29 @@ def is_markup(reply):
 def world(db, monkeypatch):
     monkeypatch.setattr(cast, "built_in_source", marked_protocol)
     study = Study()
+    clinic = Clinic(study)
+    for split in (Split.TRAIN, Split.VALIDATION, Split.TEST):
+        clinic.add(12, graded=True, split=split)
+    model = clinic.run_round().version
     world = World(study)
+    ModelVersion.objects.update(evaluation=model.evaluation)
     study.alice.grade(NORMAL, comment=MARKUP)
     study.bob.grade(SEVERE, comment=MARKUP)
     study.carol.grade(SEVERE, comment=MARKUP)
+    Job.objects.ready().update(status=Status.CANCELLED)
+    mark_every_name()
+    snapshot = study.maria.post("snapshots/", {"name": MARKUP, "format": "csv"}).json()
+    report = start_report(actor=study.maria.user, version=ModelVersion.objects.get(pk=model.pk))
+    run_jobs()
+    world.values |= {"version_id": model.pk, "report_id": report.pk, "snapshot_id": snapshot["id"]}
     world.addresses = [world.address(name, parameters) for name, parameters in routes()]
     return world
 
 
 def test_markup_stays_text_and_no_page_needs_more_than_the_policy_allows(world):
-    mark_every_name()
     injected, inline, showing = [], [], set()
     for person in ("root", "carol"):
-        pages = [address for address in world.addresses if not address.startswith("/api/")]
+        pages = [each for each in world.addresses if "/api/" not in each or "report" in each]
         for address, reply, text in walk(world.clients[person], pages):
             page = Page(text)
             injected += [address] * page.injected
@@ -107,6 +121,7 @@ def test_markup_stays_text_and_no_page_needs_more_than_the_policy_allows(world):
                 showing.add(urlsplit(address).path)
     assert (injected, inline) == ([], [])
     assert len(showing) >= 15
+    assert f"/projects/study/reports/{world.values['report_id']}/" in showing
 
 
 def test_no_script_writes_markup():
@@ -120,7 +135,7 @@ def test_every_picture_and_download_is_in_the_audit_trail(world):
     for address in world.addresses:
         person = "alice" if "/assignments/" in address else "maria"
         with transaction.atomic():
-            entries = AuditEntry.objects.filter(actor=person)
+            entries = AuditEntry.objects.filter(actor__startswith=person)
             before, reply = entries.count(), world.clients[person].get(address)
             picture = reply.get("Content-Type") in ("image/jpeg", "image/png")
             if picture or "attachment" in reply.get("Content-Disposition", ""):

@@ -5,9 +5,6 @@ import warnings
 import pytest
 
 from annotation.models import Patient
-from jobs.dispatch import enqueue
-from jobs.registry import find_task
-from jobs.runner import run_job
 from retiloop.logs import DiscreetFormatter
 
 PATIENT = "HN-90210"
@@ -23,7 +20,9 @@ def log(monkeypatch):
     assert PATIENT not in handler.stream.getvalue()
 
 
-def test_a_failed_request_logs_its_route_and_frames_but_no_address_or_message(study, log, monkeypatch):
+def test_a_failed_request_logs_its_route_and_frames_but_no_address_or_message(
+    study, log, monkeypatch
+):
     def fail(*arguments):
         try:
             open(f"/nowhere/{PATIENT}.jpg")  # noqa: PTH123, SIM115

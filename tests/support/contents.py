@@ -2,10 +2,14 @@
 
 import hashlib
 import json
+import subprocess
+import sys
 from contextlib import suppress
 
 from django.apps import apps
 from django.core.files.storage import default_storage
+
+from tests.support.site import ROOT
 
 PASSING = ("sessions.", "contenttypes.", "auth.permission")
 
@@ -31,3 +35,16 @@ def contents():
         with default_storage.open(name) as file:
             found[name] = hashlib.sha256(file.read()).hexdigest()
     return json.loads(json.dumps(found, default=str))
+
+
+def unmigrated(site, code):
+    """As `site.python`, without first making tables that a restore would only drop."""
+    done = subprocess.run(
+        [sys.executable, "-c", f"import django; django.setup(); {code}"],
+        env=site.environment | {"DJANGO_SETTINGS_MODULE": "retiloop.settings"},
+        cwd=ROOT,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout

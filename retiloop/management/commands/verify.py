@@ -5,7 +5,6 @@ from django.core.management.base import CommandParser
 from tqdm import tqdm
 
 from annotation.errors import Refusal
-from annotation.hashed_files import hash_in
 from annotation.management.base import RetiloopCommand
 from retiloop.backups.archive import check_whole, read_manifest
 from retiloop.backups.files import fault_of, files_of
