@@ -2,6 +2,7 @@
 
 import re
 from html.parser import HTMLParser
+from unittest.mock import patch
 from urllib.parse import urljoin, urlsplit
 
 import pytest
@@ -27,6 +28,8 @@ FREE_TEXT = {
     *("comment", "skip_comment", "note", "reason", "description"),
 }
 MOST_PAGES = 250
+
+pytestmark = pytest.mark.django_db
 
 
 class Page(HTMLParser):
@@ -83,10 +86,17 @@ def is_markup(reply):
     return reply.get("Content-Type", "").startswith(("text/html", "image/svg"))
 
 
-@pytest.fixture
-def world(db, monkeypatch):
-    monkeypatch.setattr(cast, "built_in_source", marked_protocol)
-    study = Study()
+@pytest.fixture(scope="module")
+def world(django_db_setup, django_db_blocker):
+    with django_db_blocker.unblock(), transaction.atomic():
+        yield marked_world()
+        transaction.set_rollback(True)
+
+
+def marked_world():
+    """One of everything, with a real model, report and snapshot in place of the empty ones."""
+    with patch.object(cast, "built_in_source", marked_protocol):
+        study = Study()
     clinic = Clinic(study)
     for split in (Split.TRAIN, Split.VALIDATION, Split.TEST):
         clinic.add(12, graded=True, split=split)
@@ -97,6 +107,7 @@ def world(db, monkeypatch):
     study.bob.grade(SEVERE, comment=MARKUP)
     study.carol.grade(SEVERE, comment=MARKUP)
     Job.objects.ready().update(status=Status.CANCELLED)
+    study.project.snapshots.all().delete()
     mark_every_name()
     snapshot = study.maria.post("snapshots/", {"name": MARKUP, "format": "csv"}).json()
     report = start_report(actor=study.maria.user, version=ModelVersion.objects.get(pk=model.pk))
