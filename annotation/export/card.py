@@ -65,7 +65,7 @@ may still recognise it.
 def card(snapshot: Snapshot, table: Table, splits: dict[str, list[Row]], folders: list[str]) -> str:
     rows = [row for theirs in splits.values() for row in theirs]
     tallies = (
-        _line([f"{column.capitalize()}: {value}", f"{count:,}"])
+        _line([f"{column.capitalize().replace('_', ' ')}: {value}", f"{count:,}"])
         for column in ("camera", "resolution", "protocol_version")
         for value, count in sorted(Counter(row[column] for row in rows).items())
     )

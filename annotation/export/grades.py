@@ -37,7 +37,7 @@ class GradeTable(Table):
         user, unread = member.user, may_read(member)
         expose_grades(member, self.photographs.exclude(one_of(unread)), self.as_of)
         seen = seen_by(user, self.project, PHOTOGRAPH) | Q(reading__reader=user)
-        self.shown = seen & ~one_of(unread, PHOTOGRAPH)
+        self.shown = seen & ~Q(one_of(unread, PHOTOGRAPH))
         if since := self.selection.changed_since:
             # Nor are they told which of those has had a grade.
             self.photographs = self.photographs.filter(~one_of(unread) | super().changed(since))

@@ -40,7 +40,8 @@ class Selection:
     def among(cls, given: dict[str, Any]) -> "Selection":
         """From a form's, a request's or a command's values, of which some are about more."""
         chosen = {name: given[name] for name in cls.__dataclass_fields__ if given.get(name)}
-        return cls(**chosen | {"resolution": tuple(sorted(chosen.get("resolution", ())))})
+        chosen["resolution"] = tuple(sorted(chosen.get("resolution", ())))
+        return cls(**chosen)
 
     @property
     def resolutions(self) -> set[str]:

@@ -95,7 +95,8 @@ class Table:
         label_of = lru_cache(CHUNK)(self._label)
         records = photographs.values_list(
             *("patient", *DETAILS.values()),
-            *("label__resolution", "label__request__protocol_version__number", *texts),
+            *("label__resolution", "label__request__protocol_version__number"),
+            *texts,
         )
         end = len(DETAILS) + 1
         for record in records.iterator(CHUNK):

@@ -77,7 +77,7 @@ def _confirm(
             photograph=photograph,
             linked=linked,
         )
-        messages.success(request, "The patient is erased. Older backups still hold them.")
+        messages.success(request, "The patient's records are erased, and their files follow.")
         return redirect("erasures", project.slug)
     shown = subject.photographs.select_related("patient").order_by("pk")[:PICTURES_SHOWN]
     context = {"form": form, "subject": subject, "typed": patient, "shown": shown}

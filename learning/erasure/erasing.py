@@ -5,7 +5,6 @@ from typing import Any
 
 from django.db import models, transaction
 from django.db.models import QuerySet
-from django.db.models.deletion import get_candidate_relations_to_delete
 from django.utils import timezone
 
 from annotation import audit
@@ -17,7 +16,7 @@ from annotation.queue.passes import locked
 from jobs.dispatch import enqueue, stop
 from jobs.models import UNFINISHED, Job, Status
 from learning.erasure.subjects import Subject, find_subject
-from learning.models import Enquiry, ModelVersion, Round, Tuning
+from learning.models import Enquiry, ModelVersion, Round, ScreenedVisit, Tuning
 
 OWNED = (models.CASCADE, models.PROTECT, models.RESTRICT)
 
@@ -67,15 +66,13 @@ def _erase(actor: User | None, subject: Subject) -> Erasure:
     erasure = project.erasures.create(
         photographs=ids, snapshots=len(subject.snapshots), versions=len(subject.versions), files=[]
     )
-    bar(
-        erasure,
-        identifiers=[patient.identifier for patient in subject.patients],
-        fingerprints=subject.photographs.values_list("fingerprint", flat=True),
-    )
+    identifiers = [patient.identifier for patient in subject.patients]
+    bar(erasure, identifiers=identifiers, fingerprints=subject.fingerprints)
     erasure.files += _withdraw(subject.snapshots)
     _flag_versions(subject)
     _retire_tunings(subject)
     _forget_enquiries(subject)
+    erasure.files += _delete_nameless_screenings(subject)
     subject.photographs.update(state=Photograph.State.POOL, consensus=None)
     erasure.files += _delete(Patient.objects.filter(pk__in=[p.pk for p in subject.patients]))
     _start_clearing(erasure)
@@ -124,15 +121,23 @@ def _forget_enquiries(subject: Subject) -> None:
     enquiries.delete()
 
 
+def _delete_nameless_screenings(subject: Subject) -> Iterator[str]:
+    """One of their pictures may also have been screened without an id."""
+    sightings = subject.project.sightings.filter(patient=None, fingerprint__in=subject.fingerprints)
+    yield from _delete(ScreenedVisit.objects.filter(eyes__images__sighting__in=sightings))
+    yield from _delete(sightings)
+
+
 def _delete(rows: QuerySet[Any]) -> Iterator[str]:
     """Delete these rows and all that hang on them, protected or not. Yields their files' names."""
     options = rows.model._meta
     if not (ids := list(rows.values_list("pk", flat=True))):
         return
-    for relation in get_candidate_relations_to_delete(options):
-        if relation.on_delete in OWNED:
+    rows = rows.model._base_manager.filter(pk__in=ids)
+    for relation in options.get_fields(include_hidden=True):
+        if isinstance(relation, models.ManyToOneRel) and relation.on_delete in OWNED:
             theirs = {f"{relation.field.name}__in": ids}
-            yield from _delete(relation.related_model._base_manager.filter(**theirs))
+            yield from _delete(relation.field.model._base_manager.filter(**theirs))
     for field in options.concrete_fields:
         if isinstance(field, models.FileField):
             yield from filter(None, rows.values_list(field.name, flat=True))

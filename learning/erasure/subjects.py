@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from django.db.models import Min, QuerySet
+from django.db.models import Min, Q, QuerySet
 
 from annotation.errors import Refusal
-from annotation.models import Consensus, Patient, Photograph, Project, Snapshot, Split
+from annotation.models import Consensus, Patient, Photograph, Project, Sighting, Snapshot, Split
 from learning.models import ModelVersion, Tuning
 from methods.borrowing import Source
 
@@ -28,10 +28,19 @@ class Subject:
 
     @cached_property
     def patients(self) -> list[Patient]:
-        if not (self.other_ids and self.linked == "keep"):
-            return list(self._group)
-        copies = self._group.filter(identifier="", photographs__near_copies__patient=self.patient)
-        return list({self.patient, *copies})
+        """With those that have no id, and whose picture is one of theirs."""
+        alone = self.other_ids and self.linked == "keep"
+        named = [self.patient] if alone else list(self._group)
+        copies = Photograph.objects.filter(near_copies__patient__in=named)
+        screened = Sighting.objects.filter(patient__in=named).values("photograph__patient")
+        same = Q(pk__in=copies.values("patient")) | Q(pk__in=screened)
+        return list({*named, *self.project.patients.filter(same, identifier="")})
+
+    @cached_property
+    def fingerprints(self) -> set[str]:
+        """Of their pictures, imported or only screened."""
+        pictures = self.photographs, Sighting.objects.filter(patient__in=self.patients)
+        return {each for rows in pictures for each in rows.values_list("fingerprint", flat=True)}
 
     @property
     def photographs(self) -> QuerySet[Photograph]:
@@ -57,8 +66,8 @@ class Subject:
         ids = set(self._labels.values_list("pk", flat=True))
 
         def is_affected(version: ModelVersion) -> bool:
-            borrows = version.evaluation["sources"]["used"] != Source.OWN
-            if borrows and any(not ids.isdisjoint(lent) for lent in version.borrowed.values()):
+            on_loan = any(not ids.isdisjoint(lent) for lent in version.borrowed.values())
+            if on_loan and version.evaluation["sources"]["used"] != Source.OWN:
                 return True
             since = labelled_at.get(version.camera_id)
             return since is not None and since <= version.created_at

@@ -10,18 +10,20 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
 from annotation.export import archive
-from annotation.models import Erasure, Grade, Patient, Photograph, Split
-from annotation.queue.studies import _send
+from annotation.filters import PhotographFilter
+from annotation.models import Erasure, Grade, Patient, Photograph, Sighting, Split
+from annotation.queue.studies import start_study
 from jobs.models import Job
 from jobs.runner import Attempt, Superseded
 from learning import training
 from learning.erasure import clearing
-from learning.models import Enquiry, ModelVersion
+from learning.models import Enquiry, ModelVersion, ScreenedVisit
 from learning.store import Store
 from tests.learning.conftest import SMALL
 from tests.support.cast import MILD, MODERATE, NORMAL, PROLIFERATIVE, run_jobs, speckles
 from tests.support.exporting import labelled, lines, snapshot
 from tests.support.importing import Desk
+from tests.support.screened import stored_screening
 
 
 @pytest.fixture(autouse=True)
@@ -49,8 +51,8 @@ def test_everything_that_hangs_on_a_patient_goes_and_nobody_elses(study):
     study.alice.act(first, "amend", answers=PROLIFERATIVE, comment="more")
     study.bob.grade(MILD)
     study.carol.grade(MODERATE)
-    reader_study = study.project.reader_studies.create(name="s")
-    _send(reader_study, study.project, study.dave.user, [gone[0].pk])
+    everything = PhotographFilter({}, member=study.project.memberships.get(manager=True))
+    reader_study, _ = start_study(name="s", readers=[study.dave.user], choice=everything)
     held = study.bob.next()
     kept = labelled(study, NORMAL)
 
@@ -77,7 +79,7 @@ def test_the_page_shows_what_goes_and_waits_for_the_word(study):
     assert study.maria.post("erasures/", {"patient": "007", "confirm": False}).status_code == 400
     assert Photograph.objects.exists()
     page = study.maria.send(f"erasures/photograph/{photograph.pk}/", word="Erase").text
-    assert "The patient is erased" in page
+    assert "records are erased" in page
     assert not Photograph.objects.exists()
 
 
@@ -98,6 +100,22 @@ def test_whether_two_ids_with_one_picture_are_one_person_must_be_said(study, lin
     assert (reply.status_code, Photograph.objects.count()) == (400, 2)
     erase(study, patient="A", linked=linked)
     assert list(Photograph.objects.values_list("patient__identifier", flat=True)) == left
+
+
+@pytest.mark.parametrize("named_in", ["screening", "import"])
+def test_a_picture_of_theirs_goes_also_where_it_came_without_an_id(study, files, named_in):
+    camera, patient = study.add(patient="P").camera, Patient.objects.get()
+    image = stored_screening(camera, study.maria.user)
+    photograph = study.add(speckles(0), patient="P" if named_in == "import" else "")
+    assert Sighting.objects.get().photograph == photograph
+    if named_in == "screening":
+        Sighting.objects.update(patient=patient)
+        ScreenedVisit.objects.update(patient=patient)
+    erase(study, patient="P")
+    run_jobs()
+    assert not any(rows.objects.exists() for rows in (Photograph, Sighting, ScreenedVisit))
+    assert not default_storage.exists(image.original.name)
+    assert study.maria.open(f"screenings/{image.screening_id}/").status_code == 200
 
 
 def test_only_the_snapshots_that_hold_them_are_withdrawn(study, files):

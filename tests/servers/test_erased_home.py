@@ -14,6 +14,7 @@ BUILD = """
     from tests.learning.conftest import Clinic
     from tests.support.cast import PROLIFERATIVE, Study
     from tests.support.exporting import lines, snapshot
+    from tests.support.screened import stored_screening
 
     setup_test_environment()
     # Some builds of SQLite zero what is deleted, and others do not.
@@ -27,6 +28,9 @@ BUILD = """
     photograph = Photograph.objects.get(pk=pk)
     default_storage.save(photograph.original.name, photograph.original)
 
+    screened = stored_screening(photograph.camera, study.maria.user)
+    screened.screening.visits.update(patient=photograph.patient, label="Wren-screened")
+
     sheet = SimpleUploadedFile("a.csv", b"file,patient,eye\\nWren-left.jpg,Wren-4471,left\\n")
     upload = {"kind": "details", "sheet": sheet, "dry_run": True}
     assert study.maria.post("imports/", upload, format="multipart").status_code == 202
@@ -37,6 +41,7 @@ BUILD = """
     texts = ["Wren", "1987-06-05", photograph.sha256, photograph.fingerprint, hidden["file"]]
     traces = [text.encode() for text in texts]
     traces += [photograph.original.open().read()[-200:], clinic.vectors[pk].astype("f2").tobytes()]
+    traces += [screened.original.open().read()[-200:]]
     print(json.dumps([trace.hex() for trace in traces]))
 """
 

@@ -41,11 +41,12 @@ class Command(RetiloopCommand):
 
     def describe(self, subject: Subject) -> None:
         self.stdout.write(f"This erases {counted(len(subject.photograph_ids), 'photograph')}.")
-        for heading, things in [
-            ("Other ids that share a picture", subject.other_ids),
-            ("Snapshots to withdraw", subject.snapshots),
-            ("Models to flag", subject.versions),
-        ]:
+        touched: dict[str, list[Any]] = {
+            "Other ids that share a picture": subject.other_ids,
+            "Snapshots to withdraw": subject.snapshots,
+            "Models to flag": subject.versions,
+        }
+        for heading, things in touched.items():
             if things:
                 self.stdout.write(f"{heading}: {', '.join(map(str, things))}.")
 
