@@ -19,10 +19,10 @@ class Measure(NamedTuple):
 
 
 MEASURES = [
-    Measure("referred", "Referred", "The share of photographs that the model referred.", "percent"),
+    Measure("referred", "Referred", "The share of photographs.", "percent"),
     Measure("turned_away", "Turned away", "The share found ungradable or unfamiliar.", "percent"),
     Measure("unfamiliarity", "Unfamiliarity", "The median patient's. Above 1 is turned away."),
-    Measure("brightness", "Brightness", "Of the median patient's retinal field, from 0 to 1."),
+    Measure("brightness", "Brightness", "The median patient's, from 0 to 1."),
     Measure("megapixels", "Megapixels", "The size of the median patient's files."),
 ]
 

@@ -3,6 +3,7 @@ from typing import Any
 
 from django import template
 
+from learning.models.screenings import Screened
 from methods.recommendations import RETAKE, ROUTINE
 
 register = template.Library()
@@ -17,6 +18,12 @@ def at(mapping: Mapping[str, Any], key: str) -> Any:
 def tone(recommendation: str) -> str:
     """The colour of a recommendation. Whatever else a protocol names is a referral."""
     return {ROUTINE: "good", RETAKE: "warning"}.get(recommendation, "danger")
+
+
+@register.filter
+def why(unit: Screened) -> str:
+    """Beside a referral, what is lacking must not read as its cause."""
+    return unit.reason if unit.recommendation == RETAKE else f"Besides: {unit.reason.lower()}"
 
 
 @register.filter

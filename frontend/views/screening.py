@@ -15,7 +15,7 @@ from learning.screening.intake import delete_screening
 from learning.screening.sending import send_to_graders
 from learning.screening.showing import find_screening, history, must_ask, screenings_of, show
 from learning.screening.uploads import MOST_FILES
-from methods.examples import REFERABLE
+from methods.examples import REFERABLE, URGENT
 from methods.recommendations import NOTICE, Point, Rules
 
 PAGE_SIZE = 20
@@ -55,6 +55,7 @@ def results(request: Request, member: Membership, screening_id: int) -> HttpResp
         "shown": shown,
         "notice": NOTICE,
         "threshold": limits[REFERABLE],
+        "knows_urgency": URGENT in limits,
         "others": [
             target
             for target in member.project.protocol.targets

@@ -37,10 +37,11 @@ class ScreenedSerializer(Shape):
     recommendation = serializers.CharField(
         help_text="One of the protocol's referrals, retake or routine."
     )
-    urgent = serializers.BooleanField(help_text="Whatever the recommendation.")
-    reason = serializers.CharField(
-        source="lack", help_text="Why it could not be cleared whatever its probabilities, or empty."
+    urgent = serializers.BooleanField(
+        source="urgency", allow_null=True, help_text="Null where the model cannot tell."
     )
+    lack = serializers.CharField(help_text="What would keep it from being cleared, or empty.")
+    reason = serializers.CharField(help_text="The same in words.")
     referable_probability = serializers.FloatField(allow_null=True)
     probabilities = serializers.DictField(child=serializers.FloatField())
 

@@ -6,7 +6,7 @@ from annotation.models import Camera, Eye, Patient, Sighting, User
 from jobs.models import UNFINISHED, Job, Status
 from learning.models.promotions import Promotion
 from learning.models.versions import ModelVersion
-from methods.examples import REFERABLE
+from methods.examples import REFERABLE, URGENT
 from methods.recommendations import LACK_LABELS, Lack, Rules
 
 
@@ -65,6 +65,11 @@ class Screened(models.Model):
     @property
     def referable_probability(self) -> float | None:
         return self.probabilities.get(REFERABLE)
+
+    @property
+    def urgency(self) -> bool | None:
+        """None where nothing was read, or the model had no urgent examples to learn from."""
+        return self.urgent if URGENT in self.probabilities else None
 
     @property
     def reason(self) -> str:

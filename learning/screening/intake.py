@@ -1,15 +1,16 @@
 """Taking a screening in, waiting for it, and deleting it."""
 
 import time
-import uuid
 from collections.abc import Sequence
 from functools import partial
 
 from django.core.files.storage import default_storage
 from django.db import transaction
+from django.utils import timezone
 
 from annotation import audit
 from annotation.errors import Refusal
+from annotation.hashed_files import save_hashed
 from annotation.models import Camera, Project, User
 from annotation.queue.passes import locked
 from annotation.splits import patient_for
@@ -51,8 +52,7 @@ def start_screening(
     try:
         # The files are written before the transaction opens, so that graders never wait for a disk.
         for upload in uploads:
-            name = f"screened/{project.pk}/{uuid.uuid4().hex}"
-            originals.append("" if upload.error else default_storage.save(name, upload.file))
+            originals.append("" if upload.error else _save(project, upload))
         with locked(project.pk):
             screening = camera.screenings.create(
                 promotion=promotion, point=point, actor=actor.username, job=enqueue(TASK)
@@ -85,6 +85,11 @@ def delete_screening(*, actor: User, screening: Screening) -> None:
         screening.delete()
         audit.record(actor, "screening.deleted", project, count=len(originals))
         transaction.on_commit(partial(_delete_files, originals))
+
+
+def _save(project: Project, upload: Upload) -> str:
+    upload.file.seek(0)
+    return save_hashed(f"screened/{project.pk}/{timezone.now():%Y-%m}", upload.file.read(), "")
 
 
 def _lay_out(

@@ -11,6 +11,8 @@ from learning.screening.showing import show
 from methods.examples import REFERABLE
 from methods.recommendations import NOTICE
 
+URGENCY = {True: "yes", False: "no", None: "unknown"}
+
 
 def export_screening(*, actor: User, screening: Screening) -> Iterator[str]:
     """CSV, with one line for each file."""
@@ -19,7 +21,7 @@ def export_screening(*, actor: User, screening: Screening) -> Iterator[str]:
     shown, version = show(actor, screening), screening.version
     audit.record(actor, "screening.exported", screening.camera.project, number=screening.pk)
     targets = [REFERABLE, *(name for name in version.thresholds if name != REFERABLE)]
-    said = ["recommendation", "urgent", "reason"]
+    said = ["recommendation", "urgent", "lack"]
     about = {
         "camera": screening.camera.slug,
         "model_version": version.number,
@@ -39,7 +41,7 @@ def export_screening(*, actor: User, screening: Screening) -> Iterator[str]:
         yield from (image.name, visit.identifier, visit.label, eye.side, image.field)
         yield from map(image.probabilities.get, targets)
         for unit in (image, eye, visit):
-            yield from (unit.recommendation, "yes" if unit.urgent else "no", unit.lack)
+            yield from (unit.recommendation, URGENCY[unit.urgency], unit.lack)
         yield from (image.unfamiliarity, image.error, *about.values())
 
     return csv_lines(header, map(row, shown.images))

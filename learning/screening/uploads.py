@@ -1,5 +1,6 @@
 """A request's files, each with its patient, visit, eye and field."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -70,7 +71,9 @@ def _with_tags(camera: Camera, file: UploadedFile, given: Place) -> Upload:
     maker = slugify(tagged.pop("camera", ""), allow_unicode=True)
     known = {name: text[: LONGEST.get(name)] for name, text in tagged.items()}
     place = Place(**known | {name: text for name, text in given._asdict().items() if text})
-    for name in ("patient", "eye"):
+    # A label such as "baseline" cannot contradict a date.
+    is_dated = re.fullmatch(r"\d{4}-\d\d-\d\d", place.visit)
+    for name in ("patient", "eye", *(["visit"] if is_dated else [])):
         if name in known and loosely(known[name]) != loosely(getattr(place, name)):
             return Upload(file, place, f"is of another {name}, as its DICOM tags say")
     if maker not in ("", camera.slug) and camera.project.cameras.filter(slug=maker).exists():

@@ -3,21 +3,25 @@ import io
 from datetime import timedelta
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import transaction
 from django.db.models import F
 from PIL import Image
+from pydicom.uid import JPEGBaseline8Bit
 
 from annotation.models import Patient, Photograph, Role, Split
+from learning.erasure.erasing import erase_patient
 from learning.labels import counted
 from learning.models import ModelVersion, ScreenedImage, Screening
 from learning.predictions import predict
 from learning.promotion import promote, roll_back
 from learning.screening import intake, warm
 from learning.screening.worker import latest_promoted
-from tests.support.cast import MODERATE, NORMAL, PROLIFERATIVE, Study, run_jobs
+from tests.support.cast import MODERATE, NORMAL, PROLIFERATIVE, Study, as_file, run_jobs
+from tests.support.dicom import dicom
 from tests.support.screening import OVERRIDE, retina, train_and_promote, upload
 
 EYES = ["right", "left"]
@@ -59,7 +63,7 @@ def screen(person, *pictures, **fields):
 
 
 def said(rows, *names):
-    return [tuple(row[name] for name in names or ("recommendation", "reason")) for row in rows]
+    return [tuple(row[name] for name in names or ("recommendation", "lack")) for row in rows]
 
 
 def healthy_pair():
@@ -77,7 +81,7 @@ def test_each_image_eye_and_visit_gets_its_own_recommendation(study):
     assert [row["recommendation"] for row in reply["results"]] == [
         *("routine", "routine", "routine", "refer", "routine")
     ]
-    assert said(reply["visits"], "patient", "visit", "recommendation", "reason") == [
+    assert said(reply["visits"], "patient", "visit", "recommendation", "lack") == [
         ("A", "2026-01-05", "routine", ""),
         ("A", "2026-07-01", "refer", ""),
         ("B", "", "retake", "missing_eye"),
@@ -103,11 +107,11 @@ def test_a_stored_photograph_is_screened_to_the_probability_of_its_stored_vector
 def test_urgency_shows_on_every_page_and_is_not_hidden_by_a_missing_eye(study):
     screen(study.maria, *healthy_pair(), patient="calm", eye=EYES)
     reply = screen(study.maria, retina(PROLIFERATIVE, 1003), patient="<i>P</i>", eye="left")
-    assert said(reply["visits"], "recommendation", "urgent", "reason") == [
+    assert said(reply["visits"], "recommendation", "urgent", "lack") == [
         ("refer", True, "missing_eye")
     ]
     page = study.maria.open(f"screenings/{reply['id']}/").text
-    for words in ("<b>Urgent.</b>", "An eye is missing", "Promoted by override", "medical device"):
+    for words in ("<b>Urgent.</b>", "an eye is missing", "Promoted by override", "medical device"):
         assert words in page
     assert "<i>P</i>" not in page
     assert "<b>every</b>" not in page
@@ -125,7 +129,7 @@ def test_urgency_shows_on_every_page_and_is_not_hidden_by_a_missing_eye(study):
 def test_a_bad_file_fails_alone_and_its_visit_is_not_cleared(study, left, reason, error):
     reply = screen(study.maria, retina(seed=1001), left(), patient="A", eye=EYES)
     good, bad = reply["results"]
-    assert (good["recommendation"], bad["reason"]) == ("routine", reason)
+    assert (good["recommendation"], bad["lack"]) == ("routine", reason)
     assert bad["error"].startswith(error)
     assert "routine" not in (bad["recommendation"], reply["visits"][0]["recommendation"])
     assert bool(ScreenedImage.objects.get(pk=bad["id"]).original) == (not error)
@@ -298,3 +302,38 @@ def test_a_sheet_may_still_say_which_side_a_screened_patient_is_on(study):
     screen(study.maria, retina(), patient="A")
     other = next(side for side in Split.values if side != Patient.objects.get(identifier="A").split)
     assert study.add(patient="A", split=other).patient.split == other
+
+
+def test_dicom_brings_its_own_place_and_is_not_cleared_as_what_it_is_not(study):
+    study.add(camera="nidek")
+
+    def tagged(seed, **tags):
+        picture = retina(seed=seed)
+        tags = {"PatientID": "0412", "StudyDate": "20260105", "ImageLaterality": "L"} | tags
+        content = dicom(
+            np.asarray(picture), frame=as_file(picture).read(), syntax=JPEGBaseline8Bit, **tags
+        )
+        return SimpleUploadedFile("IM0001", content)
+
+    reply = screen(study.maria, tagged(1001, ImageLaterality="R"), tagged(1002))
+    assert said(reply["visits"], "patient", "visit", "recommendation") == [
+        ("0412", "2026-01-05", "routine")
+    ]
+    files = tagged(1001), tagged(1002, Manufacturer="Nidek"), tagged(1003, StudyDate="20250105")
+    reply = screen(study.maria, *files, eye=["right", "left", "left"], visit="2026-01-05")
+    assert [row["error"].partition(",")[0] for row in reply["results"]] == [
+        *("is of another eye", "is from the camera nidek", "is of another visit")
+    ]
+    assert said(reply["visits"], "recommendation", "urgent") == [("retake", None)]
+
+
+def test_erasing_a_patient_who_was_only_screened_leaves_nothing_of_them(study):
+    reply = screen(study.maria, retina(), retina(), patient=["gone", "stays"])
+    name = str(ScreenedImage.objects.get(eye__visit__patient__identifier="gone").original)
+    erasure = erase_patient(actor=None, project=study.project, patient="gone")
+    assert erasure.files == [name]
+    assert study.project.sightings.get().patient.identifier == "stays"
+    assert said(study.maria.get(f"screenings/{reply['id']}/").json()["results"], "patient") == [
+        ("stays",)
+    ]
+    assert "was erased" in post(study.maria, retina(), patient="gone").json()["detail"]

@@ -44,6 +44,9 @@ def test_a_visit_is_dropped_screened_by_a_warm_worker_and_sent_to_graders(browse
     expect(page.locator(".recommendation")).to_have_text("Refer", timeout=120_000)
     expect(page.get_by_role("alert")).to_contain_text("Urgent")
     expect(page.locator(".eyes .row")).to_contain_text(["Routine follow-up", "Refer"])
+    expect(page.get_by_alt_text("left.jpg")).not_to_have_js_property(
+        "naturalWidth", 0, timeout=30_000
+    )
     page.get_by_label("For graders").last.check()
     page.get_by_role("button", name="Send the ticked ones").click()
     page.get_by_text("Queued 1 photograph for graders").wait_for()

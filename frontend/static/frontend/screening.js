@@ -12,7 +12,9 @@ function add(chosen) {
   for (const file of chosen) {
     const item = find("#file").content.firstElementChild.cloneNode(true);
     const address = URL.createObjectURL(file);
-    item.querySelector("img").src = address;
+    // Browsers show neither DICOM nor TIFF.
+    const preview = Object.assign(item.querySelector("img"), { src: address });
+    preview.addEventListener("error", () => preview.removeAttribute("src"));
     item.querySelector(".name").textContent = file.name;
     item.querySelector("select").ariaLabel = `Eye of ${file.name}`;
     item.querySelector("input").ariaLabel = `Field of ${file.name}`;
