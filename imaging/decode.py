@@ -71,7 +71,7 @@ class PictureFile:
             self._file = _PlainFile(data, decoder)
         self._decoded: dict[int, Image.Image] = {}
         # A PNG may state its orientation after its pixels, and only JPEG has several scales.
-        self.size = self._file.size if self._file.is_jpeg else self.pixels().size
+        self.size: tuple[int, int] = (self._file if self._file.is_jpeg else self.pixels()).size
 
     def pixels(self, size: int | None = None) -> Image.Image:
         """See `decode`. The result is shared between calls, so copy it before drawing on it."""

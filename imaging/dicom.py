@@ -70,7 +70,7 @@ class DicomFile:
             _header(data)
             self._dataset = pydicom.dcmread(io.BytesIO(data))
             self._syntax = self._dataset.file_meta.TransferSyntaxUID
-            self.size = (self._dataset.Columns, self._dataset.Rows)
+            self.size: tuple[int, int] = (self._dataset.Columns, self._dataset.Rows)
             self._is_negative = self._dataset.PhotometricInterpretation == "MONOCHROME1"
             self.is_jpeg = self._syntax == uid.JPEGBaseline8Bit
             # The limit on pixels was checked against the tags, and a frame has a size of its own.

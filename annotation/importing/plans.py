@@ -43,8 +43,8 @@ def plan_import(
     for source in sources:
         try:
             tags[source.file] = source.tags()
-        except FILE_FAULTS as fault:
-            faults[source.file] = str(fault)
+        except FILE_FAULTS as refusal:
+            faults[source.file] = str(refusal)
     described = describe(project, [source.file for source in sources], sheet, options, report, tags)
     note_tags(report, tags, options)
     cameras = {each.known.get("camera", "") for each in described.values()} - {""}

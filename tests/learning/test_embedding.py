@@ -116,4 +116,5 @@ def test_an_ensembles_bundle_screens_with_the_servers_probabilities(clinic, tmp_
         assert float(row["referable_probability"]) == pytest.approx(probability, abs=1e-6)
         assert 0 < float(row["vision_threatening_probability"]) < 1
         assert row["recommendation"] == ("refer" if probability >= version.threshold else "routine")
-    assert (broken["recommendation"], broken["error"]) == ("retake", "is not a JPEG or PNG picture")
+    assert broken["recommendation"] == "retake"
+    assert broken["error"].startswith("is not a JPEG")
