@@ -11,7 +11,7 @@ from annotation.models import Camera, Photograph, Split
 from annotation.protocols.definition import REFERABLE
 from learning.labels import FINDING, Labels, usable
 from learning.outputs import grade_of, outputs_of
-from methods.agreement import quadratic_kappa
+from methods.agreement import by_patient, quadratic_kappa, tally
 from methods.examples import Output
 from methods.heads import Model, grades
 from methods.statistics import FEW_PATIENTS, auroc, rate
@@ -83,12 +83,10 @@ def _kappa(rows: Labels, grade: Output, scores: Mapping[str, np.ndarray]) -> dic
     known = ~np.isnan(rows.truth[grade.name])
     if grade.steps[0] not in scores or not known.any():
         return None
-    pairs = (rows.truth[grade.name][known].astype(int), grades(scores, grade.steps)[known])
-    table = np.zeros((len(grade.steps) + 1,) * 2)
-    # A patient's photographs go together, so the interval is that of one for each patient.
-    np.add.at(table, pairs, len(set(rows.groups[known])) / known.sum())
-    estimate = quadratic_kappa(table)
-    return asdict(estimate) | {"n": int(known.sum())} if estimate else None
+    given = grades(scores, grade.steps)[known]
+    confusion = tally(rows.truth[grade.name][known], given, len(grade.steps) + 1)
+    estimate = by_patient(quadratic_kappa, confusion, rows.groups[known])
+    return asdict(estimate) if estimate else None
 
 
 def _left_out(photographs: QuerySet[Photograph]) -> dict[str, int]:

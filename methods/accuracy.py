@@ -47,7 +47,7 @@ def accuracy(truth: np.ndarray, called: np.ndarray, groups: np.ndarray) -> Accur
 
 def share(hits: np.ndarray, groups: np.ndarray) -> Figure | None:
     estimate = rate(hits, groups)
-    return estimate and Figure(**vars(estimate), method=rate_method(hits, groups))
+    return Figure(**vars(estimate), method=rate_method(hits, groups)) if estimate else None
 
 
 def ppv_at(prevalence: float, sensitivity: Estimate, specificity: Estimate) -> Estimate | None:

@@ -19,7 +19,7 @@ def paired_auroc(
 ) -> Difference | None:
     """DeLong's paired test, for clustered data."""
     gain = auroc_gain(labels, before, after, groups)
-    return gain and _tested(gain)
+    return _tested(gain) if gain else None
 
 
 def paired_rates(before: np.ndarray, after: np.ndarray, groups: np.ndarray) -> Difference | None:

@@ -45,10 +45,12 @@ def build(attempt: Attempt, report: Report) -> None:
         return
     camera = report.version.camera
     sets = list(sets_of(camera))
+    looks: list[Pairing] = []
     if report.against:
-        rest, looks = {"sets": [compare(s, report.version, report.against) for s in sets]}, []
+        rest = {"sets": [compare(each, report.version, report.against) for each in sets]}
     else:
         rest, looks = _evaluate(attempt, report, sets)
+    # Cross-validation, the one set that is added, takes in the test patients too.
     if not rest["sets"][0]["more_patients"] or len(rest["sets"]) > len(sets):
         looks += [(version, camera) for version in report.versions]
     with attempt.writing():

@@ -6,6 +6,7 @@ that leave out patients of its training part.
 """
 
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
@@ -22,7 +23,7 @@ from methods.examples import REFERABLE
 from methods.fitting import fit_model
 from methods.places import Places
 from methods.recommendations import Rules
-from methods.replay import folds
+from methods.replay import Fold, folds
 from methods.screener import Screener
 from methods.statistics import FEW_PATIENTS
 
@@ -46,16 +47,16 @@ def whole_study(version: ModelVersion) -> JudgedSet:
 
 
 def cross_validate(version: ModelVersion, study: JudgedSet) -> Sample:
-    labels = load_labels(Ensemble(version.camera, version.recipes), study.photographs.labelled())
+    labels = load_labels(Ensemble(version.camera, version.recipes), study.photographs)
     if min(labels.patients(REFERABLE)) < FEW_PATIENTS:
         raise Unsuited(f"it needs {FEW_PATIENTS} referable patients and as many others")
     labels = labels.where(labels.ids.argsort())
     labels = replace(labels, splits=np.full(len(labels), Split.TRAIN.value))
-    parts = folds(labels, version.seed)
-    return study.sample(*(_predict(version, each.pool, each.test) for each in parts))
+    return study.sample(*(_predict(version, fold) for fold in folds(labels, version.seed)))
 
 
-def _predict(version: ModelVersion, training: Labels, test: Labels) -> Predictions:
+def _predict(version: ModelVersion, fold: Fold) -> Predictions:
+    training, test = cast(Labels, fold.pool), cast(Labels, fold.test)
     protocol, nothing = version.camera.project.protocol, training.where(slice(0))
     aims = Gate(
         **{name: version.settings[name] for name in ("aimed_sensitivity", "aimed_specificity")}

@@ -19,7 +19,7 @@ def flow(camera: Camera) -> list[Json]:
     for split in (Split.TRAIN, Split.VALIDATION, Split.TEST):
         photographs = camera.photographs.filter(patient__split=split)
         counting = tested(camera) if split == Split.TEST else counted(camera) & photographs
-        columns.append(_column(camera, split.label, photographs, counting))
+        columns.append(_column(camera, str(split.label), photographs, counting))
     for cohort in cohorts.cohorts_of(camera):
         graded, examined = (
             cohorts.judged(cohort, camera, reference)

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from django.db.models import QuerySet
 
 from annotation import cohorts
 from annotation.cohorts import Reference, Truth
 from annotation.models import Camera, Photograph, Split
+from annotation.models.photographs import PhotographQuerySet
 from learning.gate import tested
 from learning.models import ModelVersion
 from learning.outputs import truth_of
@@ -25,9 +25,9 @@ class JudgedSet:
     key: str
     label: str
     camera: Camera
-    photographs: QuerySet[Photograph]
+    photographs: PhotographQuerySet
     """Those that have a reference, and count."""
-    among: QuerySet[Photograph]
+    among: PhotographQuerySet
     """Those, and the ones that are still to be graded."""
     reference: Reference = Reference.CONSENSUS
 
@@ -69,12 +69,12 @@ class JudgedSet:
             rows = self.photographs.values_list("pk", "consensus__request__protocol_version")
             versions = dict(rows)
         kinds = {
-            (versions.get(pk, project.protocol_version.pk), *truth.covers)
+            (versions.get(pk) or project.protocol_version.pk, tuple(truth.covers))
             for pk, truth in self.truths.items()
         }
         distinct = {
             tuple((name, *values) for name, values in rules[version].items() if name in covers)
-            for version, *covers in kinds
+            for version, covers in kinds
         }
         return [{name: values for name, *values in each} for each in sorted(distinct) if each]
 

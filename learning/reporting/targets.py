@@ -50,7 +50,7 @@ def describe(sample: Sample, protocol: Protocol, prevalence: float) -> Json:
         "grades": [
             _grade(sample, question)
             for question in protocol.questions
-            if question.ordinal and grade_of(question).steps[0] in sample.probabilities
+            if question.ordinal and {*grade_of(question).steps} <= {*sample.probabilities}
         ],
     }
 
