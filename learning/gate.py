@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef
 
 from annotation import audit
 from annotation.errors import Refusal
 from annotation.models import Camera, Photograph, Project, Split, User
+from annotation.models.photographs import PhotographQuerySet
 from learning.labels import counted
 from learning.models import Gate, Look, ModelVersion
 from learning.predictions import predict
@@ -42,7 +43,7 @@ def change_gate(*, actor: User | None, project: Project, **settings: Any) -> Gat
     return gate
 
 
-def tested(camera: Camera) -> QuerySet[Photograph]:
+def tested(camera: Camera) -> PhotographQuerySet:
     """The test photographs that describe the clinic, less eyes that are only partly graded."""
     awaited = camera.photographs.filter(
         state__in=[Photograph.State.POOL, Photograph.State.QUEUED],
