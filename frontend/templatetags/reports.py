@@ -66,6 +66,11 @@ def of(table: Json, key: str) -> Any:
 
 
 @register.filter
+def spaced(name: str) -> str:
+    return name.replace("_", " ")
+
+
+@register.filter
 def as_percent(share: float) -> str:
     return f"{100 * share:.4g}%"
 
@@ -89,7 +94,7 @@ def cell(estimate: Json | None, style: str = "percent") -> str:
         return NOTHING
     value, low, high = _numbers(estimate, style, "")
     return format_html(
-        '<span class="estimate"><b>{}</b> <small>{}<sup>{}</sup> <i>n = {}</i></small></span>',
+        '<span class="estimate"><b>{}</b> <small>{}<sup>{}</sup>, <i>n = {}</i></small></span>',
         value + "%" * (style == "percent"),
         f"{low} to {high}" if estimate["low"] < 0 else f"{low}–{high}",
         *(SIGNS.get(estimate.get("method", ""), ""), f"{estimate['n']:,}"),

@@ -24,10 +24,11 @@ def fields(sample: Sample) -> list[Json]:
     having = Counter(
         name for eye, name in set(zip(eyes, names.tolist(), strict=True)) if known[eye]
     )
+    rare = {name for name, count in having.items() if 2 * count <= max(having.values())}
     # Single-field screening photographs the macula.
-    commonest = sorted(having, key=lambda name: ("macula" not in name, -having[name], name))
+    in_order = sorted(having, key=lambda name: (name in rare, "macula" not in name, name))
     chosen: list[str] = []
-    for name in commonest:
+    for name in in_order:
         both = known & any_in(eyes, names == name)
         enough = whole.where(both).patients >= FEWEST_PATIENTS
         # A rare third field would shrink the set for every row.
