@@ -1,6 +1,5 @@
 """Screened pictures, shown as the project's photographs are."""
 
-
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
