@@ -1,6 +1,7 @@
 """The demo's whole loop from a wheel, and from git: `python -m tests.installing.whole_loop`.
 
-It takes minutes, so it is not in the suite. pip takes the last commit, and the wheel the files.
+It takes minutes, so it is not in the suite. It embeds with a small network.
+pip takes the last commit, and the wheel the files.
 """
 
 import csv
@@ -57,7 +58,11 @@ def run_round(api, camera):
 
 def whole_loop(site):
     site.environment["RETILOOP_DEMO"] = "true"
-    site.run("shell", "-c", "from retiloop.demo_study import build_demo; build_demo()")
+    site.python("""
+        from learning.backbones import name_backbones
+        from retiloop.demo_study import build_demo
+        name_backbones(actor=None, project=build_demo(), lines=["resnet18.a1_in1k size=128"])
+    """)
     site.serve("demo")
     open_pages(site)
     api = site.api("demo")

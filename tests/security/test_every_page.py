@@ -13,6 +13,7 @@ from django.db.models.functions import Concat
 
 from annotation.models import AuditEntry, Photograph, Split
 from annotation.protocols.files import built_in_source
+from jobs.dispatch import stop
 from jobs.models import Job, Status
 from learning.models import ModelVersion
 from learning.reports import start_report
@@ -106,7 +107,7 @@ def marked_world():
     study.alice.grade(NORMAL, comment=MARKUP)
     study.bob.grade(SEVERE, comment=MARKUP)
     study.carol.grade(SEVERE, comment=MARKUP)
-    Job.objects.ready().update(status=Status.CANCELLED)
+    stop(Job.objects.all(), Status.CANCELLED)
     study.project.snapshots.all().delete()
     mark_every_name()
     snapshot = study.maria.post("snapshots/", {"name": MARKUP, "format": "csv"}).json()
