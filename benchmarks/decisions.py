@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from PIL import Image
 
-from benchmarks.cameras import DATA, parser_for, prepare
+from benchmarks.cameras import CAMERAS, DATA, parser_for, prepare
 from methods.borrowing import fit_best
 from methods.examples import REFERABLE, URGENT
 from methods.places import Level, Places, truth_in
@@ -21,11 +21,13 @@ BLURRED = 20
 def main():
     parser = parser_for(__doc__)
     parser.add_argument("--preset", default="quick", choices=["quick", "accurate"])
-    parser.add_argument("--splits", type=int, default=25, help="for each seed")
+    parser.add_argument("--splits", type=int, default=10, help="for each seed")
     parser.add_argument("--labels", type=int, help="about how many to train on; by default, all")
+    parser.add_argument("--cameras", nargs="+", choices=CAMERAS, default=CAMERAS)
     options = parser.parse_args()
     outputs, cameras = prepare(options.home, options.preset)
-    for name, labels in cameras.items():
+    for name in options.cameras:
+        labels = cameras[name]
         unfit = unfit_vectors(name, options.preset)
         others = np.concatenate([each.vectors for each in cameras.values() if each is not labels])
         figures = defaultdict(list)

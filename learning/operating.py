@@ -49,6 +49,6 @@ def operating_points(
 def guard_for(labels: Labels, *, tuned: bool, width: int) -> Guard:
     """From labels with their vectors as stored. Ungraded photographs could be of anything."""
     poor = (labels.truth[UNGRADABLE] == 1) | (labels.truth[UNASSESSABLE] == 1)
-    rows = labels.where((labels.splits != Split.TEST.value) & ~poor)
+    rows = labels.where(np.isin(labels.splits, [Split.TRAIN.value, Split.VALIDATION.value]) & ~poor)
     judges = (rows.splits == Split.VALIDATION.value) | (not tuned)
     return fit_guard(rows.vectors.reshape(-1, width), rows.groups, judges)

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from annotation.models import AuditEntry, Photograph, Split
-from learning.predictions import predict
+from learning.predictions import load_screener, predict
 from learning.promotion import promoted
 from methods.places import Level
-from tests.support.cast import MODERATE, NORMAL
+from tests.support.cast import MODERATE, NORMAL, UNGRADABLE
 
 LENIENT = {"referable_patients": 5, "lower_bound": 0.4, "specificity": 0.6}
 
@@ -107,3 +107,14 @@ def test_new_aims_take_effect_with_the_next_round(clinic, study):
     assert (after.number, after.settings["aimed_sensitivity"]) == (2, 0.7)
     assert after.threshold > before.threshold
     assert "It cannot tell what is urgent" in study.maria.open(f"models/{after.pk}/").text
+
+
+def test_the_guard_learns_from_neither_test_patients_nor_ungradable_photographs(clinic):
+    clinic.add(24, graded=True)
+    before = load_screener(clinic.run_round().version).guard
+    clinic.add(6, graded=True, split=Split.TEST, vectors=np.full((6, 16), 9))
+    for pk in clinic.add(3, vectors=np.full((3, 16), 9)):
+        clinic.grade(pk, UNGRADABLE)
+    np.testing.assert_equal(
+        load_screener(clinic.run_round().version).guard.to_arrays(), before.to_arrays()
+    )
