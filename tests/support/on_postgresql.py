@@ -11,6 +11,13 @@ import pytest
 
 from tests.support import services
 
+SAMPLED = {
+    *("test_backbones", "test_embedding", "test_screen_command", "test_tuning"),
+    *("test_borrowing", "test_curve", "test_protocols_learned", "test_training"),
+    *("test_import_dicom", "test_import_limits", "test_import_real_sheets", "test_sheet_forms"),
+}
+"""These spend their time on networks, fitting or file formats. The first test stands for each."""
+
 if "TEST_DATABASE_URL" not in os.environ:
     if not (programs := services.postgresql_programs()):
         raise pytest.UsageError("--postgresql needs a PostgreSQL server's programs.")
@@ -25,10 +32,14 @@ def pytest_report_header():
 
 
 def pytest_collection_modifyitems(config, items):
-    def wanted(item):
-        return {"db", "transactional_db"} & {*item.fixturenames} or item.get_closest_marker(
-            "django_db"
-        )
+    kept, seen = [], set()
+    for item in filter(uses_database, items):
+        if item.path.stem not in SAMPLED or item.path not in seen:
+            kept.append(item)
+        seen.add(item.path)
+    config.hook.pytest_deselected(items=list(set(items) - set(kept)))
+    items[:] = kept
 
-    config.hook.pytest_deselected(items=[item for item in items if not wanted(item)])
-    items[:] = filter(wanted, items)
+
+def uses_database(item):
+    return {"db", "transactional_db"} & {*item.fixturenames} or item.get_closest_marker("django_db")
