@@ -12,7 +12,7 @@ from django.db import connection
 from django.utils import timezone
 
 from annotation.export.snapshots import folder_of
-from annotation.hashed_files import hash_in, save_hashed
+from annotation.hashed_files import save_hashed
 from annotation.models import Erasure
 from annotation.unsaved import deleted_if_superseded
 from jobs.models import Job
@@ -62,15 +62,24 @@ def compact_database() -> None:
 
 def _delete_files(attempt: Attempt, erasure: Erasure) -> None:
     for name in erasure.files:
-        default_storage.delete(name)
-        if name.startswith("originals/") and hash_in(name):
-            # An import that died before its row was written leaves a twin, named by the same hash.
-            for twin in _files_in(str(PurePosixPath(name).parent)):
-                if hash_in(twin) == hash_in(name):
-                    default_storage.delete(twin)
+        for each in [*_twins(erasure, name), name]:
+            default_storage.delete(each)
     with attempt.writing():
         erasure.files = []
         erasure.save(update_fields=["files"])
+
+
+def _twins(erasure: Erasure, name: str) -> Iterator[str]:
+    """An import that died before writing its row leaves the same bytes in the original's folder."""
+    if name.startswith("originals/"):
+        folder = str(PurePosixPath(name).parent)
+        named = erasure.project.photographs.filter(original__startswith=folder)
+        others = set(_files_in(folder)) - {name, *named.values_list("original", flat=True)}
+        for other in others:
+            open_file = default_storage.open
+            with suppress(FileNotFoundError), open_file(name) as ours, open_file(other) as theirs:
+                if ours.read() == theirs.read():
+                    yield other
 
 
 def _rewrite(attempt: Attempt, erasure: Erasure, pk: int) -> None:
