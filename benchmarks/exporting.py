@@ -71,9 +71,8 @@ def main():
     if options.label_studio:
         output = grading_loop.run_label_studio(options.label_studio, COMPARED)
         peer = float(re.search(r"export \d+ rows ([\d.]+) s", output).group(1))
-        print(
-            f"At {COMPARED:,}, the slower format is {peer / results[COMPARED][0]:.0f} times as fast."
-        )
+        ratio = peer / results[COMPARED][0]
+        print(f"At {COMPARED:,}, Retiloop's slower format is {ratio:.0f} times as fast.")
     if options.grading_loop:
         grading_loop.main(["--label-studio", options.label_studio] if options.label_studio else [])
 
