@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import timm
 import torch
 from PIL import Image, ImageDraw
 
@@ -72,6 +73,18 @@ def test_a_tuned_network_is_explained_by_its_tuned_weights(explainers):
     blind = Explainer.of(replace(EARLY, weights="tuned"), weights)
     head = spot_detector(explainers[0])
     assert not explain([blind], head, SPOTTED, Method.INTEGRATED_GRADIENTS).any()
+
+
+@pytest.mark.parametrize("backbone", ["test_vit", "test_convnext"])
+def test_other_families_of_network_can_be_explained(backbone, monkeypatch):
+    create = timm.create_model
+    monkeypatch.setattr(
+        timm, "create_model", lambda *a, **k: create(*a, **k | {"pretrained": False})
+    )
+    torch.manual_seed(0)
+    explainer = Explainer.of(Recipe(backbone, size=96, stage=-2), None)
+    heat = explain([explainer], spot_detector(explainer), SPOTTED, Method.SHAP_CAM)
+    assert miss(heat) < 0.1
 
 
 def test_an_overlay_keeps_the_heat_and_is_clear_where_there_is_none():
