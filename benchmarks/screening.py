@@ -8,6 +8,7 @@ import random
 import shutil
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
@@ -26,17 +27,20 @@ SCREENINGS = "projects/study/screenings/"
 
 def build(site, folder, labels):
     """A camera whose model is promoted. How good it is makes no difference to the time."""
+    from annotation.models import Project
     from learning.models import ModelVersion
     from learning.promotion import promote
 
     folder.mkdir()
-    for path in random.sample(sorted((DATA / "idrid").rglob("*.jpg")), labels):
+    for path in random.sample(sorted((DATA / "idrid" / "train").iterdir()), labels):
         shutil.copy(path, folder)
     sheet = DATA / "idrid" / "labels.csv"
     site.run("add_user", "maria", "--admin", "--password-stdin", input=PASSWORD)
     site.run("add_project", "study")
+    # A fine-tune needs validation patients of both classes.
+    Project.objects.update(seed=1, validation_share=0.4, test_share=0)
     site.run("import_photographs", "study", folder, "--camera", "idrid")
-    site.run("import_grades", "study", sheet, "--camera", "idrid", "--loose-paths")
+    site.run("import_grades", "study", sheet, "--camera", "idrid")
     site.run("run_round", "study", "--camera", "idrid")
     promote(actor=None, version=ModelVersion.objects.get(), reason="A benchmark")
 
@@ -69,15 +73,22 @@ def spread(seconds):
     return f"median {median:.0f} ms, 95th percentile {high:.0f}, longest {highest:.0f}"
 
 
+def warm_up(api, embedder):
+    """Several at once, so that each of the web server's processes has had a request."""
+    embedding(embedder, ORIGINALS[:1])
+    with ThreadPoolExecutor(6) as threads:
+        list(threads.map(partial(request, api), ([path] for path in ORIGINALS[:6])))
+
+
 def compare(api, embedder, size, runs):
     files, turns = cycle(ORIGINALS), []
-    for _ in range(1 + runs):
+    for _ in range(runs):
         paths = list(islice(files, size))
         rest()
         alone = embedding(embedder, paths)
         rest()
         turns.append((alone, request(api, paths)))
-    alone, served = np.transpose(turns[1:])
+    alone, served = np.transpose(turns)
     print(f"{size} at a time, {runs} requests")
     print(f"  embedding: {spread(alone)}\n  request: {spread(served)}")
     print(f"  request less embedding: {spread(served - alone)}", flush=True)
@@ -90,7 +101,7 @@ def during_a_fine_tune(site, api, runs):
     def tuning():
         round = api.get(f"projects/study/rounds/{started['id']}/").json()
         assert round["status"] in ("queued", "running"), round
-        assert round["step"] == "tune", "The fine-tune ended too soon. Give it more --labels."
+        assert round["step"] == "tune", round["notes"]
         return any(each["epoch"] for each in round["tunings"])
 
     wait_for(tuning, 1800, "the first epoch")
@@ -106,9 +117,10 @@ def main():
     options = parser.parse_args()
     random.seed(0)
     with tempfile.TemporaryDirectory() as folder, enter(Path(folder) / "home") as site:
-        build(site, Path(folder) / "pictures", options.labels)
+        build(site, Path(folder) / "train", options.labels)
         api, embedder = site.serve().api("maria"), Embedder(Recipe())
         print(f"{torch.get_num_threads()} threads, {embedder.precision}")
+        warm_up(api, embedder)
         for size in (1, 4):
             compare(api, embedder, size, options.runs)
         during_a_fine_tune(site, api, options.runs // 2)
