@@ -68,7 +68,7 @@ class ScreeningsView(ManagerView, Paged):
             actor=self.user, camera=camera, uploads=uploads, point=given["point"]
         )
         wait_for_screening(screening)
-        code = status.HTTP_503_SERVICE_UNAVAILABLE
+        code: int = status.HTTP_503_SERVICE_UNAVAILABLE
         if screening.done or screening.waiting:
             code = status.HTTP_200_OK if screening.done else status.HTTP_202_ACCEPTED
         return Response(shapes.ScreeningSerializer(show(self.user, screening)).data, code)

@@ -84,15 +84,14 @@ def drift_of(version: ModelVersion, point: str, period: str, *, renew: bool = Tr
     basis = str(_held_out(version).count())
     project, subject = version.camera.project, f"baseline:{version.pk}"
     enquiry = enquire(project, subject, basis, renew, "learning.baseline", version_id=version.pk)
-    baseline = enquiry.answer and {
-        name: each and Estimate(**each) for name, each in enquiry.answer[point].items()
-    }
+    measured = enquiry.answer[point] if enquiry.answer else {}
+    baseline = {name: each and Estimate(**each) for name, each in measured.items()}
     periods = []
     for start, rows in sorted(_screened(version, point, period).items()):
         figures = _figures(rows)
-        shifted = [name for name in baseline or () if _apart(figures[name], baseline[name])]
+        shifted = [name for name in baseline if _apart(figures[name], baseline[name])]
         periods.append(Period(start, len(rows), figures, shifted))
-    return Drift(version, point, enquiry, baseline, periods)
+    return Drift(version, point, enquiry, baseline or None, periods)
 
 
 def measure_baseline(version: ModelVersion) -> dict[str, Any]:
@@ -108,7 +107,7 @@ def measure_baseline(version: ModelVersion) -> dict[str, Any]:
         inputs.append((unfamiliarity, light, photograph.width * photograph.height / 1e6))
 
     def at(point: Point) -> dict[str, Any]:
-        referred = predictions.at(Level.IMAGE, point).referred if inputs else []
+        referred = predictions.at(Level.IMAGE, point).referred if inputs else np.empty(0, bool)
         columns = zip(predictions.groups, referred, predictions.turned_away, inputs, strict=True)
         figures = _figures([Row(str(who), yes, away, *rest) for who, yes, away, rest in columns])
         return {name: each and asdict(each) for name, each in figures.items()}

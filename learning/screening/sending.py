@@ -42,10 +42,11 @@ def send_to_graders(
 
 def _bring_in(actor: User, screening: Screening, image: ScreenedImage) -> Photograph:
     project, visit = screening.camera.project, image.eye.visit
-    if stored := project.photographs.filter(sightings=image.sighting_id).first():
+    sighting = project.sightings.filter(pk__in=[image.sighting_id])
+    if stored := project.photographs.filter(sightings__in=sighting).first():
         return stored
     # Marked before it exists, so that no round can take it for a random one in between.
-    project.sightings.filter(pk=image.sighting_id).update(picked=True)
+    sighting.update(picked=True)
     details = Details(
         name=image.name,
         patient=visit.identifier,

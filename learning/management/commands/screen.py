@@ -14,11 +14,11 @@ from annotation.protocols import files as protocols
 from annotation.spreadsheets import csv_lines
 from inference.bundle import BadBundle, Bundle
 from inference.ensemble import embed_jointly
-from inference.screening import NOTICE, Result, Results, screen_vectors
+from inference.screening import Result, Results, screen_vectors
 from learning.placing import place_files
 from methods.examples import REFERABLE, URGENT
 from methods.places import Level
-from methods.recommendations import Point
+from methods.recommendations import NOTICE, Point
 
 
 class Command(ImportCommand):
