@@ -65,7 +65,7 @@ def _known(
     if (ungradable := _ungradable_if(protocol)).keys() & answers.keys():
         yield UNGRADABLE, holds(ungradable, answers)
     retake_if = protocol.screening.retake_if or _referable(protocol).unknown_if
-    if retake_if.keys() & answers.keys():
+    if retake_if.keys() & answers.keys() and not holds(ungradable, answers):
         yield UNASSESSABLE, holds(retake_if, answers)
     if protocol.urgent_if.keys() & answers.keys() or targets.get(REFERABLE) == "no":
         yield URGENT, protocol.is_urgent(answers)

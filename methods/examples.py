@@ -12,7 +12,7 @@ REFERABLE = "referable"
 """The output that decides referral. Rounds pick and compare by it."""
 UNGRADABLE = "quality=ungradable"
 UNASSESSABLE = "needs retaking"
-"""Ungradable in whole or in a part that matters, such as the macula."""
+"""Gradable, but not in a part that matters, such as the macula."""
 URGENT = "urgent finding"
 
 

@@ -97,6 +97,11 @@ def test_the_gate_judges_whole_eyes_by_their_final_recommendation(clinic, study)
         assert (judgement[name]["value"], judgement[name]["n"]) == (0.5, 2)
     assert judgement["lacks"] == {"unfamiliar": 1}
 
+    set_gate(study, referable_patients=2)
+    assert (
+        "Its sensitivity, 50%, is below 95%." in study.maria.send(f"models/{version.pk}/gate/").text
+    )
+
 
 def test_new_aims_take_effect_with_the_next_round(clinic, study):
     clinic.add(24, graded=True, gap=0.7)
