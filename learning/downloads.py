@@ -2,14 +2,14 @@
 
 import hashlib
 import json
-import uuid
 from typing import Any
 
-from django.core.files.base import ContentFile, File
+from django.core.files.base import File
 from django.core.files.storage import default_storage
 
 from annotation import audit
 from annotation.errors import Refusal
+from annotation.hashed_files import save_hashed
 from annotation.models import User
 from annotation.queue.passes import locked
 from jobs.dispatch import enqueue
@@ -66,8 +66,7 @@ def store_bundle(
     attempt: Attempt, version: ModelVersion, content: bytes, said: dict[str, Any]
 ) -> None:
     """`said` is the bundle's `about`. The gate may have spoken again since."""
-    name = f"models/{version.camera_id}/bundles/{uuid.uuid4().hex}.safetensors"
-    name = default_storage.save(name, ContentFile(content))
+    name = save_hashed(f"models/{version.camera_id}/bundles", content)
     with attempt.writing():
         earlier = BundleFile.objects.get(version=version).file
         BundleFile.objects.filter(version=version).update(file=name, basis=_basis(said))

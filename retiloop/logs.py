@@ -11,6 +11,8 @@ from collections.abc import Iterator
 
 from django.http import HttpRequest
 
+from jobs.outages import Outage
+
 OURS = {"retiloop", "frontend", "learning", "annotation", "inference", "methods", "imaging", "jobs"}
 QUOTED = OURS | {"axes", "celery", "huggingface_hub", "kombu"}
 """The loggers whose messages are kept. Those of libraries never see patient data."""
@@ -52,6 +54,6 @@ def _reason(error: BaseException) -> str:
     if isinstance(error, OSError) and error.errno:
         return f": {os.strerror(error.errno)}"
     # By name, as each database and broker has its own. Later lines can quote the statement.
-    if type(error).__name__ == "OperationalError":
+    if isinstance(error, Outage) or type(error).__name__ == "OperationalError":
         return ": " + str(error).partition("\n")[0]
     return ""
