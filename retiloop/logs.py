@@ -41,7 +41,7 @@ def _message(record: logging.LogRecord) -> str:
 
 def _traceback(error: BaseException | None) -> Iterator[str]:
     """The error, and then what led to it."""
-    seen = set()
+    seen: set[int] = set()
     while error and id(error) not in seen:
         yield "Which followed from:" if seen else "Traceback (most recent call last):"
         seen.add(id(error))

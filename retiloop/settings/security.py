@@ -32,7 +32,7 @@ if PUBLIC_URL and PUBLIC_URL.scheme == "https" and not DEMO:
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_HSTS_SECONDS = 365 * 24 * 60 * 60
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
-PROXIES = env.setting("RETILOOP_PROXIES", networks, [])
+PROXIES = env.setting("RETILOOP_PROXIES", networks, networks(""))
 
 # Cookies ignore the port, so the demo and a real server on one machine need different names.
 SESSION_COOKIE_NAME = "retiloop-demo-session" if DEMO else "retiloop-session"
