@@ -66,7 +66,7 @@ def _in_copy(field):
     if refers_to in COPIED:
         return f"{column} + k * {STRIDE}"
     if field.name in ("fingerprint", "identifier", "name"):
-        return f"k || '-' || {column}"
+        return f"substr(k || '-' || {column}, 1, {field.max_length})"
     if field.name in ("draw", "group"):
         return "abs(random() / 2)" if sqlite else "random() * 2 ^ 62"
     return column
