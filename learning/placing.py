@@ -30,7 +30,7 @@ def place_files(
     if not files:
         raise Refusal("There is no picture there.")
     report = Report()
-    tags = {name: found for path, name in files.values() if (found := _tags(path)).details}
+    tags = {name: said for path, name in files.values() if (said := _tags(path)).details}
     described = describe(None, [name for _, name in files.values()], sheet, options, report, tags)
 
     places = {}

@@ -49,6 +49,7 @@ LACK_LABELS = {
     Lack.UNREADABLE: "The file could not be read",
 }
 _LACKS = np.array(list(Lack), str)
+_RANKS = {lack: rank for rank, lack in enumerate(Lack)}
 
 
 @dataclass(frozen=True)
@@ -179,12 +180,9 @@ def _lacking(
     """For each level, (m,) places in `Lack`. One good photograph of a field makes up for others."""
     eyes, visits = units[Level.EYE], units[Level.VISIT]
 
-    def rank(lack: Lack, where: np.ndarray) -> np.ndarray:
-        return list(Lack).index(lack) * where
-
     if required := rules.showing_required(places):
         by_field = [
-            np.maximum(highest_in(eyes, images * rows), rank(Lack.MISSING_FIELD, np.True_))
+            highest_in(eyes, images * rows).clip(_RANKS[Lack.MISSING_FIELD])
             * ~any_in(eyes, rows & (images == 0))
             for rows in required
         ]
@@ -194,5 +192,5 @@ def _lacking(
         of_eyes = highest_in(eyes, images * ~any_in(fields, images == 0)[fields])
 
     both = np.all([any_in(visits, places.eyes == side) for side in SIDES], axis=0)
-    of_visits = np.maximum(highest_in(visits, of_eyes[eyes]), rank(Lack.MISSING_EYE, ~both))
+    of_visits = np.maximum(highest_in(visits, of_eyes[eyes]), _RANKS[Lack.MISSING_EYE] * ~both)
     return {Level.IMAGE: images, Level.EYE: of_eyes, Level.VISIT: of_visits}

@@ -99,11 +99,11 @@ class Screening(Part):
     """How a model's probabilities become recommendations. See `methods.recommendations.Rules`."""
 
     referrals: list[Referral] = Field(
-        [Referral(name="refer", label="Refer", targets=[REFERABLE])], max_length=20
+        default=[Referral(name="refer", label="Refer", targets=[REFERABLE])], max_length=20
     )
     retake_if: Condition = {}
     """By default, whatever leaves `referable` unknown."""
-    required_fields: dict[Text, list[Text]] = Field({}, max_length=20)
+    required_fields: dict[Text, list[Text]] = Field(default={}, max_length=20)
     roll_up: Literal["any", "required_fields"] = "any"
     urgent_point: Literal["sensitive", "specific"] = "specific"
 
