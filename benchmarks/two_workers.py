@@ -39,6 +39,7 @@ EMBED = """
     wait_for(lambda: Job.objects.get(pk=job.pk).finished, 3600, pause=0.25)
     print(time.perf_counter() - start)
     assert Embedding.objects.count() == {count}
+    assert len(set(job.parts.values_list("worker"))) == {workers}
 """
 
 
