@@ -64,13 +64,6 @@ def unsaved_cohort(project: Project, name: str) -> Cohort:
     return cohort
 
 
-def find_cohort(project: Project, name: str) -> Cohort:
-    if cohort := project.cohorts.filter(slug=slugify(name, allow_unicode=True)).first():
-        return cohort
-    known = ", ".join(project.cohorts.values_list("slug", flat=True)) or "none yet"
-    raise Refusal(f"The project has no cohort “{name}”. Its cohorts: {known}.")
-
-
 def photographs_of(cohort: Cohort, camera: Camera | None = None) -> PhotographQuerySet:
     photographs = Photograph.objects.filter(patient__cohort=cohort, patient__split=Split.COHORT)
     return photographs.filter(camera=camera) if camera else photographs

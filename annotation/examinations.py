@@ -65,7 +65,7 @@ def _read(project: Project, sheet: Sheet, report: Report) -> dict[Examined, Find
     if not reader.columns:
         raise sheet.lacks(f"answers to {', '.join(sheet.protocol.question_names)}", "QUESTION")
     rows = project.photographs.values_list("pk", "patient", "visit", "eye")
-    eye_of = {pk: Examined(*rest) for pk, *rest in rows}
+    eye_of = {pk: Examined(patient, visit, side) for pk, patient, visit, side in rows}
     pictures = Counter(eye_of.values())
     eyes: dict[Examined, Findings] = {}
     for graded in graded_rows(project, sheet, faults, report):

@@ -99,5 +99,5 @@ def _blurred(pixels: np.ndarray, harm: Harm, side: int) -> np.ndarray:
             return ndimage.uniform_filter(values, side, axes=(0, 1))
         return ndimage.gaussian_filter(values, SIGMA, radius=side // 2, axes=(0, 1))
 
-    field = pixels.any(axis=2, keepdims=True)
+    field = pixels.max(axis=2, keepdims=True) > 0
     return np.rint(field * blur(pixels) / blur(field).clip(1e-6)).clip(0, 255).astype(np.uint8)

@@ -60,7 +60,7 @@ class Explainer:
     def of(cls, recipe: Recipe, weights: dict[str, Tensor] | None) -> "Explainer":
         network = Network(recipe, weights).requires_grad_(False)
         for module in network.modules():
-            if hasattr(module, "inplace"):
+            if isinstance(module, nn.ReLU | nn.LeakyReLU | nn.ELU):
                 module.inplace = False  # DeepLIFT compares what went in with what came out.
         network.to("cuda" if torch.cuda.is_available() else "cpu")
         blank = network.mean.expand(1, recipe.size, recipe.size, 3)

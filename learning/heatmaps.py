@@ -1,5 +1,7 @@
 """Asking for heatmaps. One is a model's opinion, so it is behind the same blind as a score."""
 
+from typing import Any
+
 from django.shortcuts import get_object_or_404
 
 from annotation.blinding import expose
@@ -24,16 +26,19 @@ def ask_for_heatmap(
     """Each is worked out once, and kept. One that failed is tried again."""
     check_target(version, target)
     _unblind(member, photograph)
-    key = {"version": version, "photograph": photograph, "target": target, "method": method}
+    key: dict[str, Any] = {
+        "version": version,
+        "photograph": photograph,
+        "target": target,
+        "method": method,
+    }
     standing = Heatmap.objects.filter(**key).select_related("job")
     standing = standing.exclude(picture="") | standing.filter(job__status__in=UNFINISHED)
     with locked(member.project_id):
-        return (
-            standing.first()
-            or Heatmap.objects.update_or_create(
-                **key, defaults={"job": enqueue("learning.heatmap")}
-            )[0]
-        )
+        if heatmap := standing.first():
+            return heatmap
+        job = enqueue("learning.heatmap")
+        return Heatmap.objects.update_or_create(**key, defaults={"job": job})[0]
 
 
 def access_heatmap(member: Membership, heatmap_id: int) -> Heatmap:

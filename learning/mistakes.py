@@ -82,7 +82,7 @@ def review(version: ModelVersion, set_key: str = TEST, target: str = REFERABLE) 
 
 def unhidden(member: Membership, mistakes: Sequence[Mistake]) -> list[Mistake]:
     """Less those that this manager may still read, or amend."""
-    ids, shown = [each.photograph for each in mistakes], set()
+    ids, shown = [each.photograph for each in mistakes], set[int]()
     for start in range(0, len(ids), LOOKUP):
         shown.update(showable(member, ids[start : start + LOOKUP]).values_list("pk", flat=True))
     return [each for each in mistakes if each.photograph in shown]
@@ -175,7 +175,7 @@ def _by_cause(mistakes: Sequence[Mistake]) -> Iterator[dict[str, Any]]:
 @transaction.atomic
 def _store(actor: User, found: Review, photograph_id: int, cause: str) -> None:
     version = found.version
-    key = {
+    key: dict[str, Any] = {
         "photograph_id": photograph_id,
         "target": found.target,
         "reference": found.judged.reference,

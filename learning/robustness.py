@@ -65,7 +65,7 @@ def cancel_test(*, actor: User | None, version: ModelVersion) -> None:
 def summary(version: ModelVersion) -> dict[str, Any] | None:
     """The latest test that was finished, as JSON."""
     test = version.robustness_tests.filter(result__isnull=False).first()
-    return test.result | {"made_at": test.created_at.isoformat()} if test else None
+    return test.result | {"made_at": test.created_at.isoformat()} if test and test.result else None
 
 
 def measure(attempt: Attempt, test: RobustnessTest) -> None:
@@ -81,8 +81,8 @@ def measure(attempt: Attempt, test: RobustnessTest) -> None:
     vectors, sizes = [], []
     for done, photograph in enumerate(photographs):
         attempt.progress(done, len(photographs))
-        with open_original(str(photograph.original)) as original:
-            file = original.read()
+        with open_original(str(photograph.original)) as stored:
+            file = stored.read()
         versions = Versions(file, photograph.outline)
         vectors.append(np.hstack([_vectors(embedder, versions) for embedder in embedders]))
         sizes.append([len(file), *(len(versions.compressed(kb)) for kb in LEVELS[Harm.JPEG])])

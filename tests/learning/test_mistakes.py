@@ -92,3 +92,9 @@ def test_a_manager_who_grades_sees_no_mistake_that_they_may_still_read(erring):
     assert not seen.exists()
     both.open(page, photographs="on")
     assert {each.photograph_id for each in seen.all()} == {*erring.missed, erring.alarm}
+
+
+def test_an_empty_test_set_has_no_counts_of_mistakes(clinic):
+    clinic.add(8, graded=True)
+    page = clinic.study.maria.open(f"models/{clinic.run_round().version.pk}/mistakes/")
+    assert "Too few patients" in page.text
