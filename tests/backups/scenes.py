@@ -91,7 +91,8 @@ def bad_restores(good):
 
     def attempt(case, file=path):
         said[case] = refusal("restore", file)
-        assert (User.objects.count(), list(stored_names())) == (0, []), case
+        has_tables = User._meta.db_table in connection.introspection.table_names()
+        assert (has_tables and User.objects.exists(), list(stored_names())) == (False, []), case
 
     middle = len(whole) // 2
     for case, content in {

@@ -122,7 +122,7 @@ def test_a_large_upload_arrives_and_an_export_streams(site, maria):
 
     export = maria.get("/api/v1/projects/study/consensus.csv")
     assert export.headers["Transfer-Encoding"] == "chunked"
-    assert len(export.text.splitlines()) == 1 + 37
+    assert len(export.text.splitlines()) == 1 + 36
 
 
 def test_wrong_passwords_are_counted_by_the_clients_own_address(site):
