@@ -8,10 +8,22 @@ from django.utils import timezone
 from annotation import audit
 from annotation.errors import Conflict, Refusal
 from annotation.models import Bar, Erasure, Project, User
+from imaging.sketch import Sketch
+
+MARK = "mark "
+"""Begins a bar that holds a sketch's mark, which is compared bit by bit."""
+MOST_BITS_APART = 24
 
 
-def bar(erasure: Erasure, *, identifiers: Iterable[str], fingerprints: Iterable[str]) -> None:
+def bar(
+    erasure: Erasure,
+    *,
+    identifiers: Iterable[str],
+    fingerprints: Iterable[str],
+    sketches: Iterable[bytes],
+) -> None:
     digests = _digests(erasure.project, identifiers, fingerprints)
+    digests += [f"{MARK}{Sketch(bytes(each)).mark:x}" for each in sketches]
     Bar.objects.bulk_create(Bar(erasure=erasure, digest=digest) for digest in digests)
 
 
@@ -19,10 +31,16 @@ def refuse_barred(project: Project, *, identifier: str, fingerprint: str) -> Non
     """The message completes a sentence that begins with the file's name."""
     barred = Bar.objects.filter(digest__in=_digests(project, [identifier], [fingerprint]))
     if number := barred.values_list("erasure", flat=True).first():
-        raise Refusal(
-            f"belongs to a patient who was erased (erasure {number}), so it is not stored. "
-            "Remove it from your own files"
-        )
+        raise _refusal(number)
+
+
+def refuse_barred_copy(project: Project, sketch: bytes) -> None:
+    """The same for an erased picture that has been re-saved or resized."""
+    if bars := list(Bar.objects.filter(erasure__project=project, digest__startswith=MARK)):
+        mark = Sketch(sketch).mark
+        for each in bars:
+            if (mark ^ int(each.digest.removeprefix(MARK), 16)).bit_count() <= MOST_BITS_APART:
+                raise _refusal(each.erasure_id)
 
 
 @transaction.atomic
@@ -35,6 +53,13 @@ def readmit(*, actor: User | None, erasure: Erasure) -> None:
         erasure.readmitted_at = timezone.now()
         erasure.save(update_fields=["readmitted_at"])
         audit.record(actor, "patient.readmitted", erasure.project, erasure=erasure.pk)
+
+
+def _refusal(erasure: int) -> Refusal:
+    return Refusal(
+        f"belongs to a patient who was erased (erasure {erasure}), so it is not stored. "
+        "Remove it from your own files"
+    )
 
 
 def _digests(

@@ -12,6 +12,7 @@ from django.forms import model_to_dict
 from django.utils.text import slugify
 
 from annotation import audit
+from annotation.bars import refuse_barred_copy
 from annotation.cohorts import cohort_named
 from annotation.errors import Refusal
 from annotation.models import Camera, Cohort, Photograph, Project, Split, User
@@ -159,6 +160,7 @@ def _create(
     project: Project, camera: Camera, photograph: Photograph, facts: Facts, details: Details
 ) -> Photograph:
     photograph.project, photograph.camera, photograph.name = project, camera, details.name
+    refuse_barred_copy(project, facts.sketch)
     copies = find_near_copies(project, facts.sketch)
     # A new patient joins the earlier copy's side, so that nobody has to move.
     earlier = copies[0].patient if copies and not details.split else None

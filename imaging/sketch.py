@@ -13,6 +13,7 @@ from PIL import Image
 _SIDE = 32
 _BITS = 32
 _DOUBTFUL_BITS = 9
+_MARK_BITS = 192
 
 _MIN_CORRELATION = 0.88
 _MAX_LIGHTING_ERROR = 0.8  # This and the next are in levels of 255.
@@ -24,7 +25,7 @@ _COSINES /= np.linalg.norm(_COSINES, axis=1, keepdims=True)
 _FREQUENCY = np.hypot(*np.meshgrid(_STEPS, _STEPS))
 _VESSEL_BAND = np.exp(-((_FREQUENCY / 16) ** 2)) * (1 - np.exp(-((_FREQUENCY / 6) ** 2)))
 # The coarsest waves survive compression best, but the very coarsest are alike in every eye.
-_KEY_WAVES = np.argsort(np.where(_FREQUENCY < 3, np.inf, _FREQUENCY), None, "stable")[:_BITS]
+_WAVES = np.argsort(np.where(_FREQUENCY < 3, np.inf, _FREQUENCY), None, "stable")
 _BIT_VALUES = 1 << np.arange(_BITS, dtype=np.int64)
 
 
@@ -50,6 +51,12 @@ class Sketch:
         """What to file it under."""
         return int((self._key_waves > 0) @ _BIT_VALUES)
 
+    @property
+    def mark(self) -> int:
+        """Too little to see a picture in. A copy's differs in a few bits, and another's in half."""
+        signs = _waves(self._vessels).ravel()[_WAVES[:_MARK_BITS]] > 0
+        return int.from_bytes(np.packbits(signs).tobytes())
+
     def likely_keys(self) -> list[int]:
         """What a copy would be filed under: its faintest waves may have changed sign."""
         keys = [self.key]
@@ -66,7 +73,7 @@ class Sketch:
 
     @cached_property
     def _key_waves(self) -> np.ndarray:
-        return _waves(self._vessels).ravel()[_KEY_WAVES]
+        return _waves(self._vessels).ravel()[_WAVES[:_BITS]]
 
 
 def _waves(pixels: np.ndarray) -> np.ndarray:

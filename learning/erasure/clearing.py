@@ -17,7 +17,7 @@ from annotation.models import Erasure
 from annotation.unsaved import deleted_if_superseded
 from jobs.models import Job
 from jobs.runner import Attempt
-from learning.erasure.erasing import restart_jobs
+from learning.erasure.restarting import restart_jobs
 from learning.models import Shard, Tuning
 
 PATIENCE_SECONDS = 120
@@ -32,7 +32,7 @@ def clear_erased(attempt: Attempt, erasure: Erasure) -> None:
     if erasure.files:
         with attempt.writing():
             # They may be about to open a shard by its old name.
-            restart_jobs(Job.objects.exclude(task=attempt.row.get().task))
+            restart_jobs(erasure.project, Job.objects.exclude(task=attempt.row.get().task))
         _delete_files(attempt, erasure)
     for name in _strays(erasure):
         default_storage.delete(name)
@@ -43,7 +43,10 @@ def clear_erased(attempt: Attempt, erasure: Erasure) -> None:
 
 
 def compact_database() -> None:
-    """Deleted rows linger in a database's free space, and in SQLite's write-ahead log."""
+    """Deleted rows linger in a database's free space, and in SQLite's write-ahead log.
+
+    SQLite's `secure_delete` would not do: it misses the copies left when it rearranged a page.
+    """
     with connection.cursor() as cursor:
         cursor.execute("VACUUM")
         if connection.vendor != "sqlite":

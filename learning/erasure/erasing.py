@@ -14,7 +14,8 @@ from annotation.importing.background import discard
 from annotation.models import Erasure, Patient, Photograph, Project, Snapshot, User
 from annotation.queue.passes import locked
 from jobs.dispatch import enqueue, stop
-from jobs.models import UNFINISHED, Job, Status
+from jobs.models import Job, Status
+from learning.erasure.restarting import restart_jobs
 from learning.erasure.subjects import Subject, find_subject
 from learning.models import Enquiry, ModelVersion, Round, ScreenedVisit, Tuning
 
@@ -28,7 +29,7 @@ def erase_patient(*, actor: User | None, project: Project, **who: Any) -> Erasur
     discard(project.imports.all())
     with transaction.atomic():
         # Jobs are locked before the project, in the order that a job's own writes lock them.
-        restart_jobs(Job.objects.all())
+        restart_jobs(project, Job.objects.all())
         with locked(project.pk) as project:
             return _erase(actor, _decided(find_subject(project, **who)))
 
@@ -39,17 +40,6 @@ def resume_erasure(*, erasure: Erasure) -> None:
         if erasure.status != Erasure.Status.STOPPED:
             raise Conflict(f"{erasure} has not stopped half way.")
         _start_clearing(erasure)
-
-
-def restart_jobs(jobs: QuerySet[Job]) -> None:
-    """Refuse the writes of those that are running, and have them start again from what is left.
-
-    A job does not say whose data it has read. Waiting jobs are locked too, so that none can start
-    before the caller commits.
-    """
-    unfinished = list(jobs.filter(status__in=UNFINISHED).select_for_update().order_by("pk"))
-    running = [job.pk for job in unfinished if job.status == Status.RUNNING and job.heartbeat_at]
-    Job.objects.filter(pk__in=running).update(status=Status.QUEUED, sent_at=None)
 
 
 def _decided(subject: Subject) -> Subject:
@@ -67,7 +57,8 @@ def _erase(actor: User | None, subject: Subject) -> Erasure:
         photographs=ids, snapshots=len(subject.snapshots), versions=len(subject.versions), files=[]
     )
     identifiers = [patient.identifier for patient in subject.patients]
-    bar(erasure, identifiers=identifiers, fingerprints=subject.fingerprints)
+    sketches = project.sketches.filter(photograph__in=ids).values_list("data", flat=True)
+    bar(erasure, identifiers=identifiers, fingerprints=subject.fingerprints, sketches=sketches)
     erasure.files += _withdraw(subject.snapshots)
     _flag_versions(subject)
     _retire_tunings(subject)

@@ -8,19 +8,32 @@ import pytest
 import safetensors.numpy
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
+from PIL import Image
 
 from annotation.export import archive
 from annotation.filters import PhotographFilter
-from annotation.models import Erasure, Grade, Patient, Photograph, Sighting, Split
+from annotation.models import Erasure, Examination, Grade, Patient, Photograph, Sighting, Split
 from annotation.queue.studies import start_study
+from imaging.drawing import draw_fundus
+from jobs.dispatch import enqueue
 from jobs.models import Job
 from jobs.runner import Attempt, Superseded
 from learning import training
 from learning.erasure import clearing
-from learning.models import Enquiry, ModelVersion, ScreenedVisit
+from learning.models import Coding, Enquiry, Heatmap, ModelVersion, ScreenedVisit
+from learning.rounds import start_round
 from learning.store import Store
 from tests.learning.conftest import SMALL
-from tests.support.cast import MILD, MODERATE, NORMAL, PROLIFERATIVE, run_jobs, speckles
+from tests.support.cast import (
+    MILD,
+    MODERATE,
+    NORMAL,
+    PROLIFERATIVE,
+    Study,
+    as_file,
+    run_jobs,
+    speckles,
+)
 from tests.support.exporting import labelled, lines, snapshot
 from tests.support.importing import Desk
 from tests.support.screened import stored_screening
@@ -252,3 +265,56 @@ def test_importing_the_old_folder_again_does_not_bring_them_back(study, tmp_path
     study.maria.post(f"{address}readmit/")
     assert not desk.photographs(folder, "--pattern={patient}_{visit}").failed
     assert len(desk.stored("visit")) == 3
+
+
+def test_a_resized_copy_of_an_erased_picture_is_refused_and_another_eye_is_not(study):
+    def upload(image):
+        fields = {"camera": "eidon", "file": ContentFile(as_file(image).read(), "a.jpg")}
+        return study.maria.post("photographs/", fields, format="multipart")
+
+    theirs = draw_fundus(seed=1, size=400)
+    erase(study, photograph=upload(theirs).json()["id"])
+    smaller = theirs.resize((theirs.width * 3 // 4, theirs.height * 3 // 4), Image.Resampling.BOX)
+    assert "was erased" in upload(smaller).json()["detail"]
+    assert upload(draw_fundus(seed=2, size=400)).status_code == 201
+
+
+def test_another_projects_jobs_are_left_running(study):
+    def running_jobs(study):
+        camera = study.add(patient="P").camera
+        jobs = [
+            *start_round(actor=None, camera=camera).jobs.all(),
+            stored_screening(camera, study.maria.user).screening.job,
+            enqueue("annotation.resolve_anew", project_id=study.project.pk),
+        ]
+        rows = Job.objects.filter(pk__in=[job.pk for job in jobs])
+        rows.update(status="running", heartbeat_at=study.project.created_at)
+        return rows.values_list("status", flat=True)
+
+    ours, theirs = running_jobs(study), running_jobs(Study("other"))
+    erase(study, patient="P")
+    assert (set(ours), set(theirs)) == ({"queued"}, {"running"})
+
+
+def test_their_heatmaps_examinations_and_mistakes_go_and_reports_say_so(clinic, study):
+    clinic.add(12, graded=True)
+    theirs, *_ = clinic.add(2, graded=True, patient="P", split=Split.TEST)
+    clinic.add(6, graded=True, split=Split.TEST)
+    version, photograph = clinic.run_round().version, Photograph.objects.get(pk=theirs)
+    photograph.patient.examinations.create(answers=MILD, covers=list(MILD), targets={})
+    version.codings.create(photograph=photograph, target="referable", cause="subtle")
+    heatmap = version.heatmaps.create(
+        photograph=photograph,
+        job=Job.objects.create(status="done"),
+        picture=ContentFile(b"warm", "h.png"),
+    )
+    report = study.maria.post("reports/", {"camera": "eidon"}).json()["id"]
+    run_jobs()
+
+    address = erase(study, patient="P")
+    run_jobs()
+    assert study.maria.get(address).json()["status"] == "complete"
+    assert not any(rows.objects.exists() for rows in (Heatmap, Coding, Examination))
+    assert not default_storage.exists(heatmap.picture.name)
+    assert study.maria.get(f"versions/{version.pk}/mistakes/").status_code == 200
+    assert "erased" in study.maria.get(f"reports/{report}/report.html").text
