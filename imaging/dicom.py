@@ -1,6 +1,7 @@
 """DICOM ophthalmic photographs: their tags and their pixels."""
 
 import io
+import logging
 from datetime import date
 
 import numpy as np
@@ -19,6 +20,8 @@ from imaging.tags import SIGNED_BY, Tags
 
 # Cameras break the standard in small ways, and pydicom's complaints would quote patients' data.
 pydicom.config.settings.reading_validation_mode = pydicom.config.IGNORE
+# It also logs a traceback for a file that it cannot decode, which we refuse by name.
+logging.getLogger("pydicom").setLevel(logging.CRITICAL)
 
 _PHOTOGRAPHS = {
     uid.OphthalmicPhotography8BitImageStorage,

@@ -14,7 +14,7 @@ from annotation.protocols.definition import Protocol
 
 HEADINGS = {
     "file": "file_name filename file_path path image image_name image_file image_id image_path",
-    "patient": "patient_id patientid patient_number",
+    "patient": "patient_id patientid patient_number patient_no hospital_number hospital_no mrn",
     "visit": "visit_id visit_date",
     "eye": "laterality",
     "field": "",

@@ -10,7 +10,9 @@ Place = tuple[str | int, ...]
 
 RESERVED_NAMES = {
     *("photograph", "file", "camera", "patient", "visit", "eye", "field", "split"),
-    *("resolution", "covers", "protocol_version", "resolved_at"),
+    *("resolution", "covers", "protocol_version", "cohort", "grader", "graded_at"),
+    *(f"reading_{each}" for each in ("stage", "purpose", "seconds", "comment", "counts")),
+    *("attribute", "ignore", "file_name", "label"),
 }
 """The other columns of a sheet or an export."""
 

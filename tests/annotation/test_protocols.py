@@ -69,6 +69,7 @@ def test_fundus12_takes_several_diseases_in_any_order(db):
         ),
         ("{dr: [4]}", "{dr: [5]}", r"urgent_if › dr\): “dr” has no answer “5”"),
         ("name: any_dr", "name: camera", "targets › 4 › name.*“camera” is taken"),
+        ("name: any_dr", "name: reading_stage", "“reading_stage” is taken"),
         ("name: referable\n", "name: refer\n", "one target must be named “referable”"),
         ("    ordinal: true", "    ordnial: true", r"Line 20 \(questions › 2 › ordnial\): extra"),
         ("    ordinal: true", "    text: Again", r"questions › 2 › text\): this is given twice"),

@@ -56,6 +56,7 @@ FORMS = {
     "empty rows and columns": changed("\n", ",,\n,,,\n\n"),
     "capitals and spaces": changed(",", " , ").upper(),
     "other headings": changed("file", "Image name", "patient", "Patient ID", "eye", "Laterality"),
+    "a hospital number": changed("patient", "Hospital No."),
     "OD and OS": changed("right", "OD", "left", "os"),
     "decimals": changed(",2,", ",2.0,", ",0,", ",0.000000e+00,", "yes", "1.0", "no", "0"),
     "labels": changed(",2,", ",Moderate,", ",0,", ",None,", "yes", "present", "no", "Absent"),
