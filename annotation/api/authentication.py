@@ -2,7 +2,7 @@
 
 from knox import auth
 from knox.models import AuthToken
-from rest_framework.exceptions import PermissionDenied
+from rest_framework.exceptions import AuthenticationFailed, PermissionDenied
 from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 
@@ -18,3 +18,8 @@ class TokenAuthentication(auth.TokenAuthentication):
         if found and writes and found[1].token_key.startswith(READ_ONLY):
             raise PermissionDenied("This token is read-only.")
         return found
+
+    def authenticate_credentials(self, token: bytes) -> tuple[User, AuthToken]:
+        if not token.isascii():
+            raise AuthenticationFailed("Invalid token.")
+        return super().authenticate_credentials(token)

@@ -11,7 +11,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from annotation.access import access_as_manager
-from annotation.api.replies import View
+from annotation.api.replies import View, cleaned, validated
 from annotation.errors import Refusal
 from annotation.models import Camera, Photograph
 
@@ -58,18 +58,15 @@ class Paged(View):
 
 def changes(shape: type[Shape], request: Request) -> dict[str, Any]:
     """The fields of a PATCH. A misspelt one is refused, or it would seem to have been saved."""
-    serializer = shape(data=request.data, partial=True)
-    serializer.is_valid(raise_exception=True)
-    if unknown := sorted(set(request.data) - set(serializer.fields)):
+    given = validated(shape, request, partial=True)
+    if unknown := sorted(set(request.data) - set(shape().fields)):
         raise Refusal(f"There is no setting “{unknown[0]}”.")
-    return dict(serializer.validated_data)
+    return given
 
 
 def wishes(shape: type[Shape], request: Request) -> dict[str, Any]:
     """The query string's."""
-    serializer = shape(data=request.query_params.dict())
-    serializer.is_valid(raise_exception=True)
-    return dict(serializer.validated_data)
+    return cleaned(shape(data=request.query_params.dict()))
 
 
 class EstimateSerializer(Shape):

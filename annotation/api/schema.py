@@ -11,6 +11,10 @@ class AutoSchema(openapi.AutoSchema):
         within = words[1:] if words[0] == "projects" else words
         return [(within or words)[0].partition(".")[0]]
 
+    def get_summary(self) -> str:
+        """The description's first sentence, which shows while the call is folded."""
+        return " ".join(self.get_description().split()).partition(". ")[0].rstrip(".")
+
 
 class TokenScheme(KnoxTokenScheme):
     target_class = "annotation.api.authentication.TokenAuthentication"
