@@ -1,67 +1,163 @@
-"""Schemathesis on every call of the API, against the demo's study with a trained model."""
+"""Schemathesis on every call of the API, against the demo's study with one of everything in it."""
 
 import argparse
+import io
+import json
+import os
+import re
+import shutil
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 
-from tests.support.site import Site
+from imaging.drawing import LOOKS, draw_fundus
+from imaging.render import as_jpeg
+from tests.support.site import ROOT, Site, wait_for
 
-CONFIGURATION = """
-[parameters]
-"path.slug" = "demo"
-{known}
-"""
+CAMERA = next(iter(LOOKS))
+LATER = [
+    r"^DELETE |^POST .*/(protocols|close|skip|roll-back)/$|^PATCH .*/(plan|settings)/$",
+    r"^POST .*/(erasures|deactivate)/$|^PATCH .*/accounts/",
+]
+"""These take away what other calls need, so each has a pass of its own."""
+CONFIGURATION = "[phases.coverage]\nunexpected-methods = []\n"
+URGENT = {"gradable": "yes", "dr": "4", "dme": "yes", "other": "no"}
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--home", type=Path, help="keeps the demo, to save drawing it again")
-    parser.add_argument("--examples", type=int, default=25, help="for each call, in each pass")
+    parser = argparse.ArgumentParser(description=__doc__, epilog="Others go to Schemathesis.")
+    parser.add_argument("--home", type=Path, help="keeps the demo, to save making it again")
+    parser.add_argument("--examples", type=int, default=25, help="random cases for each call")
+    parser.add_argument("--phases", default="coverage,fuzzing")
     parser.add_argument("--seed", type=int, default=0)
     options, more = parser.parse_known_args()
-    with tempfile.TemporaryDirectory() as folder:
-        with Site(options.home or Path(folder, "home"), RETILOOP_DEMO="true") as site:
-            api = prepare(site)
-            (camera, *_) = api.get("projects/demo/cameras/").json()["results"]
-            assignment = api.post("projects/demo/queue/next/").json()["id"]
-            known = {"camera": camera["slug"], "photograph_id": 1, "number": 1, "user_id": 2}
-            lines = [f'"path.{name}" = "{value}"' for name, value in known.items()]
-            lines += ["[[operations]]", 'include-path-regex = "/assignments/"']
-            lines += [f'parameters = {{ "path.id" = "{assignment}", "path.number" = "1" }}']
-            # Made-up addresses mostly end at a 404, so a second pass uses ones that exist.
-            failed = [
-                fuzz(api, folder, CONFIGURATION.format(known="\n".join(each)), options, more)
-                for each in ([], lines)
-            ]
-            log = site.log.read_text()
-    print(f"Server errors in the log: {log.count('Internal Server Error')}")
-    sys.exit(any(failed))
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        if not ((kept := options.home or folder / "kept") / "known.json").exists():
+            prepare(kept)
+        shutil.copytree(kept, folder / "home")
+        # The plan can be given any backbone's name, and no made-up one should be asked for.
+        with Site(folder / "home", RETILOOP_DEMO="true", HF_HUB_OFFLINE="1") as site:
+            api = site.serve().api("demo")
+            known = json.loads((kept / "known.json").read_text()) | short_lived(api)
+            schema = api.get("schema/").json()
+            (folder / "known.json").write_text(json.dumps(known))
+            (folder / "schema.json").write_text(json.dumps(schema))
+            (folder / "schemathesis.toml").write_text(CONFIGURATION)
+            failed = [fuzz(api, folder, options, [*more, *only]) for only in passes(schema)]
+            api.get("projects/demo/settings/").raise_for_status()  # It never locked itself out.
+        errors = summarise(folder / "replies.tsv", site.log.read_text())
+    sys.exit(any(failed) or errors)
 
 
-def prepare(site):
-    site.serve("demo")
-    api = site.api("demo")
-    site.run("set_model", "demo", "--backbone", "resnet18.a1_in1k size=64")
-    for camera in api.get("projects/demo/cameras/").json()["results"]:
-        site.run("run_round", "demo", "--camera", camera["slug"])
-    site.stop()
-    # The plan can be given any backbone's name, and no made-up one should be asked for.
-    site.environment["HF_HUB_OFFLINE"] = "1"
-    return site.serve("demo").api("demo")
+def prepare(home):
+    with Site(home, RETILOOP_DEMO="true") as site:
+        api = site.serve("demo").api("demo")
+        if not api.get("projects/demo/versions/").json():
+            site.run("set_model", "demo", "--backbone", "resnet18.a1_in1k size=64")
+            site.run("run_round", "demo", "--camera", CAMERA)
+        known = furnish(api)
+        site.run("add_token", "demo", "--read-only")
+        known["key"] = api.get("tokens/").json()["results"][0]["key"]
+        wait_for(lambda: not any(jobs(api, each) for each in ("queued", "running")), 900, pause=2)
+        known["job_id"] = jobs(api, "done")[0]["id"]
+    (home / "known.json").write_text(json.dumps(known))
 
 
-def fuzz(api, folder, configuration, options, more):
-    Path(folder, "schemathesis.toml").write_text(configuration)
+def furnish(api):
+    """Make one of everything. Returns ids by the names that addresses and bodies give them."""
+
+    def post(path, **request):
+        reply = api.post(f"projects/demo/{path}", **request)
+        assert reply.ok, f"{path}: {reply.text}"
+        return reply.json()
+
+    def first(path):
+        reply = api.get(f"projects/demo/{path}").json()
+        return (reply["results"] if isinstance(reply, dict) else reply)[0]
+
+    def picture(seed):
+        return "a.jpg", io.BytesIO(as_jpeg(draw_fundus(seed=seed, dr=0, look=CAMERA)))
+
+    camera, version = {"camera": CAMERA}, first("versions/")["id"]
+    for seed, details in enumerate([{"patient": "gone"}, {"cohort": "later"}], 20_000):
+        post("photographs/", data=camera | details, files={"file": picture(seed)})
+    erasure = post("erasures/", json={"patient": "gone", "confirm": True})
+    api.post(f"assignments/{post('queue/next/')['id']}/grade/", json={"answers": URGENT})
+    post(f"versions/{version}/promote/", json={"reason": "To have something to screen with."})
+    screening = post("screenings/", data=camera, files={"files": picture(30_000)})["id"]
+    images = wait_for(lambda: api.get(f"projects/demo/screenings/{screening}/").json()["results"])
+    photograph = first(f"consensus/?camera={CAMERA}&split=test")["photograph"]
+    heatmap = post(f"versions/{version}/heatmaps/", json={"photograph": photograph})
+    study = post("studies/", json={"name": "Study", "readers": ["colleague"], "sample": 3})
+    return {
+        **{"slug": "demo", "camera": CAMERA, "number": 1, "version": 1, "user_id": 2},
+        **{"photograph_id": photograph, "photograph": photograph, "ids": [photograph]},
+        **{"version_id": version, "screening_id": screening, "image_id": images[0]["id"]},
+        **{"erasure_id": erasure["id"], "heatmap_id": heatmap["id"], "study_id": study["id"]},
+        **{"readers": ["colleague"], "answers": URGENT, "target": "referable"},
+        "source": (ROOT / "annotation/protocols/icdr.yaml").read_text() + "# Another version.\n",
+        "rounds": first("rounds/")["id"],
+        "cohort_id": first("cohorts/")["id"],
+        "finding_id": first("urgent/")["id"],
+        "report_id": post("reports/", json=camera)["id"],
+        "snapshot_id": post("snapshots/", json={"name": "Snapshot"})["id"],
+    }
+
+
+def short_lived(api):
+    """What would expire in a demo that is kept."""
+    sheet = {"sheet": ("a.csv", b"file,field\nsynthetic-001-left.jpg,macula\n")}
+    preview = {"kind": "details", "dry_run": True}
+    return {
+        "imports": api.post("projects/demo/imports/", data=preview, files=sheet).json()["id"],
+        "assignments": api.post("projects/demo/queue/next/").json()["id"],
+    }
+
+
+def jobs(api, status):
+    return api.get("jobs/", params={"status": status}).json()["results"]
+
+
+def passes(schema):
+    """Flags for each. They only exclude, so that a filter on the command line can still narrow."""
+    paths = schema["paths"]
+    calls = {f"{method.upper()} {path}" for path in paths for method in paths[path]}
+    later = [{call for call in calls if re.search(pattern, call)} for pattern in LATER]
+    for chosen in calls.difference(*later), *later:
+        yield [f"--exclude-name={call}" for call in calls - chosen]
+
+
+def fuzz(api, folder, options, more):
     command = [
-        *(Path(sys.executable).with_name("schemathesis"), "run", f"{api.url}/api/v1/schema/"),
+        *(Path(sys.executable).with_name("schemathesis"), "run", "schema.json", f"--url={api.url}"),
         f"--header=Authorization: {api.headers['Authorization']}",
-        *("--checks=not_a_server_error", "--phases=coverage,fuzzing", "--warnings=off"),
+        *("--checks=not_a_server_error", f"--phases={options.phases}", "--warnings=off"),
         *(f"--max-examples={options.examples}", f"--seed={options.seed}", "--max-redirects=0"),
         *("--suppress-health-check=all", "--request-timeout=120", "--no-shrink", *more),
     ]
-    return subprocess.run(command, cwd=folder).returncode
+    hooks = {"SCHEMATHESIS_HOOKS": "benchmarks.api_fuzzing_hooks", "PYTHONPATH": str(ROOT)}
+    return subprocess.run(command, cwd=folder, env=os.environ | hooks).returncode
+
+
+def summarise(replies, log):
+    statuses = defaultdict(list)
+    for line in replies.read_text().splitlines():
+        operation, status = line.split("\t")
+        statuses[operation].append(int(status))
+    every = [status for each in statuses.values() for status in each]
+    errors = sum(status >= 500 for status in every)
+    if re.search(" ERROR ", log):
+        print(log)
+    for operation, each in statuses.items():
+        if min(each) >= 300:
+            print(f"Never accepted: {operation} {sorted(set(each))}")
+    accepted = sum(status < 300 for status in every)
+    print(f"{len(statuses)} operations, {len(every):,} cases, {accepted:,} accepted.")
+    print(f"Server errors: {errors}. Jobs that failed: {len(re.findall(r'#[0-9]+ failed', log))}.")
+    return errors
 
 
 if __name__ == "__main__":
