@@ -20,7 +20,7 @@ def bar(
     *,
     identifiers: Iterable[str],
     fingerprints: Iterable[str],
-    sketches: Iterable[bytes],
+    sketches: Iterable[bytes | memoryview],
 ) -> None:
     digests = _digests(erasure.project, identifiers, fingerprints)
     digests += [f"{MARK}{Sketch(bytes(each)).mark:x}" for each in sketches]

@@ -52,7 +52,7 @@ class Paged(View):
     ) -> Response:
         """The page that the address asks for, once `show` has prepared its rows."""
         pages = self.pagination_class()
-        chosen = pages.paginate_queryset(rows, self.request, self) or []  # type: ignore[arg-type]
+        chosen = pages.paginate_queryset(rows, self.request, self) or []
         return pages.get_paginated_response(shape(show(chosen), many=True).data)
 
 

@@ -1,4 +1,4 @@
-from django.urls import include, path
+from django.urls import URLPattern, URLResolver, include, path
 
 from annotation.api import (
     gallery,
@@ -35,7 +35,7 @@ study = [
     path("close/", studies.CloseView.as_view(), name="study-close"),
 ]
 
-project = [
+project: list[URLPattern | URLResolver] = [
     path("", projects.ProjectView.as_view(), name="project"),
     path("settings/", projects.SettingsView.as_view(), name="settings"),
     path("protocols/", projects.ProtocolsView.as_view(), name="protocols"),

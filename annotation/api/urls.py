@@ -1,8 +1,8 @@
-from django.urls import include, path
+from django.urls import URLPattern, URLResolver, include, path
 
 from annotation.api import imports, queue
 
-project = [
+project: list[URLPattern | URLResolver] = [
     path("imports/", imports.ImportsView.as_view(), name="imports"),
     path("imports/<uuid:id>/", imports.ImportView.as_view(), name="import"),
     path("imports/<uuid:id>/run/", imports.RunView.as_view(), name="import-run"),

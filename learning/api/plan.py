@@ -4,6 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from django.core.exceptions import PermissionDenied
+from django.forms import model_to_dict
 from django.urls import path
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -35,9 +36,9 @@ class PlanSerializer(serializers.ModelSerializer[ProjectPlan]):
         ]
 
 
-def plan_fields(plan: ProjectPlan) -> Any:
+def plan_fields(plan: ProjectPlan) -> dict[str, Any]:
     named = {"preset": preset_of(plan), "backbones": [describe(each) for each in plan.recipes]}
-    return PlanSerializer(vars(plan) | named).data
+    return model_to_dict(plan, PlanSerializer.Meta.fields) | named
 
 
 class PlanView(ManagerView):

@@ -42,7 +42,8 @@ def send_to_graders(
 
 def _bring_in(actor: User, screening: Screening, image: ScreenedImage) -> Photograph:
     project, visit = screening.camera.project, image.eye.visit
-    sighting = project.sightings.filter(pk__in=[image.sighting_id])
+    assert image.sighting_id is not None
+    sighting = project.sightings.filter(pk=image.sighting_id)
     if stored := project.photographs.filter(sightings__in=sighting).first():
         return stored
     # Marked before it exists, so that no round can take it for a random one in between.

@@ -41,13 +41,28 @@ SCREENED = 4
 
 
 def build(bundle):
+    """Its networks start from random weights, so that nobody else's are kept here."""
+    import timm
+    import torch
+
+    def untrained(*names, create=timm.create_model, **options):
+        torch.manual_seed(0)
+        return create(*names, **options | {"pretrained": False})
+
+    with patch.object(timm, "create_model", untrained):
+        _build(bundle)
+
+
+def _build(bundle):
     settings.ALLOWED_HOSTS.append("testserver")
     study = Study()
     for seed, split in enumerate(SPLITS):
         picture = draw_fundus(seed=seed, dr=seed % 2 * 3, size=96)
         photograph = study.add(picture, split=split, eye="left", attributes={"age": "61"})
         study.import_grades(photograph.pk, SEVERE if seed % 2 else NORMAL)
-    _grade_by_hand(study, [study.add(draw_fundus(seed=seed, size=96)).pk for seed in range(50, 56)])
+    _grade_through_the_queue(
+        study, [study.add(draw_fundus(seed=seed, size=96)).pk for seed in range(50, 56)]
+    )
 
     _run_round(study, recipes=[BACKBONE | {"stage": 1}], batch_size=1)
     call_command("export_model", "study", bundle, camera="eidon")
@@ -61,7 +76,7 @@ def build(bundle):
     Session.objects.all().delete()
 
 
-def _grade_by_hand(study, ids):
+def _grade_through_the_queue(study, ids):
     """An agreement, an urgent dispute that is ruled on, an amendment, and a half-read picture."""
     queue_photographs(actor=None, project=study.project, ids=ids[:4])
     study.alice.grade(UNGRADABLE)

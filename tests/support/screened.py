@@ -1,6 +1,5 @@
 """A finished screening's rows, for tests that need one to exist and have no model to run."""
 
-
 from django.core.files.base import ContentFile
 
 from imaging.render import examine
