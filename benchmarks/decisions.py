@@ -24,11 +24,12 @@ def main():
     parser.add_argument("--splits", type=int, default=10, help="for each seed")
     parser.add_argument("--labels", type=int, help="about how many to train on; by default, all")
     parser.add_argument("--cameras", nargs="+", choices=CAMERAS, default=CAMERAS)
+    parser.add_argument("--no-unfit", action="store_true", help="embed no blurred or odd pictures")
     options = parser.parse_args()
     outputs, cameras = prepare(options.home, options.preset)
     for name in options.cameras:
         labels = cameras[name]
-        unfit = unfit_vectors(name, options.preset)
+        unfit = {} if options.no_unfit else unfit_vectors(name, options.preset)
         others = np.concatenate([each.vectors for each in cameras.values() if each is not labels])
         figures = defaultdict(list)
         for seed in options.seeds:
@@ -81,8 +82,11 @@ def on_test(screener, test):
         said = {"final recommendation": (REFERABLE, ~eyes.cleared)} | {
             target: (target, eyes.scores[target] >= threshold)
             for target, threshold in screener.thresholds[point].items()
-            if target != URGENT or point == screener.rules.urgent_point
         }
+        if URGENT in said:
+            urgent = truth_in(eyes.units, test.truth[URGENT]) == 1
+            referred = eyes.referred[urgent].mean() if urgent.any() else np.nan
+            yield f"{point} point, urgent eyes referred", referred
         for name, (target, positive) in said.items():
             truth = truth_in(eyes.units, test.truth[target])
             for rate, hits in (
