@@ -9,7 +9,8 @@ from annotation.models import Split
 from annotation.protocols.definition import Protocol
 from learning.labels import Labels
 from learning.models import Gate
-from methods.examples import UNASSESSABLE, UNGRADABLE, URGENT
+from learning.outputs import to_retake
+from methods.examples import URGENT
 from methods.fitting import Fit
 from methods.guard import Guard, fit_guard
 from methods.places import Places
@@ -48,7 +49,7 @@ def operating_points(
 
 def guard_for(labels: Labels, *, tuned: bool, width: int) -> Guard:
     """From labels with their vectors as stored. Ungraded photographs could be of anything."""
-    poor = (labels.truth[UNGRADABLE] == 1) | (labels.truth[UNASSESSABLE] == 1)
+    poor = to_retake(labels.truth) == 1
     rows = labels.where(np.isin(labels.splits, [Split.TRAIN.value, Split.VALIDATION.value]) & ~poor)
     judges = (rows.splits == Split.VALIDATION.value) | (not tuned)
     return fit_guard(rows.vectors.reshape(-1, width), rows.groups, judges)

@@ -44,6 +44,11 @@ def truth_of(
     }
 
 
+def to_retake(truth: Mapping[str, np.ndarray]) -> np.ndarray:
+    """(n,) Whether graders found it ungradable, wholly or in a part that matters, or NaN."""
+    return np.fmax(truth[UNGRADABLE], truth[UNASSESSABLE])
+
+
 def grade_of(question: Question) -> Output:
     steps = tuple(f"{question.name}>={value}" for value in question.values[1:])
     return Output(f"grade of {question.name}", steps, sought=True)

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from learning.outputs import to_retake
 from learning.predictions import Predictions
-from methods.examples import REFERABLE, UNASSESSABLE
+from methods.examples import REFERABLE
 from methods.places import Level, Places, first_rows, truth_in
 from methods.ranking import Scored
 from methods.recommendations import Decisions, Lack, Point
@@ -118,7 +119,7 @@ class Sample:
     def ungradable_referred(self, level: Level) -> Trial:
         """Ungradable is a reason to refer, for the reference and for the model."""
         truth = self.truth[REFERABLE]
-        truth = np.where(np.isnan(truth) & (self.truth[UNASSESSABLE] == 1), 1, truth)
+        truth = np.where(np.isnan(truth) & (to_retake(self.truth) == 1), 1, truth)
         trial = self._trial(REFERABLE, level, self._truth(truth, level))
         for called in trial.called.values():
             called |= self._turned_away(level)

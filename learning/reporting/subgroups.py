@@ -11,10 +11,10 @@ from django.db.models import QuerySet
 
 from annotation.models import Photograph
 from annotation.protocols.definition import Protocol
-from learning.outputs import truth_of
+from learning.outputs import to_retake, truth_of
 from learning.reporting.contrasts import against_first
 from learning.reporting.samples import FEWEST_PATIENTS, LEVELS, Json, Sample
-from methods.examples import REFERABLE, UNASSESSABLE
+from methods.examples import REFERABLE
 from methods.places import Level
 
 MOST_GROUPS = 12
@@ -36,7 +36,7 @@ def attributes_of(
     rows = [stored.get(pk, ({}, None)) for pk in sample.ids.tolist()]
     if sample.examined:
         name = "quality, by the graders"
-        poor = truth_of(protocol, ((answers or {}, {}) for _, answers in rows))[UNASSESSABLE]
+        poor = to_retake(truth_of(protocol, ((answers or {}, {}) for _, answers in rows)))
     else:
         name = "quality, by the model"
         poor = np.concatenate([part.turned_away for part in sample.parts])
