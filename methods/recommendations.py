@@ -16,6 +16,11 @@ from methods.places import SIDES, Level, Places, any_in, first_rows, highest_in,
 
 REFER, RETAKE, ROUTINE = "refer", "retake", "routine"
 NOTICE = "Retiloop is a research tool, and not an approved medical device."
+URGENCY_NOTICE = (
+    "The urgent flag only moves a referral forward. Its absence rules nothing out: "
+    "an urgent eye may be referred without it."
+)
+URGENCY_WORDS = {True: "yes", False: "no", None: "unknown"}
 
 
 class Point(StrEnum):
@@ -129,6 +134,11 @@ class Decisions:
     @property
     def referred(self) -> np.ndarray:
         return ~self.cleared & (self.recommendations != RETAKE)
+
+
+def urgency(urgent: bool, lack: str, probabilities: Mapping[str, float]) -> bool | None:
+    """None is unknown: a "no" needs a model that has seen urgent cases, and a whole, clear view."""
+    return True if urgent else False if URGENT in probabilities and not lack else None
 
 
 def recommend(

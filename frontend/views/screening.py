@@ -16,7 +16,7 @@ from learning.screening.sending import send_to_graders
 from learning.screening.showing import find_screening, history, must_ask, screenings_of, show
 from learning.screening.uploads import MOST_FILES
 from methods.examples import REFERABLE, URGENT
-from methods.recommendations import NOTICE, Point, Rules
+from methods.recommendations import NOTICE, URGENCY_NOTICE, Point, Rules
 
 PAGE_SIZE = 20
 
@@ -56,6 +56,7 @@ def results(request: Request, member: Membership, screening_id: int) -> HttpResp
         "notice": NOTICE,
         "threshold": limits[REFERABLE],
         "knows_urgency": URGENT in limits,
+        "urgency_notice": URGENCY_NOTICE,
         "others": [
             target
             for target in member.project.protocol.targets

@@ -38,7 +38,10 @@ class ScreenedSerializer(Shape):
         help_text="One of the protocol's referrals, retake or routine."
     )
     urgent = serializers.BooleanField(
-        source="urgency", allow_null=True, help_text="Null where the model cannot tell."
+        source="urgency",
+        allow_null=True,
+        help_text="False rules nothing out. Null where something is lacking, or the model has "
+        "seen no urgent case.",
     )
     lack = serializers.CharField(help_text="What would keep it from being cleared, or empty.")
     reason = serializers.CharField(help_text="The same in words.")

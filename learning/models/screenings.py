@@ -6,8 +6,8 @@ from annotation.models import Camera, Eye, Patient, Sighting, User
 from jobs.models import UNFINISHED, Job, Status
 from learning.models.promotions import Promotion
 from learning.models.versions import ModelVersion
-from methods.examples import REFERABLE, URGENT
-from methods.recommendations import LACK_LABELS, Lack, Rules
+from methods.examples import REFERABLE
+from methods.recommendations import LACK_LABELS, Lack, Rules, urgency
 
 
 class Screening(models.Model):
@@ -68,8 +68,7 @@ class Screened(models.Model):
 
     @property
     def urgency(self) -> bool | None:
-        """None where nothing was read, or the model had no urgent examples to learn from."""
-        return self.urgent if URGENT in self.probabilities else None
+        return urgency(self.urgent, self.lack, self.probabilities)
 
     @property
     def reason(self) -> str:

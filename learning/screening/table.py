@@ -9,9 +9,7 @@ from annotation.spreadsheets import csv_lines
 from learning.models import ScreenedImage, Screening
 from learning.screening.showing import show
 from methods.examples import REFERABLE
-from methods.recommendations import NOTICE
-
-URGENCY = {True: "yes", False: "no", None: "unknown"}
+from methods.recommendations import NOTICE, URGENCY_WORDS
 
 
 def export_screening(*, actor: User, screening: Screening) -> Iterator[str]:
@@ -41,7 +39,7 @@ def export_screening(*, actor: User, screening: Screening) -> Iterator[str]:
         yield from (image.name, visit.identifier, visit.label, eye.side, image.field)
         yield from map(image.probabilities.get, targets)
         for unit in (image, eye, visit):
-            yield from (unit.recommendation, URGENCY[unit.urgency], unit.lack)
+            yield from (unit.recommendation, URGENCY_WORDS[unit.urgency], unit.lack)
         yield from (image.unfamiliarity, image.error, *about.values())
 
     return csv_lines(header, map(row, shown.images))

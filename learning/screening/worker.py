@@ -1,9 +1,12 @@
 """What sets the screening queue's worker apart: it warms promoted models, and listens closely."""
 
 import logging
+import sqlite3
 import threading
 import time
+from contextlib import closing, suppress
 
+from django.conf import settings
 from django.db import close_old_connections
 from django.db.models import Max, Q
 from kombu.transport.sqlalchemy import Transport
@@ -31,6 +34,15 @@ def latest_promoted() -> list[ModelVersion]:
     return list(versions.order_by("-promotions__pk")[:KEPT_WARM])
 
 
+def forget_delivered() -> None:
+    """The SQLite broker keeps every message, and each poll reads them all: 50 ms at 100,000."""
+    if settings.CELERY_BROKER_URL.startswith("sqla"):
+        address = f"{settings.BROKER_FILE.resolve().as_uri()}?mode=rw"
+        # The worker itself reports a broker that is busy or gone.
+        with suppress(sqlite3.Error), closing(sqlite3.connect(address, uri=True)) as broker, broker:
+            broker.execute("DELETE FROM kombu_message WHERE visible = 0")
+
+
 def _watch() -> None:
     met: list[ModelVersion] = []
     while True:
@@ -44,6 +56,7 @@ def _watch() -> None:
                 _warm(version.pk)
         except Exception as error:  # A screening will load the model itself, or fail and say why.
             logger.warning("Promoted models could not be warmed: %s", error)
+        forget_delivered()
         time.sleep(WATCH_SECONDS)
 
 

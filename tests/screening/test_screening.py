@@ -1,5 +1,7 @@
 import csv
 import io
+import sqlite3
+from contextlib import closing
 from datetime import timedelta
 from types import SimpleNamespace
 
@@ -9,6 +11,7 @@ from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import transaction
 from django.db.models import F
+from kombu import Connection
 from PIL import Image
 from pydicom.uid import JPEGBaseline8Bit
 
@@ -19,7 +22,7 @@ from learning.models import ModelVersion, ScreenedImage, Screening
 from learning.predictions import predict
 from learning.promotion import promote, roll_back
 from learning.screening import intake, warm
-from learning.screening.worker import latest_promoted
+from learning.screening.worker import forget_delivered, latest_promoted
 from tests.support.cast import MODERATE, NORMAL, PROLIFERATIVE, Study, as_file, run_jobs
 from tests.support.dicom import dicom
 from tests.support.screening import OVERRIDE, retina, train_and_promote, upload
@@ -116,6 +119,42 @@ def test_urgency_shows_on_every_page_and_is_not_hidden_by_a_missing_eye(study):
     assert "<i>P</i>" not in page
     assert "<b>every</b>" not in page
     assert study.maria.open("screenings/").text.count("1 urgent") == 1
+
+
+def test_what_was_not_seen_whole_and_clearly_is_never_called_not_urgent(study):
+    blank = Image.new("RGB", (128, 128), "white")
+    reply = screen(
+        study.maria,
+        retina(seed=1001),
+        blank,
+        retina(MODERATE),
+        patient=list("AAB"),
+        eye=[*EYES, "left"],
+    )
+    assert said(reply["eyes"], "urgent", "lack") == [(False, ""), (None, "unfamiliar"), (False, "")]
+    assert said(reply["visits"], "urgent") == [(None,), (None,)]
+    rows = csv.DictReader(
+        io.StringIO(
+            study.maria.get(f"screenings/{reply['id']}/results.csv").getvalue().decode("utf-8-sig")
+        )
+    )
+    assert [row["urgent"] for row in rows] == ["no", "unknown", "no"]
+    page = study.maria.open(f"screenings/{reply['id']}/").text
+    assert "Its absence rules nothing out" in page
+    assert "Its urgency is unknown" in page
+
+
+def test_the_broker_forgets_delivered_messages_and_keeps_waiting_ones(settings, tmp_path):
+    settings.BROKER_FILE = tmp_path / "broker.sqlite3"
+    settings.CELERY_BROKER_URL = f"sqla+sqlite:///{settings.BROKER_FILE}"
+    with Connection(settings.CELERY_BROKER_URL) as broker, broker.SimpleQueue("jobs") as queue:
+        for number in range(3):
+            queue.put(number)
+        queue.get_nowait().ack()
+        forget_delivered()
+        with closing(sqlite3.connect(settings.BROKER_FILE)) as rows:
+            assert rows.execute("SELECT count(*) FROM kombu_message").fetchone() == (2,)
+        assert queue.get_nowait().payload == 1
 
 
 @pytest.mark.parametrize(

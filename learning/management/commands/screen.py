@@ -18,7 +18,7 @@ from inference.screening import Result, Results, screen_vectors
 from learning.placing import place_files
 from methods.examples import REFERABLE, URGENT
 from methods.places import Level
-from methods.recommendations import NOTICE, Point
+from methods.recommendations import NOTICE, URGENCY_NOTICE, URGENCY_WORDS, Point, urgency
 
 
 class Command(ImportCommand):
@@ -74,6 +74,8 @@ def _standing(bundle: Bundle) -> Iterator[str]:
         yield "It refers everyone: it had too few referable labels."
     elif not screener.guard.limit:
         yield "It clears nobody: it had too few labels to know the camera's photographs by."
+    if URGENT in screener.thresholds[Point.SENSITIVE]:
+        yield URGENCY_NOTICE
 
 
 def _rows(
@@ -103,9 +105,9 @@ def _rows(
 
 
 def _decision(result: Result, prefix: str = "") -> dict[str, object]:
-    urgent = "yes" if result.urgent else "no"
+    urgent = urgency(result.urgent, result.lack, result.probabilities)
     return {
         f"{prefix}recommendation": result.recommendation,
-        f"{prefix}urgent": urgent if URGENT in result.probabilities else "unknown",
+        f"{prefix}urgent": URGENCY_WORDS[urgent],
         f"{prefix}lack": result.lack,
     }
