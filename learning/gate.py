@@ -56,6 +56,11 @@ def run_gate(*, actor: User | None, version: ModelVersion) -> dict[str, Any]:
     """Judge the version on today's test eyes. The same answer as last time is no new look."""
     gate, photographs = gate_of(version.camera.project), tested(version.camera)
     predictions = predict(version, photographs)
+    if not len(predictions) and photographs.exists():
+        raise Refusal(
+            f"Model {version.number}'s networks have not embedded the test photographs. "
+            "Make a report on it, which does that, and try again."
+        )
     eyes = predictions.at(Level.EYE)
     criteria = Criteria(**{field.name: getattr(gate, field.name) for field in fields(Criteria)})
     truth = eyes.truth[REFERABLE]

@@ -129,6 +129,7 @@ def _of_camera(camera: Camera) -> dict[str, Any]:
         "earlier": earlier,
         "looks": looks,
         "all_looks": sum(looks.values()),
+        "models_tried": camera.looks.values("version").order_by().distinct().count(),
     }
 
 

@@ -12,8 +12,9 @@ from learning.promotion import standing
 def tidy_tunings(attempt: Attempt, round: Round) -> None:
     """At a round's end, delete the camera's checkpoints and whatever else nothing needs.
 
-    Embeddings stay for the networks of this round, and of the newest and the promoted model.
-    Weights stay for those of every model, and for those that the next tunings would carry on from.
+    Embeddings stay for the networks of this round, the newest model, the promoted one and those
+    that rolling back would return to. Weights stay for those of every model, and for those that
+    the next tunings would carry on from.
     """
     camera = round.camera
     # A later round's are left alone: this attempt may have been cancelled and not know it yet.
@@ -21,7 +22,7 @@ def tidy_tunings(attempt: Attempt, round: Round) -> None:
     tunings = list(earlier.defer("known", "trained_on", "validated_on", "losses"))
     models = list(camera.versions.values_list("recipes", flat=True))
     screening = standing(camera).values_list("version__recipes", flat=True)
-    in_use = _weights_of([round.recipes, *models[:1], *screening[:1]])
+    in_use = _weights_of([round.recipes, *models[:1], *screening])
     newest = {each.recipe_key: each.weights for each in tunings if each.weights}
     kept = in_use | _weights_of(models) | set(newest.values())
 

@@ -1,11 +1,16 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 from annotation.models import AuditEntry, Photograph, Split
+from learning import bundles
+from learning.downloads import about
+from learning.models import Shard
 from learning.predictions import load_screener, predict
 from learning.promotion import promoted
 from methods.places import Level
-from tests.support.cast import MODERATE, NORMAL, UNGRADABLE
+from tests.support.cast import MODERATE, NORMAL, UNGRADABLE, run_jobs
 
 LENIENT = {"referable_patients": 5, "lower_bound": 0.4, "specificity": 0.6}
 
@@ -123,3 +128,23 @@ def test_the_guard_learns_from_neither_test_patients_nor_ungradable_photographs(
     np.testing.assert_equal(
         load_screener(clinic.run_round().version).guard.to_arrays(), before.to_arrays()
     )
+
+
+def test_a_model_that_has_lost_its_vectors_keeps_its_verdict(study, version):
+    set_gate(study, **LENIENT)
+    act(study, version, "gate")
+    Shard.objects.all().delete()
+    assert "Make a report on it" in act(study, version, "gate").json()["detail"]
+    assert version.passed
+    page = study.maria.open(f"models/{version.pk}/").text
+    assert "<b>2 times</b>, with <b>1 model</b>" in page
+    assert "<b>100.0%</b>" in page  # In whole percents, a failing 94.6% would read as 95%.
+
+
+def test_the_bundles_page_waits_and_then_gives_the_file(study, version, monkeypatch):
+    made = SimpleNamespace(to_bytes=lambda: b"weights", about=about(version))
+    monkeypatch.setattr(bundles, "bundle_of", lambda version: made)
+    address = f"models/{version.pk}/bundle/"
+    assert study.maria.open(address).headers["Refresh"] == "2"
+    run_jobs()
+    assert study.maria.open(address).getvalue() == b"weights"
