@@ -5,7 +5,7 @@ They are those that its report counts per image, at the sensitive operating poin
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -112,6 +112,46 @@ def code_cause(*, member: Membership, found: Review, photograph_id: int, cause: 
 
 def tally(found: Review) -> dict[str, Any]:
     """Counts by cause, as JSON. It says nothing of any one photograph."""
+    counts = {error: (len(found.of(error)), found.among[error]) for error in Error}
+    return _tally(found, counts if found.patients >= FEWEST_PATIENTS else {})
+
+
+def summary(version: ModelVersion) -> list[dict[str, Any]]:
+    """The tally of each set: for `referable`, and for any other target that has been coded."""
+    return [
+        tally(_review(version, judged, target))
+        for judged in sets_of(version.camera)
+        for target in _targets(version)
+    ]
+
+
+def in_report(version: ModelVersion, sets: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    """The same with the counts of a report's `sets`. Only coded photographs are looked at again."""
+    dated, wanted = {each["key"]: each for each in sets}, _targets(version)
+    for judged in sets_of(version.camera):
+        coded = judged.photographs.filter(pk__in=version.codings.values("photograph"))
+        for target in dated.get(judged.key, {}).get("targets", []):
+            if target["name"] in wanted:
+                found = _review(
+                    version, replace(judged, photographs=coded, among=coded), target["name"]
+                )
+                cells = target["levels"]["image"]["points"][Point.SENSITIVE]
+                counts = {
+                    Error.FALSE_NEGATIVE: (cells["fn"], cells["fn"] + cells["tp"]),
+                    Error.FALSE_POSITIVE: (cells["fp"], cells["fp"] + cells["tn"]),
+                }
+                yield _tally(found, counts) | {
+                    "without_vectors": dated[judged.key]["without_vectors"]
+                }
+
+
+def _targets(version: ModelVersion) -> list[str]:
+    coded = version.codings.order_by("target").values_list("target", flat=True).distinct()
+    return list(dict.fromkeys([REFERABLE, *coded]))
+
+
+def _tally(found: Review, counts: dict[Error, tuple[int, int]]) -> dict[str, Any]:
+    """`counts` has how often each error was made, and how often it could have been."""
     return found.judged.heading | {
         "target": found.target,
         "threshold": found.version.thresholds[found.target],
@@ -120,24 +160,13 @@ def tally(found: Review) -> dict[str, Any]:
             {
                 "error": error.value,
                 "label": error.label,
-                "count": len(found.of(error)),
-                "among": found.among[error],
-                "causes": list(_by_cause(found.of(error))),
+                "count": count,
+                "among": among,
+                "causes": list(_by_cause([each for each in found.of(error) if each.cause], count)),
             }
-            for error in Error
-            if found.patients >= FEWEST_PATIENTS
+            for error, (count, among) in counts.items()
         ],
     }
-
-
-def summary(version: ModelVersion) -> list[dict[str, Any]]:
-    """The tally of each set: for `referable`, and for any other target that has been coded."""
-    coded = version.codings.order_by("target").values_list("target", flat=True).distinct()
-    return [
-        tally(_review(version, judged, target))
-        for judged in sets_of(version.camera)
-        for target in dict.fromkeys([REFERABLE, *coded])
-    ]
 
 
 def _review(version: ModelVersion, judged: JudgedSet, target: str) -> Review:
@@ -157,19 +186,21 @@ def _review(version: ModelVersion, judged: JudgedSet, target: str) -> Review:
     return Review(version, judged, target, mistakes, among, trial.known().patients, unembedded)
 
 
-def _by_cause(mistakes: Sequence[Mistake]) -> Iterator[dict[str, Any]]:
-    causes = np.array([each.cause for each in mistakes], str)
-    groups = np.array([each.group for each in mistakes], np.int64)
+def _by_cause(coded: Sequence[Mistake], count: int) -> Iterator[dict[str, Any]]:
+    """Shares are of those that have been coded, out of `count` mistakes."""
+    causes = np.array([each.cause for each in coded], str)
+    groups = np.array([each.group for each in coded], np.int64)
     counts = Counter(causes.tolist())
-    for cause in sorted(counts, key=lambda cause: (not cause, -counts[cause], cause)):
+    for cause in sorted(counts, key=lambda cause: (-counts[cause], cause)):
         share = rate(causes == cause, groups)
-        label = Cause(cause).label if cause else "Not yet coded"
         yield {
             "cause": cause,
-            "label": label,
+            "label": Cause(cause).label,
             "count": counts[cause],
             "share": share and asdict(share),
         }
+    if count > len(coded):
+        yield {"cause": "", "label": "Not yet coded", "count": count - len(coded), "share": None}
 
 
 @transaction.atomic

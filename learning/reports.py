@@ -41,7 +41,7 @@ def access_report(member: Membership, report_id: int) -> Report:
             each["readers"] = None
     if report.body and not report.against:
         # Causes are given, and robustness is tested, after a report has been read.
-        report.body["mistakes"] = mistakes.summary(report.version)
+        report.body["mistakes"] = list(mistakes.in_report(report.version, sets))
         report.body["robustness"] = robustness.summary(report.version)
     return report
 

@@ -128,6 +128,7 @@ def _card(version: ModelVersion) -> Json:
         ],
         "definitions": version.evaluation["definitions"],
         "operating_points": version.operating_points,
+        "rules": version.rules,
         "settings": version.settings,
         "seed": version.seed,
         "code_version": version.code_version,

@@ -10,6 +10,7 @@ from learning.promotion import promoted
 from learning.reporting.contrasts import against_first
 from learning.reporting.samples import FEWEST_PATIENTS, Json, Trial
 from learning.reporting.sets import internal_test
+from methods.borrowing import Source
 from methods.examples import REFERABLE
 from methods.places import Level
 
@@ -48,10 +49,16 @@ def across_cameras(wanted: list[Pairing]) -> tuple[list[Json], list[Pairing]]:
         }
     }
     for (version, camera), trial in trials.items():
-        tables.setdefault(str(version), {})[f"On {camera}"] = trial
+        tables.setdefault(str(version), {})[_row(version, camera)] = trial
     shown = [
         {"name": name, "level": "eye", "groups": against_first(rows), "left_out": 0}
         for name, rows in tables.items()
         if len(rows) > 1
     ]
     return shown, [pairing for pairing in trials if len(tables[str(pairing[0])]) > 1]
+
+
+def _row(version: ModelVersion, camera: Camera) -> str:
+    """A model that has borrowed a camera's labels is no stranger to it, and must not seem one."""
+    lent = camera.slug in version.borrowed and version.evaluation["sources"]["used"] != Source.OWN
+    return f"On {camera}" + ", whose training labels it borrowed" * lent

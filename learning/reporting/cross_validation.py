@@ -24,10 +24,14 @@ from methods.fitting import fit_model
 from methods.places import Places
 from methods.recommendations import Rules
 from methods.replay import Fold, folds
-from methods.screener import Screener
+from methods.screener import Opinions, Screener
 from methods.statistics import FEW_PATIENTS
 
 MOST_PHOTOGRAPHS = 3000
+MOST_BEING_READ = 0.01
+"""A share. A few disputed copies, too few to move a figure, should not cost a study its report."""
+
+State = Photograph.State
 
 
 class Unsuited(Exception):
@@ -36,8 +40,11 @@ class Unsuited(Exception):
 
 def whole_study(version: ModelVersion) -> JudgedSet:
     photographs = version.camera.photographs.in_study()
-    if photographs.filter(state__in=[Photograph.State.POOL, Photograph.State.QUEUED]).exists():
-        raise Unsuited("the camera's photographs are not all graded")
+    unqueued, being_read = (photographs.filter(state=s).count() for s in (State.POOL, State.QUEUED))
+    if unqueued or being_read > MOST_BEING_READ * photographs.count():
+        raise Unsuited(
+            f"the camera's photographs are not all graded ({unqueued + being_read:,} to go)"
+        )
     if photographs.labelled().count() > MOST_PHOTOGRAPHS:
         raise Unsuited(f"the camera has over {MOST_PHOTOGRAPHS:,} graded photographs")
     if any(recipe.get("weights") for recipe in version.recipes):
@@ -52,11 +59,13 @@ def cross_validate(version: ModelVersion, study: JudgedSet) -> Sample:
         raise Unsuited(f"it needs {FEW_PATIENTS} referable patients and as many others")
     labels = labels.where(labels.ids.argsort())
     labels = replace(labels, splits=np.full(len(labels), Split.TRAIN.value))
-    return study.sample(*(_predict(version, fold) for fold in folds(labels, version.seed)))
+    return study.sample(*(_predict(version, labels, fold) for fold in folds(labels, version.seed)))
 
 
-def _predict(version: ModelVersion, fold: Fold) -> Predictions:
+def _predict(version: ModelVersion, stored: Labels, fold: Fold) -> Predictions:
+    """A fold's vectors are scaled for the heads. The guard, as in a round, takes them as stored."""
     training, test = cast(Labels, fold.pool), cast(Labels, fold.test)
+    held_out = np.isin(stored.ids, test.ids)
     protocol, nothing = version.camera.project.protocol, training.where(slice(0))
     aims = Gate(
         **{name: version.settings[name] for name in ("aimed_sensitivity", "aimed_specificity")}
@@ -65,11 +74,14 @@ def _predict(version: ModelVersion, fold: Fold) -> Predictions:
     points = operating_points(protocol, aims, fit, training, nothing)
     screener = Screener(
         fit.model,
-        guard_for(training, tuned=False, width=training.vectors.shape[1]),
+        guard_for(stored.where(~held_out), tuned=False, width=stored.vectors.shape[1]),
         Rules.from_json(version.rules),
         {point: {t: each["threshold"] for t, each in of.items()} for point, of in points.items()},
     )
-    opinions = screener.look(test.vectors)
+    opinions = Opinions(
+        fit.model.probabilities(test.vectors),
+        screener.guard.unfamiliarity(stored.vectors[held_out]),
+    )
     return Predictions(
         screener, test.ids, test.groups, Places(*test.places.T), test.truth, opinions
     )

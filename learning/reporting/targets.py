@@ -10,6 +10,7 @@ from learning.outputs import grade_of
 from learning.reporting.samples import LEVELS, Json, Sample, Trial
 from methods.accuracy import accuracy, calibration, ppv_at
 from methods.agreement import by_patient, quadratic_kappa, tally
+from methods.examples import URGENT
 from methods.heads import grades
 from methods.places import highest_in
 from methods.ranking import Ranking, curves, mean_average_precision, rankings
@@ -18,10 +19,12 @@ from methods.statistics import FEW_PATIENTS, plain_delong, proportion
 
 
 def describe(sample: Sample, protocol: Protocol, prevalence: float) -> Json:
-    targets = [target for target in protocol.targets if sample.knows(target.name)]
+    wanted = {target.name: target.label for target in protocol.targets}
+    wanted |= {URGENT: "Urgent finding"} if protocol.urgent_if else {}
+    targets = {name: label for name, label in wanted.items() if sample.knows(name)}
     multiple = {question.name for question in protocol.questions if question.multiple}
     labels = [target for target in protocol.targets if target.yes_if.keys() <= multiple]
-    described: dict[str, Json] = {target.name: {} for target in targets}
+    described: dict[str, Json] = {name: {} for name in targets}
     means = {}
     for level, key in LEVELS.items():
         trials = {name: sample.gradable(name, level).known() for name in described}
@@ -36,10 +39,10 @@ def describe(sample: Sample, protocol: Protocol, prevalence: float) -> Json:
             }
     return {
         "targets": [
-            {"name": target.name, "label": target.label, "levels": described[target.name]}
-            for target in targets
+            {"name": name, "label": label, "levels": described[name]}
+            for name, label in targets.items()
         ],
-        "unlearned": [target.label for target in protocol.targets if target not in targets],
+        "unlearned": [label for name, label in wanted.items() if name not in targets],
         "mean_average_precision": means or None,
         "ungradable_referred": {
             key: _calls(sample.ungradable_referred(level).known()) for level, key in LEVELS.items()

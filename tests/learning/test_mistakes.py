@@ -40,6 +40,13 @@ def code(clinic, pk, cause):
     return clinic.study.maria.client.put(address, {"cause": cause})
 
 
+def counted(tally):
+    return [
+        (kind["among"], {row["cause"]: row["count"] for row in kind["causes"]})
+        for kind in tally["kinds"]
+    ]
+
+
 def test_mistakes_are_the_test_photographs_on_the_wrong_side_and_one_look(erring):
     misses = [(pk, "false_negative", "") for pk in erring.missed]
     assert listed(erring) == [*misses, (erring.alarm, "false_positive", "")]
@@ -57,13 +64,10 @@ def test_causes_are_counted_on_the_page_and_in_a_report_made_before(erring):
     assert '<option value="drusen" selected>' in maria.open(page).text
 
     [tally] = maria.get(f"{erring.address}causes/").json()
-    counts = [
-        (kind["among"], {row["cause"]: row["count"] for row in kind["causes"]})
-        for kind in tally["kinds"]
-    ]
-    assert counts == [(3, {"subtle": 1, "": 1}), (2, {"drusen": 1})]
+    assert counted(tally) == [(3, {"subtle": 1, "": 1}), (2, {"drusen": 1})]
+    add(erring, WELL, MODERATE)  # A later miss, which the report's tables do not have.
     [same] = maria.get(f"reports/{report}/").json()["body"]["mistakes"]
-    assert [kind["count"] for kind in same["kinds"]] == [2, 1]
+    assert counted(same) == counted(tally)
     assert "Few or small lesions" in maria.get(f"reports/{report}/report.html").text
 
     code(erring, erring.alarm, "")

@@ -15,8 +15,9 @@ from jobs.models import Job
 from jobs.runner import run_job
 from learning.models import Look, ModelVersion
 from learning.predictions import predict
+from learning.reporting import cross_validation
 from tests.learning.conftest import SMALL, Clinic
-from tests.support.cast import MODERATE, NORMAL, UNGRADABLE, Study, run_jobs
+from tests.support.cast import MODERATE, NORMAL, PROLIFERATIVE, UNGRADABLE, Study, run_jobs
 
 TEST = {"split": Split.TEST}
 SICK, WELL, ODD = np.zeros((3, 16))
@@ -163,6 +164,46 @@ def test_a_small_graded_study_is_cross_validated_without_leaks_between_a_patient
     assert image["points"]["sensitive"]["sensitivity"]["value"] >= 0.85
 
 
+def test_cross_validation_has_a_rounds_guard_and_does_not_wait_for_one_straggler(
+    clinic, monkeypatch
+):
+    clinic.add(100, graded=True, gap=3)
+    clinic.run_round()
+    clinic.add(1)
+    assert "(1 to go)" in make(clinic)["body"]["not_cross_validated"]
+    Photograph.objects.filter(state="pool").update(state="queued")
+    guarded, guard_for = [], cross_validation.guard_for
+    monkeypatch.setattr(
+        cross_validation,
+        "guard_for",
+        lambda rows, **kw: guarded.append(rows) or guard_for(rows, **kw),
+    )
+
+    assert make(clinic)["body"]["sets"][1]["photographs"] == 100
+    assert [len(rows) for rows in guarded] == [80] * 5
+    assert all((rows.vectors == [clinic.vectors[pk] for pk in rows.ids]).all() for rows in guarded)
+
+
+def test_a_report_says_how_many_urgent_eyes_are_flagged(clinic):
+    for pk in clinic.add(6, referable=True, gap=9):
+        clinic.grade(pk, PROLIFERATIVE)
+    clinic.add(16, graded=True, gap=3)
+    clinic.run_round()
+    for looks, answers in [
+        (3 * SICK, PROLIFERATIVE),
+        (SICK / 2, PROLIFERATIVE),
+        *[(WELL, NORMAL)] * 3,
+    ]:
+        shown(clinic, looks, answers)
+
+    report = make(clinic)
+
+    urgent = report["body"]["sets"][0]["targets"][-1]
+    flagged = urgent["levels"]["eye"]["points"]["specific"]
+    assert (urgent["label"], flagged["tp"], flagged["fn"]) == ("Urgent finding", 1, 1)
+    assert all("flags these at the specific point" in text for text in read(clinic, report))
+
+
 def test_a_cohort_is_judged_by_its_examinations_and_says_that_their_definition_differs(trained):
     for number in range(6):
         later = {"split": Split.COHORT, "cohort": "Later", "eye": "left"}
@@ -185,6 +226,22 @@ def test_a_cohort_is_judged_by_its_examinations_and_says_that_their_definition_d
     assert (graded["reference"], counts(referable(graded)["eye"])) == ("consensus", (0, 0, 4, 2))
     assert not Look.objects.filter(purpose="report").exists()
     assert all(text.count("definitions of referable differ") == 1 for text in read(trained, report))
+
+
+def test_an_examined_cohorts_ungradable_photographs_are_a_subgroup(trained):
+    for answers in [NORMAL, UNGRADABLE] * 5:
+        pk = shown(trained, WELL, answers, split=Split.COHORT, cohort="Later", eye="left")
+        Examination.objects.create(
+            patient=Photograph.objects.get(pk=pk).patient,
+            **{"eye": "left", "answers": NORMAL, "covers": ["dr"], "targets": {"referable": "no"}},
+        )
+
+    [quality] = make(trained)["body"]["sets"][1]["subgroups"]
+
+    assert {row["name"]: row["n"] for row in quality["groups"]} == {
+        "gradable": 5,
+        "to be retaken": 5,
+    }
 
 
 def test_readers_are_set_beside_the_model_and_hidden_from_one_who_is_still_reading(trained):
@@ -239,7 +296,10 @@ def test_each_cameras_model_meets_each_test_set_and_a_patient_who_moves_makes_it
     here, there = tables["Model 1 of eidon"]
     assert (here["auroc"]["value"], there["auroc"]["value"], there["n"]) == (1, 0, 8)
     assert there["difference"]["auroc"]["p"] < 0.05
-    assert [row["name"] for row in tables["Model 1 of nidek"]] == ["On nidek", "On eidon"]
+    assert [row["name"] for row in tables["Model 1 of nidek"]] == [
+        "On nidek",
+        "On eidon, whose training labels it borrowed",
+    ]
     run_again = Job.objects.filter(task="learning.report")
     run_again.update(status="queued")
     run_job(run_again.get().pk)
@@ -328,7 +388,7 @@ def test_what_cannot_be_reported_on_is_refused_with_the_reason(trained):
     trained.study.add(camera="nidek")
     for wishes, reason in [
         ({"camera": "nidek"}, "no model yet"),
-        ({"version": 10**30}, "has no model 1000"),
+        ({"version": 10**18}, "has no model 1000"),
         ({"against": 1}, "another version"),
         ({"prevalence": 10}, "from 0.01% to 99%"),
         ({"prevalence": "nan"}, "prevalence"),
