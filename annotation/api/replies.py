@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, cast
 
+from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent, TooManyFilesSent
 from rest_framework import status, views
 from rest_framework.exceptions import ParseError
 from rest_framework.negotiation import DefaultContentNegotiation
@@ -58,4 +59,6 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response | No
         conflict = isinstance(error, Conflict)
         code = status.HTTP_409_CONFLICT if conflict else status.HTTP_400_BAD_REQUEST
         return Response({"detail": str(error)}, code)
+    if isinstance(error, RequestDataTooBig | TooManyFieldsSent | TooManyFilesSent):
+        error = ParseError("The request is too large, or has too many fields or files.")
     return views.exception_handler(error, context)

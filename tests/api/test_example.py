@@ -42,7 +42,8 @@ def test_the_browsable_docs_can_make_a_call_and_load_nothing_from_outside(server
     asked, complaints = [], []
     page.on("request", lambda request: asked.append(request.url))
     page.on("console", lambda said: said.type == "error" and complaints.append(said.text))
-    page.goto(f"{site.url}/api/v1/docs/#/tokens/tokens_create")
+    page.goto(f"{site.url}/api/v1/docs/")
+    page.get_by_text("Make a token", exact=True).click()
     page.get_by_role("button", name="Try it out").click()
     with page.expect_response("**/api/v1/tokens/") as reply:
         page.get_by_role("button", name="Execute").click()

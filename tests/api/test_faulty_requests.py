@@ -18,6 +18,7 @@ from tests.support.versions import untrained_version
         ("POST versions/{version}/heatmaps/", f'{{"photograph": "{2**63}"}}', "64 bits"),
         (f"DELETE members/{2**63}/", "", "64 bits"),
         ("POST photographs/queue/", "[" * 100_000, "nested"),
+        ("GET photographs/?" + "a&" * 2000, "", "too many fields"),
         ("PATCH settings/", "[[]]", "dictionary"),
         ("PATCH settings/", "null", "No data"),
     ],
