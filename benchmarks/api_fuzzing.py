@@ -1,7 +1,6 @@
 """Schemathesis on every call of the API, against the demo's study with one of everything in it."""
 
 import argparse
-import io
 import json
 import os
 import re
@@ -18,11 +17,12 @@ from tests.support.site import ROOT, Site, wait_for
 
 CAMERA = next(iter(LOOKS))
 LATER = [
-    r"^DELETE |^POST .*/(protocols|close|skip|roll-back)/$|^PATCH .*/(plan|settings)/$",
-    r"^POST .*/(erasures|deactivate)/$|^PATCH .*/accounts/",
+    r"^DELETE (?!.*/members/)|^POST .*/(protocols|close|reopen|refer|roll-back|deactivate)/$",
+    r"^PATCH .*/(plan|settings|accounts)/|^PUT .*/cameras/|^DELETE .*/members/|^POST .*/erasures/$",
 ]
 """These take away what other calls need, so each has a pass of its own."""
 CONFIGURATION = "[phases.coverage]\nunexpected-methods = []\n"
+SHEET = b"file,field,dr\nsynthetic-001-left.jpg,macula,2\n"
 URGENT = {"gradable": "yes", "dr": "4", "dme": "yes", "other": "no"}
 
 
@@ -66,6 +66,10 @@ def prepare(home):
     (home / "known.json").write_text(json.dumps(known))
 
 
+def picture(seed):
+    return as_jpeg(draw_fundus(seed=seed, look=CAMERA, size=400))
+
+
 def furnish(api):
     """Make one of everything. Returns ids by the names that addresses and bodies give them."""
 
@@ -77,9 +81,6 @@ def furnish(api):
     def first(path):
         reply = api.get(f"projects/demo/{path}").json()
         return (reply["results"] if isinstance(reply, dict) else reply)[0]
-
-    def picture(seed):
-        return "a.jpg", io.BytesIO(as_jpeg(draw_fundus(seed=seed, dr=0, look=CAMERA)))
 
     camera, version = {"camera": CAMERA}, first("versions/")["id"]
     for seed, details in enumerate([{"patient": "gone"}, {"cohort": "later"}], 20_000):
@@ -109,11 +110,12 @@ def furnish(api):
 
 def short_lived(api):
     """What would expire in a demo that is kept."""
-    sheet = {"sheet": ("a.csv", b"file,field\nsynthetic-001-left.jpg,macula\n")}
-    preview = {"kind": "details", "dry_run": True}
+    sheet, preview = {"sheet": ("a.csv", SHEET)}, {"kind": "details", "dry_run": True}
+    held = api.post("projects/demo/queue/next/").json()["id"]
     return {
         "imports": api.post("projects/demo/imports/", data=preview, files=sheet).json()["id"],
-        "assignments": api.post("projects/demo/queue/next/").json()["id"],
+        "assignments": held,
+        "skip": api.post("projects/demo/queue/next/", json={"after": held}).json()["id"],
     }
 
 
@@ -149,7 +151,7 @@ def summarise(replies, log):
         statuses[operation].append(int(status))
     every = [status for each in statuses.values() for status in each]
     errors = sum(status >= 500 for status in every)
-    if re.search(" ERROR ", log):
+    if " ERROR " in log:
         print(log)
     for operation, each in statuses.items():
         if min(each) >= 300:
