@@ -20,7 +20,7 @@ if _postgresql:
     _postgresql.setdefault("OPTIONS", {}).setdefault("connect_timeout", 5)
 
 _sqlite = {
-    "ENGINE": "django.db.backends.sqlite3",
+    "ENGINE": "retiloop.sqlite",
     "NAME": HOME / "retiloop.sqlite3",
     "OPTIONS": {
         # A deferred transaction that reads and then writes fails at once when another has written.
