@@ -14,6 +14,10 @@ from pydantic import PositiveInt, TypeAdapter, ValidationError
 
 T = TypeVar("T")
 
+SHORTEST_SECRET = 32
+UNESCAPED = "check its port, and percent-encode any sign in its password, as in %2F for /"
+"""Python's own message would quote the password."""
+
 flag = TypeAdapter(bool).validate_python
 positive = TypeAdapter(PositiveInt).validate_python
 
@@ -39,18 +43,33 @@ def address(text: str) -> SplitResult:
     url = urlsplit(text.rstrip("/"))
     if url.scheme not in {"http", "https"} or not url.hostname or url.path:
         raise ValueError("give a scheme and a host, as in https://retiloop.example.org")
+    _ = url.port  # Reading it checks it.
     return url
 
 
 def postgresql(text: str) -> dict[str, Any]:
     if not text.startswith(("postgres://", "postgresql://")):
         raise ValueError("it must start with postgresql://")
-    return dict(environ.Env.db_url_config(text))
+    try:
+        return dict(environ.Env.db_url_config(text))
+    except ValueError:
+        raise ValueError(UNESCAPED) from None
 
 
 def redis(text: str) -> str:
     if not text.startswith(("redis://", "rediss://")):
         raise ValueError("it must start with redis:// or rediss://")
+    try:
+        _ = urlsplit(text).port
+    except ValueError:
+        raise ValueError(UNESCAPED) from None
+    return text
+
+
+def secret(text: str) -> str:
+    """Whoever guesses it can sign the link that makes the first admin."""
+    if len(text) < SHORTEST_SECRET:
+        raise ValueError("it is too short. Make one with `openssl rand -hex 32`")
     return text
 
 
@@ -73,7 +92,7 @@ def private_folder(path: Path) -> Path:
 def stored_secret(path: Path) -> str:
     """The secret in this file, made by the first process that asks for it."""
     with FileLock(path.with_suffix(".lock")):
-        if not path.exists():
+        if not (path.exists() and path.read_text()):  # A full disk leaves an empty one.
             path.touch(mode=0o600)
             path.write_text(secrets.token_urlsafe(50))
         return path.read_text()

@@ -19,7 +19,8 @@ def _issuer(text: str) -> str:
     return text.removesuffix("/.well-known/openid-configuration").rstrip("/")
 
 
-SECRET_KEY = env.setting("RETILOOP_SECRET_KEY", str, "") or env.stored_secret(HOME / "secret-key")
+_given_key = env.setting("RETILOOP_SECRET_KEY", env.secret, "")
+SECRET_KEY = _given_key or env.stored_secret(HOME / "secret-key")
 PUBLIC_URL = env.setting("RETILOOP_URL", env.address, None)
 ALLOWED_HOSTS = [*LOOPBACK, "[::1]"]
 if PUBLIC_URL:

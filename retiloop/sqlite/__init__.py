@@ -1,1 +1,1 @@
-"""Django's SQLite backend, with writers that take turns."""
+"""Django's SQLite backend, with a private file, and writers that take turns."""

@@ -8,6 +8,8 @@ line once its statement has run, so nobody waits there while holding the write l
 import fcntl
 import sqlite3
 import time
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from django.conf import settings
@@ -19,6 +21,13 @@ RETRY_SECONDS = 0.001
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
+    def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
+        # SQLite would let all who can enter the folder read the database, and its log likewise.
+        if not self.is_in_memory_db():
+            with suppress(OSError):  # It exists, or SQLite will say why it cannot.
+                Path(conn_params["database"]).touch(mode=0o600, exist_ok=False)
+        return super().get_new_connection(conn_params)
+
     def create_cursor(self, name: str | None = None) -> "Cursor":
         return self.connection.cursor(factory=Cursor)
 

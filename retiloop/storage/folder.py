@@ -1,3 +1,4 @@
+import os
 import shutil
 from pathlib import Path
 from typing import Any
@@ -21,4 +22,17 @@ class Folder(FileSystemStorage):
     def _save(self, name: str, content: Any) -> str:
         if content.size > self.spare_bytes:
             raise Outage(DISK_FULL)
-        return super()._save(name, content)  # type: ignore[misc]
+        name = super()._save(name, content)  # type: ignore[misc]
+        # The row that names it will outlast a power cut, so the file must too.
+        flush_to_disk(Path(self.path(name)))
+        return name
+
+
+def flush_to_disk(file: Path) -> None:
+    """Its content, and its entry in its folder."""
+    for path in file, file.parent:
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

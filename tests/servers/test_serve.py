@@ -55,9 +55,17 @@ def test_run_round_needs_no_server(site):
 
 @pytest.mark.parametrize(
     ("name", "value"),
-    [("RETILOOP_LEASE_SECONDS", "soon"), ("DATABASE_URL", "mysql://x"), ("RETILOOP_URL", "eyes")],
+    [
+        ("RETILOOP_LEASE_SECONDS", "soon"),
+        ("DATABASE_URL", "mysql://x"),
+        ("DATABASE_URL", "postgresql://eyes:hunter2/+@127.0.0.1:1/eyes"),
+        ("REDIS_URL", "redis://:hunter2/+@127.0.0.1:1/0"),
+        ("RETILOOP_URL", "eyes"),
+        ("RETILOOP_SECRET_KEY", "hunter2"),
+    ],
 )
 def test_a_malformed_setting_stops_start_up_and_names_itself(tmp_path, name, value):
     refused = Site(tmp_path, **{name: value}).run("add_project", "eyes", check=False)
     assert refused.returncode == 1
     assert refused.stderr.startswith(f"{name} is malformed")
+    assert "hunter2" not in refused.stderr
