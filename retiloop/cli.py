@@ -23,7 +23,7 @@ from jobs.outages import outage_behind
 # These need no database, or manage its schema themselves.
 UNPREPARED = {
     *("alive", "check", "help", "screen", "test"),
-    *("backup", "makemigrations", "migrate", "restore", "showmigrations"),
+    *("backup", "makemigrations", "migrate", "restore", "showmigrations", "verify"),
 }
 MIGRATION_LOCK = int.from_bytes(b"retiloop")
 

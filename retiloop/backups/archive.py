@@ -13,6 +13,7 @@ from tempfile import NamedTemporaryFile
 from typing import IO, Any, cast
 
 from annotation.errors import Refusal
+from retiloop.storage.folder import flush_to_disk
 
 FORMAT = 1
 MANIFEST, TABLES, FILES = "retiloop-backup.json", "tables/", "files/"
@@ -59,7 +60,7 @@ def new_archive(path: Path) -> Iterator[Writer]:
             writer = Writer(file)
             yield writer
             writer.finish()
-            Path(file.name).replace(path)
+            flush_to_disk(Path(file.name).replace(path))
         finally:
             Path(file.name).unlink(missing_ok=True)
 

@@ -1,5 +1,6 @@
 """Writing a backup while the server runs."""
 
+import json
 from collections.abc import Iterable
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -18,27 +19,29 @@ ATTEMPTS = 3
 LEFT_OUT = {"sessions.session"}
 """Whoever read a backup could sign in with them."""
 
+Faults = list[tuple[str, StoredFile]]
+
 
 class _Overtaken(Exception):
     """The server has deleted a file that the snapshot names."""
 
 
-def back_up(path: Path) -> list[StoredFile]:
-    """Returns the files that storage has lost. A backup without them is better than none."""
+def back_up(path: Path) -> Faults:
+    """Returns the files that storage has lost or changed. Such a backup is better than none."""
     if path.exists():
         raise Refusal(f"{path} exists already.")
     for _ in range(ATTEMPTS):
         try:
             with new_archive(path) as archive:
-                schema, lost = _write(archive, scratch=path.parent)
+                schema, faults = _write(archive, scratch=path.parent)
         except _Overtaken:
             continue
         schema.apps.get_model("annotation.auditentry")._base_manager.create(action="backup.made")
-        return lost
+        return faults
     raise Refusal(f"The server deleted files during each of {ATTEMPTS} attempts. Try again later.")
 
 
-def _write(archive: Writer, scratch: Path) -> tuple[Schema, list[StoredFile]]:
+def _write(archive: Writer, scratch: Path) -> tuple[Schema, Faults]:
     with TemporaryFile("w+", dir=scratch) as originals:
         with snapshot():
             schema = Schema.of_database()
@@ -48,34 +51,38 @@ def _write(archive: Writer, scratch: Path) -> tuple[Schema, list[StoredFile]]:
             photographs = schema.apps.get_model("annotation.photograph")
             # Rounds replace these as they go, checkpoints soonest, so they are copied at once.
             others = sorted(set(schema.tables) - {photographs}, key=_tunings_first)
-            missing = _add_files(archive, files_of(others))
+            faults = _add_files(archive, files_of(others))
             for table in tqdm(schema.tables, unit=" tables", disable=None, leave=False):
                 if table._meta.label_lower not in LEFT_OUT:
                     with TemporaryFile(dir=scratch) as rows:
                         dump(table, rows)
                         archive.add(TABLES + table._meta.label_lower, rows)
-            originals.writelines(f"{f.column} {f.row} {f.name}\n" for f in files_of([photographs]))
+            for file in files_of([photographs]):
+                print(json.dumps([file.column, file.row, file.name, file.sha256]), file=originals)
         # Photographs can take hours, and a snapshot held for so long would bloat the database.
         originals.seek(0)
-        noted = (StoredFile(photographs, *line[:-1].split(" ", 2)) for line in originals)
-        missing += _add_files(archive, noted)
-    if not all(file.is_still_named() for file in missing):
+        noted = (StoredFile(photographs, *json.loads(line)) for line in originals)
+        faults += _add_files(archive, noted)
+    if not all(file.is_still_named() for _, file in faults):
         raise _Overtaken
-    return schema, missing
+    return schema, faults
 
 
 def _tunings_first(table: type) -> tuple[bool, str]:
     return table.__name__ != "Tuning", table.__name__
 
 
-def _add_files(archive: Writer, files: Iterable[StoredFile]) -> list[StoredFile]:
-    missing = []
+def _add_files(archive: Writer, files: Iterable[StoredFile]) -> Faults:
+    faults = []
     for file in tqdm(files, unit=" files", disable=None, leave=False):
         try:
             content = default_storage.open(file.name)
         except FileNotFoundError:
-            missing.append(file)
+            faults.append(("Missing", file))
             continue
         with content:
             archive.add(FILES + file.name, content)
-    return missing
+            # Unnoticed, a rotten file would in time replace its sound copies in older backups.
+            if file.differs_from(content):
+                faults.append(("Changed", file))
+    return faults

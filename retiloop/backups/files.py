@@ -32,6 +32,9 @@ class StoredFile:
         """A row goes before its file does, so one that is not was deleted on purpose."""
         return self.table._base_manager.filter(pk=self.row, **{self.column: self.name}).exists()
 
+    def differs_from(self, content: IO[bytes]) -> bool:
+        return bool(self.sha256) and sha256_of(content) != self.sha256
+
 
 def files_of(tables: Iterable[Table]) -> Iterator[StoredFile]:
     for table in tables:
@@ -55,7 +58,7 @@ def sha256_of(content: IO[bytes]) -> str:
 def fault_of(file: StoredFile) -> str | None:
     try:
         with default_storage.open(file.name) as content:
-            return "Changed" if file.sha256 and sha256_of(content) != file.sha256 else None
+            return "Changed" if file.differs_from(content) else None
     except FileNotFoundError:
         return "Missing"
     except OSError as error:

@@ -12,7 +12,7 @@ from django.core.files.storage import default_storage
 from django.core.management import CommandError, call_command
 from django.db import IntegrityError, connection
 
-from annotation.models import AuditEntry, Grade, Membership, Patient, Project, User
+from annotation.models import AuditEntry, Grade, Membership, Patient, Photograph, Project, User
 from annotation.queue.claims import next_assignment
 from annotation.queue.grading import submit_grade
 from learning.models import Shard
@@ -117,11 +117,17 @@ def bad_restores(good):
 
 
 def awkward_backups(folder):
-    """With a file deleted meanwhile, a full disk, a lost file, and tables of an earlier day."""
+    """With a file deleted meanwhile, a full disk, a rotten or lost file, and older tables."""
     folder, said = Path(folder), {}
     with patch.object(backing_up, "dump", side_effect=DISK_FULL):
         said["disk full"] = refusal("backup", folder)
+    said["no folder"] = refusal("backup", f"{folder}/unmounted/")
     assert list(folder.iterdir()) == []
+
+    original = Path(Photograph.objects.first().original.path)
+    original.write_bytes(original.read_bytes()[::-1])
+    said["rotten"] = refusal("backup", folder / "rotten.tar")
+    original.write_bytes(original.read_bytes()[::-1])
 
     first, second = Shard.objects.all()[:2]
     default_storage.delete(first.file.name)

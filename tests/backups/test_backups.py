@@ -75,13 +75,21 @@ def test_a_backup_tells_deleted_files_from_lost_ones_and_restores_with_later_mod
     seen = play(old, "awkward_backups", folder)
     assert "No space left" in seen["said"]["disk full"]
     assert "exists already" in seen["said"]["exists"]
-    assert "missing from storage:\nSHARD" in seen["said"]["lost"]
+    assert "does not exist" in seen["said"]["no folder"]
+    assert "no sound copy of:\nChanged: originals/" in seen["said"]["rotten"]
+    assert "no sound copy of:\nMissing: SHARD" in seen["said"]["lost"]
     assert (folder / "lacking.tar").exists()
 
     restored = play(site, "restore", folder / "earlier.tar")
     for held in (restored, seen["contents"]):
         del held["otp_totp.totpdevice"][0]["created_at"]  # The column that the backup lacks.
     assert restored == seen["contents"]
+
+
+def test_verify_migrates_nothing_and_does_not_pass_the_wrong_folder(original, site):
+    assert "is whole" in site.run("verify", original.backup).stdout
+    assert not (site.home / "retiloop.sqlite3").exists()
+    assert "nothing to verify" in site.run("verify", check=False).stderr
 
 
 def test_verify_names_each_file_that_is_changed_or_missing(original, tmp_path):

@@ -14,16 +14,18 @@ class Command(RetiloopCommand):
     help = "Write the database and all files to one backup. The server can go on running."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("file", type=Path, help="a new file, or a folder for a dated one")
+        parser.add_argument("place", help="a new file, or a folder for a dated one")
 
-    def handle(self, *, file: Path, **options: Any) -> None:
-        if file.is_dir():
+    def handle(self, *, place: str, **options: Any) -> None:
+        if (file := Path(place)).is_dir():
             file /= f"retiloop-{timezone.now():%Y-%m-%d-%H%M%S}.tar"
+        elif place.endswith("/") or not file.parent.is_dir():
+            raise Refusal(f"The folder for {place} does not exist. Is its disk mounted?")
         try:
-            lost = back_up(file)
+            faults = back_up(file)
         except OSError as error:
             raise Refusal(f"{file} was not written: {error}") from error
         self.stdout.write(f"Wrote {file} ({filesizeformat(file.stat().st_size)}).")
-        if lost:
-            lines = "".join(f"\n{each}" for each in lost)
-            raise Refusal(f"It lacks these files, which are missing from storage:{lines}")
+        if faults:
+            lines = "".join(f"\n{fault}: {each}" for fault, each in faults)
+            raise Refusal(f"Keep your older backups. This one has no sound copy of:{lines}")

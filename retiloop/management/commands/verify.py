@@ -29,9 +29,11 @@ class Command(RetiloopCommand):
         return f"{path} is whole."
 
     def check_storage(self) -> str:
+        schema = Schema.of_database()
+        if schema.is_empty():
+            raise Refusal("There is nothing to verify. Are these the server's settings?")
         total, hashed, suspects = 0, 0, []
-        files = files_of(Schema.of_database().tables)
-        for file in tqdm(files, unit=" files", disable=None, leave=False):
+        for file in tqdm(files_of(schema.tables), unit=" files", disable=None, leave=False):
             total += 1
             hashed += bool(file.sha256)
             if fault := fault_of(file):
