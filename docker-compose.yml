@@ -9,6 +9,7 @@ x-retiloop: &retiloop
   security_opt: [no-new-privileges:true]
   env_file: .env
   environment:
+    RETILOOP_HOME: /data # Whatever .env says: any other folder would go with its container.
     RETILOOP_URL: ${RETILOOP_URL:?set it to the address that people use}
     RETILOOP_SECRET_KEY: ${RETILOOP_SECRET_KEY:?set it in .env}
     DATABASE_URL: ${DATABASE_URL:-postgresql://retiloop:${POSTGRES_PASSWORD}@postgres:5432/retiloop}
@@ -72,6 +73,7 @@ services:
     healthcheck:
       test: [CMD, pg_isready, --host=127.0.0.1, --username=retiloop]
       interval: 10s
+      start_period: 5m # Recovery after a power cut takes a while.
 
   redis:
     image: redis:7

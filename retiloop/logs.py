@@ -21,7 +21,8 @@ QUOTED = OURS | {"axes", "celery", "huggingface_hub", "kombu"}
 class DiscreetFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         lines = [f"{self.formatTime(record)} {record.levelname} {record.name}: {_message(record)}"]
-        if record.exc_info and record.exc_info[1]:
+        refused = record.name.startswith("django.security.")  # The logger's name is the cause.
+        if record.exc_info and record.exc_info[1] and not refused:
             lines += _traceback(record.exc_info[1])
         return "\n".join(lines)
 

@@ -38,6 +38,12 @@ def test_a_failed_request_logs_its_route_and_frames_but_no_address_or_message(
     assert "FileNotFoundError: No such file or directory" in log()
 
 
+def test_a_wrong_host_costs_one_line(client, db, log):
+    assert client.get("/login/", headers={"Host": "elsewhere.example.org"}).status_code == 400
+    [line] = log().splitlines()
+    assert "DisallowedHost: 400 GET" in line
+
+
 def test_a_database_error_does_not_log_the_row(study, log):
     patient = study.add(patient=PATIENT).patient
     try:
