@@ -1,12 +1,11 @@
 """The job that works out a heatmap. It needs torch."""
 
-import uuid
 from contextlib import ExitStack
 from functools import lru_cache
 
-from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
+from annotation.hashed_files import save_hashed
 from annotation.models import Photograph
 from annotation.pictures import open_original
 from inference.explaining import Method, as_overlay
@@ -30,7 +29,7 @@ def draw_heatmap(attempt: Attempt) -> None:
     weights = predictions.screener.model.heads[target].weights
     overlay = as_overlay(explain(explainers, weights, file, Method(heatmap.method)))
 
-    name = default_storage.save(f"heatmaps/{uuid.uuid4().hex}.png", ContentFile(overlay))
+    name = save_hashed("heatmaps", overlay, ".png")
     probability = next(iter(predictions.probabilities[target].tolist()), None)
     with ExitStack() as undo:
         # If the patient was erased meanwhile, or the job taken over, nothing else names the file.

@@ -1,5 +1,6 @@
 """Heatmaps and robustness tests, through a real network on tiny drawn pictures."""
 
+import hashlib
 import io
 from dataclasses import asdict
 
@@ -8,8 +9,10 @@ import pytest
 from PIL import Image
 from sklearn.metrics import roc_auc_score
 
+from annotation.hashed_files import hash_in
 from annotation.models import Photograph, Role, Split
 from jobs.models import Job
+from learning.models import Heatmap
 from learning.predictions import predict
 from tests.learning.test_tuning import TINY, add
 from tests.support.cast import run_jobs
@@ -46,6 +49,8 @@ def test_a_worker_draws_a_heatmap_once_and_it_fits_the_picture(trained):
     picture = Image.open(io.BytesIO(maria.open(f"photographs/{pk}/picture/").content))
     assert overlay.width / overlay.height == pytest.approx(picture.width / picture.height, 0.003)
     assert np.asarray(overlay).max() == 255
+    with Heatmap.objects.get().picture.open() as stored:
+        assert hash_in(stored.name) == hashlib.sha256(stored.read()).hexdigest()
     assert "has not learned “x”" in ask(trained, maria, pk, target="x").json()["detail"]
 
 
