@@ -63,7 +63,7 @@ def screen_vectors(
     """The same from what `embed_jointly` gives, for a caller that reports progress meanwhile."""
     screener = bundle.screener
     parts, errors = [screener.unread(0)], list[str | None]()
-    for vector in vectors:
+    for vector in _without_repeats(vectors, places):
         errors.append(str(vector) if isinstance(vector, UnreadablePicture) else None)
         parts.append(
             screener.look(vector[None]) if isinstance(vector, np.ndarray) else screener.unread()
@@ -92,6 +92,20 @@ def screen_vectors(
         eyes=list(results(Level.EYE, {"field": ""})),
         visits=list(results(Level.VISIT, {"field": "", "eye": ""})),
     )
+
+
+def _without_repeats(
+    vectors: Iterator[np.ndarray | UnreadablePicture], places: Sequence[Place]
+) -> Iterator[np.ndarray | UnreadablePicture]:
+    """One picture given as both eyes, or as two fields, would clear what was never seen."""
+    firsts: dict[tuple[str, str, int], Place] = {}
+    for vector, place in zip(vectors, places, strict=True):
+        if place.patient and isinstance(vector, np.ndarray):
+            key = (place.patient, place.visit, hash(vector.tobytes()))
+            if firsts.setdefault(key, place) != place:
+                yield UnreadablePicture("is the same picture as another eye or field of its visit")
+                continue
+        yield vector
 
 
 def _members(decided: Decisions) -> list[list[int]]:

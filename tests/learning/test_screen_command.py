@@ -78,6 +78,14 @@ def test_a_downloaded_bundle_decides_as_the_server_does(clinic, study, tmp_path)
     assert [(row["patient"], row["recommendation"], row["lack"]) for row in visits] == [
         ("'=7", "retake", "missing_eye")
     ] * 2
+    shutil.copy(*files)  # One eye's picture, under the other's name too.
+    out = io.StringIO()
+    with pytest.raises(CommandError, match="1 of 2 files"):
+        call_command("screen", file, *files, "--pattern", "{patient}_{eye}", stdout=out)
+    rows = list(csv.DictReader(io.StringIO(out.getvalue())))
+    assert [row["visit_recommendation"] for row in rows] == ["retake"] * 2
+    assert "the same picture" in rows[1]["error"]
+
     sheet.write_text(sheet.read_text().replace("eidon", "Nidek"))
     with pytest.raises(CommandError, match="from the camera Nidek, and the bundle is for eidon"):
         screen(file, *files, "--sheet", sheet)
