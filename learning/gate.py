@@ -15,9 +15,8 @@ from annotation.models.photographs import PhotographQuerySet
 from learning.labels import counted
 from learning.models import Gate, Look, ModelVersion
 from learning.predictions import predict
-from methods.examples import REFERABLE
 from methods.gate import Criteria, judge
-from methods.places import Level
+from methods.places import Level, truth_in
 
 
 def gate_of(project: Project) -> Gate:
@@ -63,7 +62,7 @@ def run_gate(*, actor: User | None, version: ModelVersion) -> dict[str, Any]:
         )
     eyes = predictions.at(Level.EYE)
     criteria = Criteria(**{field.name: getattr(gate, field.name) for field in fields(Criteria)})
-    truth = eyes.truth[REFERABLE]
+    truth = truth_in(eyes.units, predictions.screener.rules.due(predictions.truth))
     judgement = asdict(judge(criteria, truth, eyes.cleared, eyes.groups)) | {
         "eyes": [
             {"recommendation": name, **_tally(truth[eyes.recommendations == name])}

@@ -91,6 +91,11 @@ class Rules:
         referrals = {referral.name: referral.label for referral in self.referrals}
         return referrals | {RETAKE: "Retake", ROUTINE: "Routine follow-up"}
 
+    def due(self, truth: Mapping[str, np.ndarray]) -> np.ndarray:
+        """(n,) Whether the reference calls for any of the referrals: 0, 1 or NaN."""
+        targets = {name for each in self.referrals for name in each.targets} & truth.keys()
+        return np.where(np.any([truth[name] == 1 for name in targets], axis=0), 1, truth[REFERABLE])
+
     def showing_required(self, places: Places) -> list[np.ndarray]:
         """For each required field, (n,) whether each photograph is of it."""
         given = np.strings.lower(places.fields)

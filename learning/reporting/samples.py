@@ -127,7 +127,8 @@ class Sample:
 
     def as_screened(self, level: Level) -> Trial:
         """The final recommendation: whatever is not cleared as routine. The gate judges this."""
-        trial = self._trial(REFERABLE, level, self._truth(self.truth[REFERABLE], level))
+        due = self.parts[0].screener.rules.due(self.truth)
+        trial = self._trial(REFERABLE, level, self._truth(due, level))
         for point in Point:
             trial.called[point] = ~np.concatenate([d.cleared for d in self._at(level, point)])
         return trial

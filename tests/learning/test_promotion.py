@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from annotation.models import AuditEntry, Photograph, Split
+from annotation.projects import publish_protocol
+from annotation.protocols.files import built_in_source
 from learning import bundles
 from learning.downloads import about
 from learning.models import Shard
@@ -106,6 +108,25 @@ def test_the_gate_judges_whole_eyes_by_their_final_recommendation(clinic, study)
     assert (
         "Its sensitivity, 50%, is below 95%." in study.maria.send(f"models/{version.pk}/gate/").text
     )
+
+
+def test_sending_a_treated_eye_back_to_its_ophthalmologist_is_no_false_alarm(clinic, study):
+    publish_protocol(actor=None, project=study.project, source=built_in_source("nhs"))
+    well = study.project.protocol_versions.latest("number").protocol.normal
+    kinds = [well, well | {"retinopathy": "R2"}, well | {"photocoagulation": "P1"}]
+    for split, count in ((Split.TRAIN, 8), (Split.TEST, 2)):
+        for axis, answers in enumerate(kinds):
+            vectors = clinic.rng.normal(size=(count, 16)) + 12 * np.eye(16)[axis]
+            for pk in clinic.add(count, vectors=vectors, split=split):
+                clinic.grade(pk, answers)
+    version = clinic.run_round().version
+
+    treated, *_ = act(study, version, "gate").json()["eyes"]
+    assert (treated["recommendation"], treated["referable"]) == ("previous_ophthalmologist", 2)
+    report = study.maria.post("reports/", {"camera": "eidon"}).json()["id"]
+    run_jobs()
+    test = study.maria.get(f"reports/{report}/").json()["body"]["sets"][0]
+    assert test["as_screened"]["eye"]["positives"] == 4
 
 
 def test_new_aims_take_effect_with_the_next_round(clinic, study):
