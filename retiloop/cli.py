@@ -18,7 +18,9 @@ from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
+from annotation.errors import Refusal
 from jobs.outages import outage_behind
+from retiloop.upgrades import refuse_newer
 
 # These need no database, or manage its schema themselves.
 UNPREPARED = {
@@ -37,7 +39,7 @@ def main() -> None:
         django.setup()
         if arguments[0] not in UNPREPARED and not {"-h", "--help"} & set(arguments):
             prepare_database()
-    except ImproperlyConfigured as error:
+    except (ImproperlyConfigured, Refusal) as error:
         sys.exit(str(error))
     except OperationalError as error:
         sys.exit(f"The database cannot be opened: {error}")
@@ -69,6 +71,7 @@ def list_commands() -> None:
 def prepare_database() -> None:
     with _migration_lock():
         executor = MigrationExecutor(connection)
+        refuse_newer(executor.loader)
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
 

@@ -11,7 +11,7 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
 
-from annotation.errors import Refusal
+from retiloop.upgrades import refuse_newer
 
 Migration = tuple[str, str]
 Table = Any
@@ -27,11 +27,8 @@ class Schema:
     @classmethod
     def of_database(cls) -> Self:
         loader = MigrationLoader(connection)
-        ours = {each for each in loader.applied_migrations if each[0] in loader.migrated_apps}
-        replaced = {each for squash in loader.replacements.values() for each in squash.replaces}
-        if ours - loader.disk_migrations.keys() - replaced:
-            raise Refusal("A newer version of Retiloop has migrated this database. Use that one.")
-        applied = ours & loader.graph.nodes.keys()
+        refuse_newer(loader)
+        applied = loader.applied_migrations.keys() & loader.graph.nodes.keys()
         parents = {
             parent.key
             for each in applied

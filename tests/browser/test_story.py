@@ -10,7 +10,7 @@ from contextlib import closing
 from playwright.sync_api import expect
 
 from tests.support.browser import new_page, sign_in
-from tests.support.site import PASSWORD, Api
+from tests.support.site import PASSWORD, Api, Site
 from tests.support.workstation import Workstation
 
 PATIENCE = {"timeout": 180_000}
@@ -138,7 +138,7 @@ def test_from_an_empty_folder_to_downloaded_labels(browser, site, shared_data, t
         assert file_on_screen(site, workstation) in batch
 
     follow(admin, "admin")
-    admin.get_by_role("button", name="token").click()
+    press(admin, "Make a read-only token")
     script = Api(site.url, admin.locator(".secret").inner_text())
     download = script.get("projects/two-cameras/consensus.csv").text
     labels = {row["file"]: row for row in csv.DictReader(io.StringIO(download))}
@@ -152,6 +152,8 @@ def test_from_an_empty_folder_to_downloaded_labels(browser, site, shared_data, t
 def test_a_newcomer_grades_adjudicates_and_runs_a_round_in_the_demo(browser, site):
     site.run("add_project", "real")
     site.serve("demo")
+    small = ["--backbone", "resnet18.a1_in1k size=128"]  # The story above has the default one.
+    Site(site.home, RETILOOP_DEMO="true").run("set_model", "demo", *small)
     page = sign_in(browser, site, "demo", site.printed(r"with the password (\w+)"))
     banner = page.get_by_text("is synthetic")
     expect(banner).to_be_visible()

@@ -95,6 +95,7 @@ def all_that_alice_gets(study):
         reply = alice.act(assignment, action, answers=answers)
         replies += [reply.status_code, reply.json()]
     replies += [each | {"amendable_until": None} for each in alice.get("queue/recent/").json()]
+    replies += [alice.get(call).json() for call in ("/api/v1/projects/", "", "overruled/")]
     pages = [alice.get("/"), *(alice.open(page) for page in ["", "grade/", "review/"])]
     return json.dumps(replies).replace(assignment["id"], "ID"), "".join(p.text for p in pages)
 
@@ -125,8 +126,10 @@ def test_a_grader_gets_the_same_replies_in_every_situation(study, situation):
 def test_that_covers_every_route_through_which_a_grader_reads():
     about_no_photograph = {"login", "logout", "set-password", "account", "new-token"}
     about_no_photograph |= {"revoke-token", "api:schema", "api:protocol", "api:skip"}
+    about_no_photograph |= {"login-code", "second-factor", "api:docs", "api:tokens", "api:token"}
     assert {name for name, _ in routes() if "alice" in ADMITTED[name]} - about_no_photograph == {
         *("home", "project", "grade", "adjudicate", "review"),
+        *("api:projects", "api:project", "api:overruled"),
         *("api:next", "api:recent", "api:grade", "api:amend"),
         *("api:assignment-picture", "api:assignment-companion"),
     }

@@ -73,7 +73,7 @@ def test_a_protocol_can_start_from_a_built_in_one_or_be_uploaded(study):
 
 def test_the_manuals_example_and_its_refusal_are_real(study):
     manual = (Path(__file__).parents[2] / "docs" / "protocols.md").read_text(encoding="utf-8")
-    source, refusal = re.findall(r"```\w*\n(.*?)```", manual, re.S)
+    source, *_, refusal = re.findall(r"```\w*\n(.*?)```", manual, re.S)
     assert "Published version 2" in study.maria.send("protocol/new/", source=source).text
     faulty = source.replace("{cupping: [advanced]}", "{cupping: [severe]}")
     assert refusal.strip() in study.maria.send("protocol/new/", source=faulty).text

@@ -388,7 +388,7 @@ def test_what_cannot_be_reported_on_is_refused_with_the_reason(trained):
     trained.study.add(camera="nidek")
     for wishes, reason in [
         ({"camera": "nidek"}, "no model yet"),
-        ({"version": 10**18}, "has no model 1000"),
+        ({"version": 1000}, "has no model 1000"),
         ({"against": 1}, "another version"),
         ({"prevalence": 10}, "from 0.01% to 99%"),
         ({"prevalence": "nan"}, "prevalence"),

@@ -55,11 +55,11 @@ def test_a_database_error_does_not_log_the_row(study, log):
 
 
 def test_what_libraries_say_of_a_file_or_a_request_is_left_out(log):
-    logging.getLogger("pydicom").warning(f"Invalid value for VR LO: {PATIENT}")
+    logging.getLogger("openpyxl").warning(f"Invalid value: {PATIENT}")
     logging.getLogger("gunicorn.error").error("Error handling request %s", f"/?patient={PATIENT}")
     warning = warnings.formatwarning(f"Cell A2: {PATIENT}", UserWarning, "sheets.py", 12)
     logging.getLogger("py.warnings").warning(warning)
     assert [line.split(" ", 3)[3].partition(":")[0] for line in log().splitlines()] == [
-        *("pydicom", "gunicorn.error", "py.warnings")
+        *("openpyxl", "gunicorn.error", "py.warnings")
     ]
     assert "sheets.py:12: UserWarning" in log()

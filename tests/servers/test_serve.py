@@ -53,6 +53,16 @@ def test_run_round_needs_no_server(site):
     assert lines[-1] == "Round 1 of eidon is done."
 
 
+def test_a_database_that_a_newer_version_migrated_is_refused(site):
+    site.python("""
+        from django.db import connection
+        from django.db.migrations.recorder import MigrationRecorder
+        MigrationRecorder(connection).record_applied("annotation", "9999_to_come")
+    """)
+    refused = site.run("add_project", "eyes", check=False)
+    assert (refused.returncode, refused.stderr[:15]) == (1, "A newer version")
+
+
 @pytest.mark.parametrize(
     ("name", "value"),
     [

@@ -14,7 +14,10 @@ class Command(BaseCommand):
     def run_from_argv(self, argv: list[str]) -> None:
         os.chdir(Path(__file__).parents[3])
         os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
-        arguments = argv[2:]
+        # A file at a time, since the tests in one share their servers. Each keeps to one core.
+        arguments = ["--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile", *argv[2:]]
+        os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # The tests start hundreds of processes.
         if "--postgresql" in arguments:
             arguments.remove("--postgresql")
             arguments += ["-p", "tests.support.on_postgresql"]
