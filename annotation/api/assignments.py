@@ -6,6 +6,7 @@ It holds no id or address but the assignment's own.
 
 from typing import Any
 
+from django.db.models import QuerySet
 from django.urls import reverse
 from rest_framework import serializers
 
@@ -60,8 +61,8 @@ def describe(assignment: Assignment) -> dict[str, Any]:
         "attributes": {key: value for key, value in photograph.attributes.items() if key in named},
         "protocol_version": request.version.number,
         "visit": [
-            {"picture": f"{picture}{number}/", "eye": other.eye, "field": other.field}
-            for number, other in enumerate(companions(photograph), 1)
+            {"picture": f"{picture}{number}/", **other}
+            for number, other in enumerate(companions(photograph).values("eye", "field"), 1)
         ],
     }
     if assignment.stage == Stage.ADJUDICATION:
@@ -76,5 +77,5 @@ def describe(assignment: Assignment) -> dict[str, Any]:
     return reply
 
 
-def companions(photograph: Photograph) -> list[Photograph]:
-    return list(photograph.same_visit()[:MAX_COMPANIONS])
+def companions(photograph: Photograph) -> QuerySet[Photograph]:
+    return photograph.same_visit()[:MAX_COMPANIONS]

@@ -1,5 +1,6 @@
 """Knox's hashed tokens, of which some may only read."""
 
+from django.utils import timezone
 from knox import auth
 from knox.models import AuthToken
 from rest_framework.exceptions import AuthenticationFailed, PermissionDenied
@@ -23,3 +24,7 @@ class TokenAuthentication(auth.TokenAuthentication):
         if not token.isascii():
             raise AuthenticationFailed("Invalid token.")
         return super().authenticate_credentials(token)
+
+    def _cleanup_token(self, token: AuthToken) -> bool:
+        """Whether it has expired. Knox would fetch all its owner's others on every request."""
+        return token.expiry <= timezone.now()

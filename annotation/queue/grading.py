@@ -30,9 +30,9 @@ def submit_grade(
     seconds: float | None = None,
 ) -> tuple[Grade, bool]:
     """Store a grade, and say whether it is new. Sending the same answers again changes nothing."""
-    answers = assignment.request.version.protocol.clean(answers)
     with locked(assignment.project_id) as project:
         assignment = _as_it_stands(assignment)
+        answers = assignment.request.version.protocol.clean(answers)
         if assignment.state == Assignment.State.GRADED:
             if grade := next(
                 (g for g in assignment.reading.grades.all() if g.answers == answers), None
@@ -110,8 +110,8 @@ def recently_graded(member: Membership) -> QuerySet[Assignment]:
 
 def _as_it_stands(assignment: Assignment) -> Assignment:
     """What was read before the lock was taken may be out of date."""
-    related = ("user", "reading", "request__photograph", "request__protocol_version")
-    assignment = Assignment.objects.select_related(*related).get(pk=assignment.pk)
+    related = ("reading", "request__photograph", "request__protocol_version")
+    assignment = assignment.user.assignments.select_related(*related).get(pk=assignment.pk)
     if assignment.state == Assignment.State.OVERTAKEN:
         raise Conflict("Its grades changed or it was sent back, so it needs a fresh ruling.")
     return assignment

@@ -4,6 +4,8 @@ import csv
 import io
 
 from django.test import Client
+from django.utils import timezone
+from knox.models import AuthToken
 from rest_framework.test import APIClient
 
 from annotation.models import Exposure, Role
@@ -223,3 +225,9 @@ def test_a_token_can_revoke_itself_and_cannot_make_another(study):
     assert listed["read_only"] is False
     assert script.delete(f"/api/v1/tokens/{listed['key']}/").status_code == 204
     assert script.get("/api/v1/tokens/").status_code == 401
+
+
+def test_an_expired_token_is_refused(study):
+    script, _ = with_token(study.maria)
+    AuthToken.objects.update(expiry=timezone.now())
+    assert script.get(BASE).status_code == 401
