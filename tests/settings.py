@@ -18,3 +18,6 @@ atexit.register(shutil.rmtree, os.environ["RETILOOP_HOME"], ignore_errors=True)
 from retiloop.settings import *  # noqa: E402, F403
 
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+if not os.environ["DATABASE_URL"]:
+    # pytest-django takes our SQLite backend for a server's, and would give each process a name.
+    DATABASES["default"]["TEST"] = {"NAME": ":memory:"}  # noqa: F405
