@@ -5,8 +5,10 @@ maria manages. alice, bob and dave grade. carol adjudicates. root is an admin an
 
 import io
 import itertools
+from functools import cache
 
 import numpy as np
+from django.contrib.auth.hashers import make_password
 from PIL import Image
 from rest_framework.test import APIClient
 
@@ -33,6 +35,7 @@ ROLES = {
     "carol": [Role.ADJUDICATOR],
 }
 _numbers = itertools.count(1)
+_hashed = cache(make_password)  # A real site takes half a second over each.
 
 
 def as_file(image, format="JPEG", **options):
@@ -113,7 +116,10 @@ class Study:
     def join(self, name, *roles, admin=False):
         """The person with exactly these roles. With none, an outsider."""
         user = User.objects.filter(username=name).first()
-        user = user or add_user(actor=None, name=name, password=PASSWORD, admin=admin)
+        if user is None:
+            user = add_user(actor=None, name=name, admin=admin)
+            user.password = _hashed(PASSWORD)
+            user.save(update_fields=["password"])
         if roles or self.project.memberships.filter(user=user).exists():
             set_roles(actor=None, project=self.project, user=user, roles=roles)
         return Person(user, self.project.slug)
