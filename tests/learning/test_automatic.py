@@ -87,6 +87,7 @@ def test_an_idle_sweep_writes_nothing_and_scans_no_photographs(clinic):
     with CaptureQueriesContext(connection) as queries:
         start_due_rounds()
     assert [query["sql"].split()[0] for query in queries] == ["SELECT"] * 4
-    with connection.cursor() as cursor:
-        plan = cursor.execute(f"EXPLAIN QUERY PLAN {queries[-1]['sql']}").fetchall()
-    assert "camera_labels (camera_id=? AND consensus_id>?)" in str(plan)
+    if connection.vendor == "sqlite":  # PostgreSQL scans a table this small, whatever its indexes.
+        with connection.cursor() as cursor:
+            plan = cursor.execute(f"EXPLAIN QUERY PLAN {queries[-1]['sql']}").fetchall()
+        assert "camera_labels (camera_id=? AND consensus_id>?)" in str(plan)
