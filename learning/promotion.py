@@ -7,11 +7,9 @@ from annotation import audit
 from annotation.errors import Refusal
 from annotation.models import Camera, User
 from annotation.queue.passes import locked
-from learning.gate import record_look, run_gate
+from learning.gate import run_gate
 from learning.models import ModelVersion, Promotion
 from methods.gate import Verdict
-
-__all__ = ["promote", "promoted", "record_look", "roll_back", "standing"]
 
 LONGEST_REASON = 2000
 
