@@ -4,7 +4,6 @@ A patient who is found to be in the study too leaves the cohort's side, as `spli
 keep `Patient.cohort`, so that a report can count who was left out.
 """
 
-from collections import Counter
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -105,7 +104,7 @@ def truths(photographs: PhotographQuerySet, reference: Reference) -> dict[int, T
 
 def census(cohort: Cohort) -> Census:
     photographs = photographs_of(cohort)
-    states = Counter(dict(photographs.values_list("state").annotate(Count("pk"))))
+    states = photographs.by_state()
     return Census(
         cohort=cohort,
         patients=photographs.values("patient__group").distinct().count(),

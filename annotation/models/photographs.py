@@ -1,3 +1,5 @@
+from collections import Counter
+
 from django.db import models
 
 from annotation.models.cohorts import Cohort
@@ -85,6 +87,9 @@ class PhotographQuerySet(models.QuerySet["Photograph"]):
 
     def labelled(self) -> "PhotographQuerySet":
         return self.filter(state=Photograph.State.FINAL)
+
+    def by_state(self) -> Counter[str]:
+        return Counter(dict(self.values_list("state").annotate(models.Count("pk"))))
 
 
 class Photograph(models.Model):

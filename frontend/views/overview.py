@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from django.contrib import messages
-from django.db.models import Count
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
 from django.template.response import TemplateResponse
@@ -33,8 +32,7 @@ class CameraCard:
 
     @cached_property
     def counts(self) -> Counter[str]:
-        by_state = self.camera.photographs.values_list("state").annotate(Count("pk"))
-        return Counter(dict(by_state))
+        return self.camera.photographs.by_state()
 
     @property
     def total(self) -> int:

@@ -1,9 +1,7 @@
 """Each camera's progress, and what its grading has cost and bought."""
 
-from collections import Counter
 from typing import Any
 
-from django.db.models import Count
 from django.urls import include, path
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -66,7 +64,7 @@ class SendDoubtedSerializer(Shape):
 
 
 def camera_fields(camera: Camera) -> dict[str, Any]:
-    by_state = Counter(dict(camera.photographs.values_list("state").annotate(Count("pk"))))
+    by_state = camera.photographs.by_state()
     return {
         "slug": camera.slug,
         "name": camera.name,
