@@ -26,7 +26,7 @@ from methods.stats.estimates import Estimate, Figure, IntervalMethod
 register = template.Library()
 
 Json = Mapping[str, Any]
-"""Tallies of mistakes and robustness tests give their figures as plain JSON."""
+"""Tallies of mistakes give their figures as plain JSON."""
 SIGNS = {
     IntervalMethod.BOOTSTRAP: "b",
     IntervalMethod.CLOPPER_PEARSON: "c",
@@ -103,7 +103,7 @@ def cell(figure: Estimate | Json | None, style: str = "percent") -> str:
 
 
 @register.simple_tag
-def change(figure: Difference | Json | None, style: str = "percent") -> str:
+def change(figure: Difference | None, style: str = "percent") -> str:
     """A difference with its interval and p. That of two percentages is in points."""
     if not (difference := as_json(figure)):
         return NOTHING

@@ -1,7 +1,6 @@
-"""A version on degraded copies of its test photographs, each against the original."""
+"""Tests a version on degraded copies of its test photographs, and compares with the originals."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,6 +15,14 @@ from inference.corruptions import CONDITIONS, LEVELS, SIGMA, Condition, Harm, Ve
 from jobs.dispatch import enqueue, stop
 from jobs.models import UNFINISHED, Job, Status
 from jobs.runner import Attempt
+from learning.analysis.schemas import (
+    Corruption,
+    CorruptionLevel,
+    DatedRobustnessResult,
+    RobustnessChanges,
+    RobustnessFigures,
+    RobustnessResult,
+)
 from learning.models import ModelVersion, RobustnessTest
 from learning.reports.samples import FEWEST_PATIENTS
 from learning.training.dataset import FINDING
@@ -61,14 +68,16 @@ def cancel_test(*, actor: User | None, version: ModelVersion) -> None:
         audit.record(actor, "robustness.cancelled", project, **_named(version))
 
 
-def summary(version: ModelVersion) -> dict[str, Any] | None:
-    """The latest test that was finished, as JSON."""
+def summary(version: ModelVersion) -> DatedRobustnessResult | None:
+    """The result of the latest test that was finished."""
     test = version.robustness_tests.filter(result__isnull=False).first()
-    return test.result | {"made_at": test.created_at.isoformat()} if test and test.result else None
+    if not (test and test.result):
+        return None
+    return DatedRobustnessResult(**dict(test.result), made_at=test.created_at.isoformat())
 
 
 def measure(attempt: Attempt, test: RobustnessTest) -> None:
-    """The job. It needs torch."""
+    """Run the test and store its result. This loads torch, so only a worker calls it."""
     from inference.encoders.embedder import Embedder
     from learning.training.finetuning.weights import tuned_weights
 
@@ -125,8 +134,8 @@ def _result(
     original: Opinions,
     degraded: Sequence[Opinions],
     sizes: np.ndarray,
-) -> dict[str, Any]:
-    """`sizes` (n, 1 + JPEG levels) are the files', in bytes."""
+) -> RobustnessResult:
+    """`sizes` (n, 1 + JPEG levels) holds the size of each file in bytes, the original first."""
     findings = [each.consensus and each.consensus.targets[REFERABLE] for each in photographs]
     sick, groups = np.array(findings) == "yes", np.array([p.patient.group for p in photographs])
 
@@ -136,48 +145,48 @@ def _result(
         yield "specificity", ~referred[~sick], groups[~sick]
         yield "turned_away", opinions.lacks != "", groups
 
-    def figures(opinions: Opinions) -> dict[str, Any]:
+    def figures(opinions: Opinions) -> RobustnessFigures:
         found = {name: rate(hits, theirs) for name, hits, theirs in rates(opinions)}
         area = auroc(sick, opinions.probabilities[REFERABLE], groups)
-        return _plain({"auroc": area, **found})
+        return RobustnessFigures(auroc=area, **found)
 
-    def changes(opinions: Opinions) -> dict[str, Any]:
+    def changes(opinions: Opinions) -> RobustnessChanges:
         pairs = zip(rates(original), rates(opinions), strict=True)
         found = {name: paired_rates(was, now, theirs) for (name, was, theirs), (_, now, _) in pairs}
-        scores = (each.probabilities[REFERABLE] for each in (original, opinions))
-        return _plain({"auroc": paired_auroc(sick, next(scores), next(scores), groups), **found})
+        before, after = (each.probabilities[REFERABLE] for each in (original, opinions))
+        return RobustnessChanges(auroc=paired_auroc(sick, before, after, groups), **found)
 
-    def row(condition: Condition, opinions: Opinions) -> dict[str, Any]:
+    def row(condition: Condition, opinions: Opinions) -> CorruptionLevel:
         harm, level = condition
-        found = {"level": level, "label": WORDING[harm][1].format(level), "changed": len(sick)}
+        found = CorruptionLevel(
+            level=level,
+            label=WORDING[harm][1].format(level),
+            changed=len(sick),
+            figures=figures(opinions),
+            changes=changes(opinions),
+        )
         if harm == Harm.JPEG:
-            theirs = sizes[:, 1 + LEVELS[harm].index(level)]
-            found |= {
-                "changed": int(np.sum(theirs != sizes[:, 0])),
-                "kilobytes": _kilobytes(theirs),
-            }
-        return found | {"figures": figures(opinions), "changes": changes(opinions)}
+            compressed = sizes[:, 1 + LEVELS[harm].index(level)]
+            found.changed = int(np.sum(compressed != sizes[:, 0]))
+            found.kilobytes = _kilobytes(compressed)
+        return found
 
     rows = list(zip(CONDITIONS, degraded, strict=True))
-    return {
-        "photographs": len(sick),
-        "referable": int(sick.sum()),
-        "patients": len(set(groups)),
-        "kilobytes": _kilobytes(sizes[:, 0]),
-        "original": figures(original),
-        "harms": [
-            {
-                "harm": harm.value,
-                "label": WORDING[harm][0],
-                "levels": [row(*each) for each in rows if each[0].harm == harm],
-            }
+    return RobustnessResult(
+        photographs=len(sick),
+        referable=int(sick.sum()),
+        patients=len(set(groups)),
+        kilobytes=_kilobytes(sizes[:, 0]),
+        original=figures(original),
+        harms=[
+            Corruption(
+                harm=harm.value,
+                label=WORDING[harm][0],
+                levels=[row(*each) for each in rows if each[0].harm == harm],
+            )
             for harm in Harm
         ],
-    }
-
-
-def _plain(estimates: dict[str, Any]) -> dict[str, Any]:
-    return {name: estimate and asdict(estimate) for name, estimate in estimates.items()}
+    )
 
 
 def _kilobytes(sizes: np.ndarray) -> int:

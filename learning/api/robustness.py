@@ -9,6 +9,7 @@ from rest_framework.response import Response
 from annotation.api.views import ManagerView, Shape, validated
 from jobs.models import Status
 from learning.analysis.robustness import FEWEST, MOST, PHOTOGRAPHS, cancel_test, start_test
+from learning.api.fields import FIELD_MAPPING
 from learning.models import RobustnessTest
 from learning.versions.lookup import find_version
 
@@ -20,6 +21,8 @@ class RobustnessWishesSerializer(Shape):
 
 
 class RobustnessSerializer(serializers.ModelSerializer[RobustnessTest]):
+    serializer_field_mapping = FIELD_MAPPING
+
     status = serializers.ChoiceField(Status.choices, source="job.status")
     done = serializers.IntegerField(source="job.done")
     total = serializers.IntegerField(source="job.total")

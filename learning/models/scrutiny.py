@@ -1,7 +1,9 @@
 from django.db import models
 
 from annotation.models import Photograph, User
+from annotation.typed_json import TypedJSONField
 from jobs.models import Job, Status
+from learning.analysis.schemas import RobustnessResult
 from learning.models.versions import ModelVersion
 
 
@@ -71,7 +73,7 @@ class RobustnessTest(models.Model):
     at_most = models.PositiveSmallIntegerField(help_text="Photographs.")
     actor = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
     job = models.OneToOneField(Job, models.PROTECT, related_name="+")
-    result = models.JSONField(null=True)
+    result = TypedJSONField(RobustnessResult | None, null=True)
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:

@@ -6,6 +6,7 @@ from typing import Annotated, Any, TypeVar
 from pydantic import AfterValidator
 
 from annotation.typed_json import StoredModel
+from learning.analysis.schemas import DatedRobustnessResult
 from learning.versions.schemas import OperatingPoints, VersionSettings
 from methods.decisions.places import Level
 from methods.decisions.recommendations import Point, Rules
@@ -347,7 +348,7 @@ class EvaluationBody(ReportHeader):
     cameras: list[GroupTable]
     mistakes: list[dict[str, Any]] = []
     """This and `robustness` are not stored. They are filled in each time the report is read."""
-    robustness: dict[str, Any] | None = None
+    robustness: DatedRobustnessResult | None = None
 
     @property
     def shows_test_patients(self) -> bool:

@@ -8,14 +8,15 @@ import pytest
 from django.apps import apps
 
 from annotation.typed_json import TypedJSONField, as_json
-from learning.models import ModelVersion
+from learning.models import ModelVersion, RobustnessTest
 from tests.releases.test_releases import RELEASES
 
 FIELDS = [
     field
     for model in apps.get_app_config("learning").get_models()
     for field in model._meta.fields
-    if isinstance(field, TypedJSONField)
+    # No kept release holds a robustness test, so that field has a test of its own below.
+    if isinstance(field, TypedJSONField) and model is not RobustnessTest
 ]
 
 
@@ -37,6 +38,29 @@ def test_a_stored_value_is_saved_as_it_was_loaded(release, field):
             assert all(new.items() >= old.items() for new, old in zip(saved, value, strict=True))
         else:
             assert saved == value
+
+
+def test_a_robustness_result_in_the_first_releases_form_is_saved_as_it_was_loaded():
+    estimate = {"value": 0.5, "low": 0.25, "high": 0.75, "n": 12}
+    figures = dict.fromkeys(["auroc", "sensitivity", "specificity", "turned_away"], estimate)
+    changes = dict.fromkeys(figures, estimate | {"p": 0.03}) | {"auroc": None}
+    row = {"changed": 12, "figures": figures, "changes": changes}
+    compressed = row | {"level": 25, "label": "25 kB", "kilobytes": 24}
+    blurred = row | {"level": 3, "label": "3 × 3"}
+    result = {
+        "photographs": 12,
+        "referable": 6,
+        "patients": 12,
+        "kilobytes": 410,
+        "original": figures,
+        "harms": [
+            {"harm": "jpeg", "label": "JPEG compression", "levels": [compressed]},
+            {"harm": "mean_blur", "label": "Mean blur", "levels": [blurred]},
+        ],
+    }
+    loaded = RobustnessTest(result=result).result
+    assert loaded.harms[0].levels[0].changes.sensitivity.p == 0.03
+    assert as_json(loaded) == result
 
 
 def test_the_first_releases_recipes_still_name_its_embeddings():
