@@ -12,7 +12,9 @@ from torch.fx.experimental.optimization import fuse
 
 from inference.encoders.fusion import FusedConvolution, fuse_convolutions
 from inference.encoders.recipe import Recipe
+from inference.encoders.state_dicts import create_from_file
 from inference.encoders.weights import pretrained_source
+from inference.encoders.weights_file import WeightsFile
 
 
 def _deviation(maps: Tensor) -> Tensor:
@@ -125,6 +127,8 @@ def _rounded(value: object) -> object:
 
 def _create_stages(recipe: Recipe, *, pretrained: bool) -> nn.Module:
     try:
+        if pretrained and (file := WeightsFile.parse(recipe.folder)):
+            return create_from_file(recipe, file)
         # A transformer is built for one size, and timm resamples its positions to that.
         overlay: dict[str, Any] = {"input_size": (3, recipe.size, recipe.size)}
         if pretrained:

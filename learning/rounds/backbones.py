@@ -1,13 +1,18 @@
-"""Backbones beyond the presets, written as `NAME_OR_FOLDER [size=N] [stage=N[,N...]]`."""
+"""Backbones beyond the presets, each written on one line.
+
+A line is `NAME_OR_FOLDER [file=PATH mean=N[,N,N] std=N[,N,N]] [size=N] [stage=N[,N...]]`.
+"""
 
 import json
 import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
 from annotation.errors import Refusal
 from inference.encoders.recipe import Recipe, checksum_of
+from inference.encoders.weights_file import WeightsFile
 
 MOST_MEMBERS = 5
 SIZES = range(32, 1025)
@@ -15,7 +20,10 @@ STAGE = "-2"
 """The last feature map but one. The very last is too particular to what it was trained on."""
 
 _HARMLESS = {"dynamic_img_size", "global_pool", "img_size", "in_chans", "num_classes"}
-_LINE = re.compile(r"(.+?)(?:\s+size=(\d{1,9}))?(?:\s+stage=(-?\d{1,3}(?:,-?\d{1,3})*))?")
+_FILE_LINE = "NAME file=PATH mean=N,N,N std=N,N,N"
+_SETTING = re.compile(r"\s+(file|mean|std|size|stage)=")
+_SIZE = re.compile(r"\d{1,9}")
+_STAGES = re.compile(r"-?\d{1,3}(,-?\d{1,3})*")
 _TIMM_NAME = re.compile(r"\w+(\.[\w-]+)?", re.ASCII)
 
 
@@ -27,26 +35,66 @@ def read_recipes(lines: Iterable[str]) -> list[Recipe]:
 
 
 def describe(recipe: Recipe) -> str:
+    """The line that `read_recipes` reads back as this recipe."""
+    file = WeightsFile.parse(recipe.folder)
+    source = f"{recipe.backbone} {file}" if file else recipe.folder or recipe.backbone
     stages = ",".join(map(str, [*recipe.earlier, recipe.stage]))
-    return f"{recipe.folder or recipe.backbone} size={recipe.size} stage={stages}"
+    return f"{source} size={recipe.size} stage={stages}"
 
 
 def _recipe(line: str) -> Recipe:
-    parts = _LINE.fullmatch(line)
-    if not parts or not (Path(parts[1]).is_absolute() or _TIMM_NAME.fullmatch(parts[1])):
+    name, *parts = _SETTING.split(line)
+    settings = dict(zip(parts[::2], parts[1::2], strict=True))
+    if len(settings) < len(parts) / 2:
+        raise Refusal(f"“{line}” gives a setting twice.")
+    size, stages = settings.pop("size", str(Recipe.size)), settings.pop("stage", STAGE)
+    is_name = _TIMM_NAME.fullmatch(name)
+    if not (
+        (is_name or Path(name).is_absolute())
+        and _SIZE.fullmatch(size)
+        and _STAGES.fullmatch(stages)
+    ):
         raise Refusal(
             f"“{line}” is not a timm name or a folder's full path, followed if you wish by "
-            "size=N and then stage=N."
+            "size=N and stage=N."
         )
-    name, size = parts[1], int(parts[2] or Recipe.size)
-    if size not in SIZES:
-        raise Refusal(f"The size must be from {SIZES[0]} to {SIZES[-1]:,} pixels, not {size:,}.")
-    *earlier, stage = map(int, (parts[3] or STAGE).split(","))
-    source = _in_folder(Path(name)) if Path(name).is_absolute() else {"backbone": name}
+    if int(size) not in SIZES:
+        raise Refusal(
+            f"The size must be from {SIZES[0]} to {SIZES[-1]:,} pixels, not {int(size):,}."
+        )
+    *earlier, stage = map(int, stages.split(","))
     try:
-        return Recipe(size=size, stage=stage, earlier=tuple(earlier), **source)
-    except ValueError as error:
+        if is_name:
+            source = _in_file(name, **settings) if settings else {"backbone": name}
+        elif settings or Path(name).is_file():
+            raise Refusal(f"For a file of weights, write its architecture first: {_FILE_LINE}.")
+        else:
+            source = _in_folder(Path(name))
+        return Recipe(size=int(size), stage=stage, earlier=tuple(earlier), **source)
+    except (OSError, ValueError) as error:
         raise Refusal(str(error)) from None
+
+
+def _in_file(backbone: str, file: str = "", mean: str = "", std: str = "") -> dict[str, Any]:
+    if not file:
+        raise Refusal(f"mean= and std= go with a file of weights: {_FILE_LINE}.")
+    if not (mean and std):
+        raise Refusal(
+            f"Give the mean= and std= that {file} was trained with. The file does not record "
+            "them, so look in its publisher's instructions."
+        )
+    weights = WeightsFile.of(file, mean, std)
+    if not weights.path.is_file():
+        raise Refusal(f"{file} is not a file on the server.")
+    try:
+        if weights.holds_pickled_model():
+            raise Refusal(
+                f"{file} is a whole pickled model, and loading it would run its code. Use the "
+                "file with the state dict alone, as torch.save(model.state_dict(), …) writes it."
+            )
+    except (BadZipFile, ValueError):
+        raise Refusal(f"{file} is damaged. Copy it again.") from None
+    return {"backbone": backbone, "folder": str(weights), "checksum": weights.checksum()}
 
 
 def _in_folder(folder: Path) -> dict[str, Any]:

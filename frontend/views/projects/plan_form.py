@@ -101,7 +101,9 @@ class BackbonesForm(SettingsForm):
         max_length=2000,
         widget=forms.Textarea({"rows": 3, "spellcheck": "false"}),
         help_text="A timm name or the full path of a folder on the server, and then any settings, "
-        "as in densenet121.ra_in1k size=384. Several make an ensemble.",
+        "as in densenet121.ra_in1k size=384. For a file of weights, follow its architecture's "
+        "name with file=/full/path.pth and the mean= and std= that it was trained with. "
+        "Several make an ensemble.",
     )
 
     def __init__(self, project: Project, data: QueryDict | None) -> None:
