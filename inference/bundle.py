@@ -31,7 +31,8 @@ from methods.decisions.screener import Screener
 from methods.learners.interface import Model
 from methods.learners.registry import UnknownLearner, learner_named
 
-FORMAT = 1
+FORMAT = 2
+"""The format that is written. Format 1, which is still read, has no implications between heads."""
 CARD, CHECKSUM = "retiloop", "sha256"
 
 
@@ -72,7 +73,7 @@ class Bundle:
                 recipes=[Recipe(**fields) for fields in card["recipes"]],
                 weights=[_under(f"networks/{n}/", tensors) for n in range(len(card["recipes"]))],
                 screener=Screener(
-                    learner.from_arrays(arrays("heads/")),
+                    learner.deserialize(arrays("heads/")),
                     OutOfDistributionCheck.from_arrays(arrays("guard/")),
                     Rules.from_json(card["rules"]),
                     card["thresholds"],
@@ -115,7 +116,7 @@ class Bundle:
                 "about": self.about,
             }
         )
-        parts = {"heads": screener.model.to_arrays(), "guard": screener.guard.to_arrays()}
+        parts = {"heads": screener.model.serialize(), "guard": screener.guard.to_arrays()}
         tensors = {
             f"{part}/{name}": torch.tensor(array)
             for part, arrays in parts.items()
@@ -135,10 +136,10 @@ def _read(path: str | Path) -> tuple[dict[str, Any], dict[str, torch.Tensor]]:
             metadata = file.metadata() or {}
             card = json.loads(metadata[CARD])
             # Before anything else is read, since another format may arrange the rest otherwise.
-            if card["format"] != FORMAT:
+            if card["format"] not in range(1, FORMAT + 1):
                 raise BadBundle(
                     f"{path} is in bundle format {card['format']}, and this version of Retiloop "
-                    f"reads format {FORMAT}. Upgrade Retiloop to use it."
+                    f"reads formats 1 to {FORMAT}. Upgrade Retiloop to use it."
                 )
             # Copies, because the file is memory-mapped and may change under a warm model.
             names = file.keys()

@@ -8,11 +8,20 @@ import numpy as np
 
 from annotation.protocols.question_types.base import Condition, Question, chosen, holds
 from annotation.protocols.schema import REFERABLE, Answers, Protocol, Target
+from learning.training.implications import implications_between
 from methods.learners.examples import UNASSESSABLE, UNGRADABLE, URGENT, Output
 
 
 def outputs_of(protocol: Protocol) -> list[Output]:
     """Every target, what each question has to learn, urgency, and gradability."""
+    wider = implications_between(protocol, dict(_statements(protocol)))
+    return [
+        replace(output, implies={head: wider[head] for head in output.heads if wider.get(head)})
+        for output in _outputs(protocol)
+    ]
+
+
+def _outputs(protocol: Protocol) -> list[Output]:
     outputs = [_target_output(protocol, target) for target in protocol.targets]
     for question in protocol.questions:
         if question.levels:
@@ -34,7 +43,7 @@ def truth_of(
     ]
     return {
         output.name: np.array([row.get(output.name, nan) for row in rows], float)
-        for output in outputs_of(protocol)
+        for output in _outputs(protocol)
     }
 
 
@@ -46,6 +55,21 @@ def to_retake(truth: Mapping[str, np.ndarray]) -> np.ndarray:
 def grade_of(question: Question) -> Output:
     steps = tuple(f"{question.name}>={level.value}" for level in question.levels[1:])
     return Output(f"grade of {question.name}", steps, sought=True)
+
+
+def _statements(protocol: Protocol) -> Iterator[tuple[str, Condition]]:
+    """Each head with the answers that make it true.
+
+    The two heads that ask for a retake are left out, so that nothing can lower them.
+    """
+    yield from ((target.name, target.yes_if) for target in protocol.targets)
+    for question in protocol.questions:
+        for rank, step in enumerate(grade_of(question).steps, start=1):
+            yield step, {question.name: question.values[rank:]}
+        for value, name in _answer_names(question).items():
+            yield name, {question.name: [value]}
+    if protocol.urgent_if:
+        yield URGENT, protocol.urgent_if
 
 
 def _known(

@@ -13,8 +13,8 @@ from methods.decisions.out_of_distribution import (
     fit_out_of_distribution_check,
 )
 from methods.decisions.places import Places
-from methods.decisions.recommendations import Point, Rules
-from methods.decisions.thresholds import fit_points
+from methods.decisions.recommendations import Rules
+from methods.decisions.thresholds import consistent_points, fit_points
 from methods.learners.examples import URGENT
 from methods.learners.interface import Fit
 
@@ -46,7 +46,7 @@ def operating_points(
         for name in (*(target.name for target in protocol.targets), URGENT)
         if name in fit.model.heads
     }
-    return {point: {name: both[point] for name, both in fitted.items()} for point in Point}
+    return consistent_points(rules_of(protocol), fit.model.implications, fitted)
 
 
 def out_of_distribution_check(labels: Labels, *, tuned: bool, width: int) -> OutOfDistributionCheck:

@@ -118,7 +118,7 @@ def load_screener(version: ModelVersion) -> Screener:
 
 def load_model(version: ModelVersion) -> Model:
     """The model takes the vectors of the version's recipes as stored, joined end to end."""
-    return learner_named(version.kind).from_arrays(_arrays_in(str(version.heads), version))
+    return learner_named(version.kind).deserialize(_arrays_in(str(version.heads), version))
 
 
 def files_are_intact(version: ModelVersion) -> bool:

@@ -1,16 +1,20 @@
 """Operating points. A unit is positive when its probability is at or above the threshold."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
 
 from methods.decisions.places import Level, Places, first_rows, highest_in, truth_in
 from methods.decisions.recommendations import Point, Rules
+from methods.learners.examples import URGENT
+from methods.learners.implications import Implications
 
 ENOUGH_PATIENTS = 50
 """Of each class. With fewer, what a threshold achieves is off by several points, either way."""
+EVEN_ODDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,39 @@ def fit_points(
     return {
         Point.SENSITIVE: OperatingPoint(sensitive, sensitivity, *basis),
         Point.SPECIFIC: OperatingPoint(specific, specificity, *basis),
+    }
+
+
+def consistent_points(
+    rules: Rules, implications: Implications, fitted: Mapping[str, Mapping[Point, OperatingPoint]]
+) -> dict[Point, dict[str, OperatingPoint]]:
+    """Adjust each target's points, so that no probability can contradict a routine result.
+
+    A target that refers does so from even odds at the latest. A target that implies such a target
+    is never more likely than it, and gets a threshold at least as high, so it is positive only in
+    what is referred. Referring from its own threshold instead would let one rare target, whose
+    threshold is near zero, refer everyone.
+    """
+    referring = [(name, each.point) for each in rules.referrals for name in each.targets]
+    referring.append((URGENT, rules.urgent_point))
+
+    def threshold(name: str, point: Point) -> float:
+        own = fitted[name][point].threshold
+        if any(name == target for target, _ in referring):
+            return min(own, EVEN_ODDS)
+        referred_from = [
+            threshold(target, Point(its_point or point))
+            for target, its_point in referring
+            if target in fitted and target in implications.of(name)
+        ]
+        return max(own, min(referred_from, default=0))
+
+    return {
+        point: {
+            name: replace(points[point], threshold=threshold(name, point))
+            for name, points in fitted.items()
+        }
+        for point in Point
     }
 
 

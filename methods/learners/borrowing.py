@@ -7,6 +7,7 @@ from enum import StrEnum
 import numpy as np
 
 from methods.learners.examples import REFERABLE, Examples, Output
+from methods.learners.implications import Implications
 from methods.learners.interface import Fit, Learner
 from methods.learners.training_set import TrainingSet
 from methods.stats.estimates import FEW_PATIENTS, Estimate, Z, auroc, auroc_gain
@@ -38,14 +39,15 @@ def fit_best(
     """Fit to all the labels, unless own or borrowed ones alone are clearly better on validation.
 
     Taking the plain highest AUROC would let a few validation patients throw labels away.
+    Whichever learner it is, the model respects what the outputs imply about each other.
     """
+    implications = Implications({k: v for output in outputs for k, v in output.implies.items()})
 
     def fit(source: LabelSource) -> Fit:
         others = () if source == LabelSource.OWN else lenders
         learn_own = source != LabelSource.BORROWED
-        return learner.fit(
-            TrainingSet(outputs, own, validation, others, learn_own=learn_own, tuned=tuned)
-        )
+        training = TrainingSet(outputs, own, validation, others, learn_own=learn_own, tuned=tuned)
+        return learner.fit(training).respecting(implications)
 
     winner = (
         LabelSource.OWN if not lenders else LabelSource.MERGED if len(own) else LabelSource.BORROWED

@@ -1,7 +1,7 @@
 """What a model is to learn, and the labelled photographs that it learns from."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Self
 
 import numpy as np
@@ -29,6 +29,8 @@ class Output:
     """A grade that says how far a photograph is from this output's boundary."""
     sought: bool = False
     """Whether batches look for examples of it."""
+    implies: dict[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
+    """For each of its heads, all the other heads that are true whenever that one is."""
 
     @property
     def heads(self) -> tuple[str, ...]:
@@ -52,7 +54,7 @@ class Examples:
         return len(self.groups)
 
     def where(self, rows: np.ndarray | slice) -> Self:
-        columns = {field.name: getattr(self, field.name) for field in fields(self)}
+        columns = {each.name: getattr(self, each.name) for each in fields(self)}
         truth = {name: values[rows] for name, values in columns.pop("truth").items()}
         return type(self)(truth=truth, **{name: array[rows] for name, array in columns.items()})
 

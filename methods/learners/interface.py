@@ -6,14 +6,19 @@ yes-or-no statement that it can make about a photograph, such as "referable" or 
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, ClassVar, Generic, Protocol, Self, TypeAlias, TypeVar
 
 import numpy as np
 from scipy.special import expit
 
+from methods.learners.implications import Implications
 from methods.learners.scale import Scale
 from methods.learners.training_set import TrainingSet
+
+IMPLICATIONS = "implications"
+"""The name of the one array in a model file that is not the learner's."""
 
 
 class Head(Protocol):
@@ -30,6 +35,8 @@ HeadType = TypeVar("HeadType", bound=Head)
 @dataclass(frozen=True, eq=False)
 class Model(ABC, Generic[HeadType]):
     heads: dict[str, HeadType]
+    implications: Implications = field(default_factory=Implications, kw_only=True)
+    """`fit_best` sets them, and `serialize` stores them. Models of release 0.1.0 have none."""
 
     kind: ClassVar[str]
     """The learner's name in the registry, which versions and bundles store."""
@@ -51,32 +58,49 @@ class Model(ABC, Generic[HeadType]):
 
     @abstractmethod
     def unscaled(self, scale: Scale) -> Self:
-        """Give a model that says of stored vectors what this one says of `scale(vectors)`."""
+        """Give a model that says of stored vectors what this one says of `scale(vectors)`.
+
+        Make it with `dataclasses.replace`, which keeps the fields of this base class.
+        """
 
     @abstractmethod
     def to_arrays(self) -> dict[str, np.ndarray]:
-        """Save it as numeric arrays. Bundles carry them, so they hold no photograph's vector."""
+        """Save the heads as arrays. Bundles carry them, so they hold no photograph's vector."""
 
     @classmethod
     @abstractmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
         """Load what `to_arrays` saved, in any order. Raise `ValueError` if it is malformed."""
 
+    def serialize(self) -> dict[str, np.ndarray]:
+        """The arrays of a version's file or of a bundle: the heads and their implications."""
+        return self.to_arrays() | {IMPLICATIONS: self.implications.to_array()}
+
+    @classmethod
+    def deserialize(cls, arrays: Mapping[str, np.ndarray]) -> Self:
+        """Load what `serialize` gave. Raise `ValueError` if it is malformed."""
+        model = cls.from_arrays({name: a for name, a in arrays.items() if name != IMPLICATIONS})
+        if IMPLICATIONS not in arrays:
+            return model
+        return replace(model, implications=Implications.from_array(arrays[IMPLICATIONS]))
+
     def probabilities(self, vectors: np.ndarray) -> dict[str, np.ndarray]:
         """From (n, d) vectors of any float type, predict (n,) float64 for each head."""
         conditional = dict(zip(self.heads, expit(self.logits(vectors).T), strict=True))
-        return self.unconditional(conditional)
+        return self.combine(conditional)
 
-    def unconditional(self, conditional: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-        """Multiply each head's probabilities by those of the head that it is within."""
-        return {
+    def combine(self, conditional: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+        """Multiply each head by the head that it is within, and then enforce the implications."""
+        unconditional = {
             name: conditional[name] * conditional[head.within] if head.within else conditional[name]
             for name, head in self.heads.items()
         }
+        return self.implications.enforce(unconditional)
 
     def only(self, names: Collection[str]) -> Self:
-        """Keep the named heads that it has, and the heads that they are within."""
-        wanted = {*names, *(head.within for name, head in self.heads.items() if name in names)}
+        """Keep the named heads that it has, and the heads that their probabilities depend on."""
+        wanted = self.implications.needed_for(self.heads.keys() & names)
+        wanted |= {head.within for name, head in self.heads.items() if name in wanted}
         return replace(self, heads={n: head for n, head in self.heads.items() if n in wanted})
 
 
@@ -87,28 +111,34 @@ Learner: TypeAlias = type[Model[Any]]
 class Fit:
     model: Model[Any]
     """It has no head for an output of which only one answer has been seen."""
-    out_of_fold: dict[str, np.ndarray]
-    """For each head, (n,) probabilities of the camera's own training photographs, each from a
-    model that did not see its patient. Thresholds and the search for label errors use them.
-
-    Leaving a patient out tilts the prevalence against their label, so with few labels these
-    rank worse than the head does. That errs safely for a threshold, but is no evaluation.
-    """
+    conditional: dict[str, np.ndarray]
+    """Each head's out-of-fold probabilities as calibration gives them, before `Model.combine`."""
 
     @classmethod
     def of(cls, model: Model[Any], conditional: Mapping[str, np.ndarray]) -> Self:
-        """Take each head's out-of-fold probabilities as calibration gives them.
-
-        A head is dropped when the head that it is within could not be learned.
-        """
+        """Make a fit without the heads that are within a head that could not be learned."""
         heads = model.heads
         model = model.only([n for n, head in heads.items() if head.within in ("", *heads)])
-        return cls(model, model.unconditional(conditional))
+        return cls(model, dict(conditional))
+
+    @cached_property
+    def out_of_fold(self) -> dict[str, np.ndarray]:
+        """For each head, (n,) probabilities of the camera's own training photographs, each from a
+        model that did not see its patient. Thresholds and the search for label errors use them.
+
+        Leaving a patient out tilts the prevalence against their label, so with few labels these
+        rank worse than the head does. That errs safely for a threshold, but is no evaluation.
+        """
+        return self.model.combine(self.conditional)
+
+    def respecting(self, implications: Implications) -> Self:
+        return replace(self, model=replace(self.model, implications=implications))
 
     def completed_by(self, other: Self) -> Self:
         """Add the heads that only the `other` fit, by the same learner, has."""
         model = replace(self.model, heads=other.model.heads | self.model.heads)
-        return type(self)(model, other.out_of_fold | self.out_of_fold)
+        own = {name: self.conditional[name] for name in self.model.heads}
+        return type(self)(model, other.conditional | own)
 
 
 def grades(probabilities: Mapping[str, np.ndarray], steps: Collection[str]) -> np.ndarray:

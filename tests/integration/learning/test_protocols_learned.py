@@ -28,7 +28,7 @@ def test_nhs_learns_its_five_classifiers_and_reports_the_grades_kappa(clinic):
             answers |= {"macula_gradable": "yes", "maculopathy": f"M{int(vector[3] > 0.6)}"}
         return answers | {"photocoagulation": f"P{int(vector[4] > 0.6)}"}
 
-    version = teach(clinic, "nhs", answers_of, {Split.TRAIN: 100, Split.TEST: 50})
+    version = teach(clinic, "nhs", answers_of, {Split.TRAIN: 120, Split.TEST: 50})
     test = version.evaluation.test
     assert test.answers.keys() == {
         *("gradable=no", "macula_gradable=no", "maculopathy=M1", "photocoagulation=P1"),

@@ -71,7 +71,7 @@ class PerceptronModel(Model[PerceptronHead]):
             weights = head.hidden_weights / scale.spread[:, None]
             bias = head.hidden_bias - scale.mean @ weights
             heads[name] = replace(head, hidden_weights=weights, hidden_bias=bias)
-        return type(self)(heads)
+        return replace(self, heads=heads)
 
     def to_arrays(self):
         return {
