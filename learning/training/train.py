@@ -31,6 +31,8 @@ from methods.stats.estimates import FEW_PATIENTS
 
 MOST_LABEL_ERRORS = 100
 """How many likely label errors a version records."""
+TRAINING_REVISION = 2
+"""Raise it when the same labels would give a different model, so that rounds train again."""
 
 
 def train_for_round(attempt: Attempt, round: Round) -> None:
@@ -108,7 +110,7 @@ def _new_version(
         camera=round.camera,
         recipes=round.recipes,
         kind=learner.kind,
-        heads=_saved(round, fit.model.unscaled(scale).to_arrays()),
+        heads=_saved(round, fit.model.unscaled(scale).serialize()),
         guard=_saved(
             round, out_of_distribution_check(stored, tuned=tuned, width=len(scale.mean)).to_arrays()
         ),
@@ -182,4 +184,5 @@ def _digest(ensemble: Ensemble, labels: list[Labels]) -> str:
     gate = gate_of(ensemble.camera.project)
     aims = (gate.aimed_sensitivity, gate.aimed_specificity)
     masks = masks_in_force(ensemble.camera)
-    return hashlib.sha256(repr((keys, protocol, aims, rows, *masks)).encode()).hexdigest()
+    basis = (TRAINING_REVISION, keys, protocol, aims, rows, *masks)
+    return hashlib.sha256(repr(basis).encode()).hexdigest()
