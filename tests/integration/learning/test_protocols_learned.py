@@ -28,7 +28,7 @@ def test_nhs_learns_its_five_classifiers_and_reports_the_grades_kappa(clinic):
             answers |= {"macula_gradable": "yes", "maculopathy": f"M{int(vector[3] > 0.6)}"}
         return answers | {"photocoagulation": f"P{int(vector[4] > 0.6)}"}
 
-    version = teach(clinic, "nhs", answers_of, {Split.TRAIN: 120, Split.TEST: 50})
+    version = teach(clinic, "nhs", answers_of, {Split.TRAIN: 100, Split.TEST: 70})
     test = version.evaluation.test
     assert test.answers.keys() == {
         *("gradable=no", "macula_gradable=no", "maculopathy=M1", "photocoagulation=P1"),
@@ -38,7 +38,7 @@ def test_nhs_learns_its_five_classifiers_and_reports_the_grades_kappa(clinic):
     assert len(version.thresholds) == 5
     for figures in *test.answers.values(), *test.targets.values():
         assert figures.auroc.value > 0.9
-    assert test.answers["maculopathy=M1"].photographs < test.grades["retinopathy"].n < 50
+    assert test.answers["maculopathy=M1"].photographs < test.grades["retinopathy"].n < 70
     kappa = test.grades["retinopathy"]
     assert 0.7 < kappa.low < kappa.value
     assert any("Quadratic κ for retinopathy" in line for line in summary(version))

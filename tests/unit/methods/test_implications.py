@@ -42,6 +42,7 @@ targets:
   - {name: any_cupping, label: Any cupping, yes_if: {cup: [slight, marked, total]}}
   - {name: active, label: Active, yes_if: {bleeding: [yes]}}
 urgent_if: {bleeding: [yes]}
+normal: {quality: good, cup: none}
 """
 PROTOCOLS = {name: load(built_in_source(name)) for name in ("icdr", "nhs", "fundus12")}
 PROTOCOLS["glaucoma"] = load(GLAUCOMA)
@@ -62,7 +63,8 @@ def random_answers(protocol, rng):
 
 
 def random_examples(protocol, count, rng):
-    answers = [random_answers(protocol, rng) for _ in range(count)]
+    """One is healthy, as few random answers are."""
+    answers = [protocol.normal, *(random_answers(protocol, rng) for _ in range(count - 1))]
     truth = truth_of(protocol, [(each, protocol.findings(each)) for each in answers])
     return Examples(rng.normal(size=(count, WIDTH)), truth, np.arange(count), np.ones(count, bool))
 

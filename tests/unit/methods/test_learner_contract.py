@@ -102,6 +102,18 @@ def test_probabilities_respect_grades_and_branches(fit):
         assert (probabilities["oedema"] <= probabilities[REFERABLE]).all()
 
 
+def test_a_narrow_head_is_lowered_out_of_fold_and_in_the_saved_model(learner):
+    # These labels contradict the implication, so no learner respects it by chance.
+    own = relabelled(TRAINING, severe=(TRAINING.vectors[:, 2] > 0).astype(float))
+    outputs = [Output(REFERABLE), Output("severe", implies={"severe": ("absent", REFERABLE)})]
+    fit = fit_best(learner, outputs, own, own.where(slice(0))).fit
+    file = safetensors.numpy.save(fit.model.unscaled(Scale.of(NEW.vectors)).serialize())
+    loaded = learner.deserialize(safetensors.numpy.load(file))
+    for probabilities in fit.out_of_fold, loaded.only(["severe"]).probabilities(NEW.vectors):
+        assert (probabilities["severe"] <= probabilities[REFERABLE]).all()
+        assert (probabilities["severe"] < probabilities[REFERABLE]).any()
+
+
 @pytest.mark.parametrize("count", [0, 1, 300])
 def test_a_stored_vector_scores_the_same_whatever_comes_with_it(fit, count):
     stored = NEW.vectors.astype(np.float16)
