@@ -19,7 +19,7 @@ from learning.models import ModelVersion, ScreenedImage, Screening
 from learning.screening import intake
 from learning.screening.worker import forget_delivered, latest_promoted
 from learning.training.dataset import counted
-from learning.versions.predictions import predict
+from learning.versions.predictions import load_model, predict
 from learning.versions.promotion import promote, roll_back
 from tests.support.cast import MODERATE, NORMAL, PROLIFERATIVE, as_file, run_jobs
 from tests.support.dicom import dicom
@@ -330,3 +330,12 @@ def test_erasing_a_patient_who_was_only_screened_leaves_nothing_of_them(study):
         ("stays",)
     ]
     assert "was erased" in post(study.maria, retina(), patient="gone").json()["detail"]
+
+
+def test_screening_shows_no_target_as_more_likely_than_one_that_it_implies(study):
+    pictures = (*healthy_pair(), retina(MODERATE, seed=1003), retina(PROLIFERATIVE, seed=1004))
+    reply = screen(study.maria, *pictures)
+    assert "referable" in load_model(study.version).implications.of("vision_threatening")
+    for row in reply["results"]:
+        said = row["probabilities"]
+        assert said["vision_threatening"] <= said["referable_dr"] <= said["referable"]
