@@ -1,1 +1,1 @@
-"""Fine-tuning a network on graded photographs. `settings` and `stopping` need no torch."""
+"""Fine-tuning on graded photographs. Only `classifier`, `pictures` and `tuner` load torch."""

@@ -1,8 +1,9 @@
-"""Which labels a tuning learns from, and which tell it when to stop. Both are training labels:
-validation sets the threshold afterwards, and must not have been chosen for."""
+"""Sets up a round's fine-tuning from the camera's training labels.
+
+Training patients also decide when it stops, so that validation is left to set the thresholds.
+"""
 
 import hashlib
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,6 +12,7 @@ from django.db.models import Count
 from annotation.files import is_intact
 from annotation.models import Camera, Consensus, Split
 from inference.encoders.recipe import Recipe
+from inference.finetuning.sampling import online_sample, stopping_patients
 from inference.finetuning.settings import Settings
 from learning.embeddings.field_masks import masks_in_force
 from learning.models import Round, Tuning
@@ -18,7 +20,6 @@ from learning.training.dataset import FINDING, usable
 
 FEWEST_PATIENTS = {Split.TRAIN: 10, Split.VALIDATION: 5}
 """Of each class. A tuned model's calibration and threshold rest on validation alone."""
-STOPPING_SHARE = 0.2
 
 
 def shortage(camera: Camera) -> str:
@@ -71,24 +72,12 @@ def parent_tuning(camera: Camera, recipe_key: str) -> Tuning | None:
     return next((tuning for tuning in tunings.order_by("-pk") if is_intact(tuning.weights)), None)
 
 
-def online_sample(
-    labels: Sequence[int], earlier: Sequence[int], old_share: float, rng: np.random.Generator
-) -> list[int]:
-    """All the new labels, and a random share of the earlier ones that still stand."""
-    old, new = np.intersect1d(labels, earlier), np.setdiff1d(labels, earlier)
-    kept = rng.choice(old, int(np.ceil(old_share * len(old))), replace=False)
-    return sorted(map(int, [*new, *kept]))
-
-
 def _stopping_patients(
     camera: Camera, labels: Sequence[tuple[int, int, str]], earlier: Sequence[int]
 ) -> set[int]:
-    """A share of each class's patients, from those that the carried weights have not learned."""
     learned = Consensus.objects.filter(pk__in=earlier)
     seen = set(learned.values_list("request__photograph__patient__group", flat=True))
     referable = {group for _, group, finding in labels if finding == "yes"}
-    chosen: set[int] = set()
-    for kind in referable, {group for _, group, _ in labels} - referable:
-        fresh = sorted(kind - seen, key=lambda group: camera.project.lot("stopping", group))
-        chosen.update(fresh[: math.ceil(STOPPING_SHARE * len(kind))])
-    return chosen
+    patients = {group for _, group, _ in labels}
+    shuffled = sorted(patients, key=lambda group: camera.project.lot("stopping", group))
+    return stopping_patients(shuffled, referable, seen)
