@@ -14,6 +14,9 @@ from scipy import linalg
 
 PENALTIES = np.logspace(-2, 1.5, 8)
 """For vectors with a total variance of 1, as `methods.learners.scale` makes them."""
+FINE_TUNED_PENALTIES = PENALTIES[PENALTIES > 3]
+"""For vectors from a network that has learned the targets. A row that is left out of the regression
+was not left out of the network, so the search would favour a weak penalty and overfit."""
 CHUNK_ROWS = 2048
 
 
@@ -29,7 +32,11 @@ class Ridge:
 
 
 def fit_ridge(
-    vectors: np.ndarray, targets: np.ndarray, groups: np.ndarray, importance: np.ndarray
+    vectors: np.ndarray,
+    targets: np.ndarray,
+    groups: np.ndarray,
+    importance: np.ndarray,
+    penalties: np.ndarray = PENALTIES,
 ) -> Ridge:
     """Regress each column of `targets` (n, k) on `vectors` (n, d), with a penalty of its own.
 
@@ -40,9 +47,9 @@ def fit_ridge(
     centred = roots[:, None] * (targets - shares @ targets)
     space = _Principal(vectors, roots, shares)
     moments = sum(space.scores(rows).T @ centred[rows] for rows in _chunks(n))  # (rank, k)
-    inverses = 1 / (space.variances + PENALTIES[:, None])  # (penalties, rank)
+    inverses = 1 / (space.variances + penalties[:, None])  # (penalties, rank)
 
-    residuals = np.empty((len(PENALTIES), n, k))
+    residuals = np.empty((len(penalties), n, k))
     for rows in _whole_groups(groups):  # (groups, size)
         scores = space.scores(rows.ravel()).reshape(*rows.shape, len(space.variances))
         # The intercept is not penalised, and has a part of its own in the hat matrix.
@@ -57,7 +64,7 @@ def fit_ridge(
     return Ridge(
         weights=weights,
         bias=shares @ targets - space.mean @ weights,
-        penalties=PENALTIES[best],
+        penalties=penalties[best],
         out_of_fold=targets - residuals[best, :, np.arange(k)].T / roots[:, None],
     )
 
