@@ -1,5 +1,6 @@
 """The one command line behind `./run`, `manage.py` and `retiloop`."""
 
+import gc
 import io
 import os
 import sys
@@ -42,7 +43,7 @@ def main() -> None:
     if arguments[0] == "demo":
         os.environ["RETILOOP_DEMO"] = "true"
     try:
-        django.setup()
+        _set_up_django()
         if arguments[0] not in UNPREPARED and not {"-h", "--help"} & set(arguments):
             prepare_database()
     except (ImproperlyConfigured, Refusal) as error:
@@ -63,6 +64,16 @@ def main() -> None:
         if not (outage := outage_behind(error)):
             raise
         sys.exit(f"{outage} What was stored is safe. Run the command again once that is mended.")
+
+
+def _set_up_django() -> None:
+    """What is imported lives as long as the process, so the garbage collector need not walk it."""
+    gc.disable()
+    try:
+        django.setup()
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def list_commands() -> None:

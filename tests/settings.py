@@ -4,9 +4,12 @@ TEST_DATABASE_URL names a PostgreSQL server to use, as `test --postgresql` does.
 """
 
 import atexit
+import gc
 import os
 import shutil
 import tempfile
+
+gc.set_threshold(50_000)  # Here, because Django is set up before any conftest.py is read.
 
 for name in [name for name in os.environ if name.startswith("RETILOOP_")]:
     del os.environ[name]

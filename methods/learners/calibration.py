@@ -1,7 +1,7 @@
 """Turning a regression's scores into probabilities."""
 
 import numpy as np
-from scipy import optimize, special
+import scipy  # Its slow `optimize` module is then loaded on first use, and not by every command.
 
 NATURAL_SLOPE = 4.0
 """The slope at which a sigmoid agrees, around one half, with a score fitted to 0 and 1."""
@@ -38,12 +38,12 @@ def fit_sigmoids(
         logits = parameters[0] * centred[:, None] + parameters[1:]
         surprise = (parameters[0] - NATURAL_SLOPE) / SLOPE_SPREAD
         loss = np.sum(weights @ (np.logaddexp(0, logits) - targets * logits)) + surprise**2 / 2
-        errors = weights[:, None] * (special.expit(logits) - targets)
+        errors = weights[:, None] * (scipy.special.expit(logits) - targets)
         return loss, np.array([np.sum(centred @ errors) + surprise / SLOPE_SPREAD, *errors.sum(0)])
 
-    fitted = optimize.minimize(
+    fitted = scipy.optimize.minimize(
         loss_and_gradient,
-        x0=[NATURAL_SLOPE, *special.logit(targets.mean(axis=0))],
+        x0=[NATURAL_SLOPE, *scipy.special.logit(targets.mean(axis=0))],
         jac=True,
         bounds=[(LEAST_SLOPE, None), *[(None, None)] * labels.shape[1]],
     ).x

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special, stats
+import scipy  # Its slow `stats` module is then loaded on first use, and not by every command.
 
 from methods.stats.estimates import Estimate, Z, auroc_gain, difference
 
@@ -58,7 +58,7 @@ def holm(p_values: Sequence[float]) -> list[float]:
 def _tested(gain: Estimate) -> Difference:
     """The side of the interval that faces zero gives the standard error."""
     margin = gain.value - gain.low if gain.value > 0 else gain.high - gain.value
-    p = 2 * special.ndtr(-Z * abs(gain.value) / margin) if gain.value else 1
+    p = 2 * scipy.special.ndtr(-Z * abs(gain.value) / margin) if gain.value else 1
     return Difference(**vars(gain), p=float(p))
 
 
@@ -69,7 +69,7 @@ def _by_changing_sides(gains: np.ndarray) -> float:
     chances = np.ones(1)
     for size, count in zip(*np.unique(np.abs(gains[gains != 0]), return_counts=True), strict=True):
         these = np.zeros(size * count + 1)
-        these[::size] = stats.binom.pmf(np.arange(count + 1), count, 0.5)
+        these[::size] = scipy.stats.binom.pmf(np.arange(count + 1), count, 0.5)
         chances = np.convolve(chances, these)
     lesser = min(gains[gains > 0].sum(), -gains[gains < 0].sum())
     return float(min(2 * chances[: lesser + 1].sum(), 1))

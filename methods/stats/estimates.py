@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 import numpy as np
-from scipy import optimize, special
+import scipy  # Its slow `optimize` module is then loaded on first use, and not by every command.
+from scipy import special
 
 from methods.stats.bootstrap import resampled_shares
 
@@ -232,4 +233,4 @@ def _newcombe_low(value: float, positives: int, negatives: int) -> float:
         return value - area - Z * np.sqrt(area * (1 - area) * shape / pairs)
 
     # An area of exactly 1 has no variance, which makes it a second, trivial root.
-    return optimize.brentq(excess, 0, min(value, 1 - 1e-12)) if value > 0 else 0.0
+    return scipy.optimize.brentq(excess, 0, min(value, 1 - 1e-12)) if value > 0 else 0.0
