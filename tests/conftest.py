@@ -9,7 +9,6 @@ from tests.support.browser import launch_chromium
 from tests.support.cast import Study
 from tests.support.site import Site
 
-gc.set_threshold(50_000)
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
 
@@ -77,9 +76,13 @@ def shared_data(need):
 
 
 @pytest.fixture
-def study(db, monkeypatch):
-    # An erasure ends by compacting the database, which cannot be done in the test's transaction.
+def without_compacting(monkeypatch):
+    """An erasure ends by compacting the database, which cannot be done in a test's transaction."""
     monkeypatch.setattr("learning.erasure.clearing.compact_database", lambda: None)
+
+
+@pytest.fixture
+def study(db, without_compacting):
     return Study()
 
 

@@ -16,6 +16,7 @@ from annotation import clock
 from annotation.blinding import visibility
 from annotation.blinding.amending import undisclosed_to
 from annotation.blinding.exposure import seen_by
+from annotation.chunks import in_chunks
 from annotation.grading.consensus import locked, release
 from annotation.grading.policies import Stage
 from annotation.models import (
@@ -208,7 +209,7 @@ class Disclosure:
     def showable(self, ids: Collection[int]) -> set[int]:
         """The ids of those photographs of which `show_opinions` would let a row through."""
         showable = set[int]()
-        for chunk in _chunks(ids):
+        for chunk in in_chunks(ids, CHUNK):
             chosen = self._project.photographs.filter(pk__in=chunk)
             showable |= _ids(chosen.exclude(self.unread())) - self.withheld(chosen)
         return showable
@@ -226,7 +227,7 @@ class Disclosure:
         return _ids(photographs.filter(kept).exclude(seen_by(self._user, self._project)))
 
     def _expose(self, ids: Collection[int]) -> None:
-        for chunk in _chunks(ids):
+        for chunk in in_chunks(ids, CHUNK):
             with locked(self._project.pk) as project:
                 exposures = [Exposure(user=self._user, photograph_id=pk) for pk in chunk]
                 Exposure.objects.bulk_create(exposures, ignore_conflicts=True)
@@ -272,8 +273,3 @@ def _nameless(grades: GradeQuerySet) -> list[Grade]:
 
 def _ids(photographs: QuerySet[Photograph]) -> set[int]:
     return set(photographs.values_list("pk", flat=True))
-
-
-def _chunks(ids: Collection[int]) -> list[list[int]]:
-    listed = list(ids)
-    return [listed[start : start + CHUNK] for start in range(0, len(listed), CHUNK)]

@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
 from functools import lru_cache
-from itertools import islice
 
 from django.db.models import Q, QuerySet, TextField
 from django.db.models.functions import Cast
 
 from annotation.blinding.disclosure import Disclosure
+from annotation.chunks import in_chunks
 from annotation.export import changes
 from annotation.export.columns import GRADE_COLUMNS, ExportedLabel, Row, pseudonymise, queried_row
 from annotation.export.photograph_rows import Table
@@ -45,7 +45,7 @@ class GradeTable(Table):
 
     def rows(self, photographs: QuerySet[Photograph]) -> Iterator[Row]:
         labels = super().rows(photographs)
-        while chunk := list(islice(labels, CHUNK)):
+        for chunk in in_chunks(labels, CHUNK):
             grades = self._by_photograph({row["photograph"]: row["resolution"] for row in chunk})
             for row in chunk:
                 theirs = [] if row["resolution"] == WITHDRAWN else grades[row["photograph"]]

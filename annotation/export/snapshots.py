@@ -1,6 +1,5 @@
 """Making, opening and deleting named snapshots."""
 
-import hashlib
 import tempfile
 from collections.abc import Iterator
 from dataclasses import asdict, replace
@@ -21,7 +20,7 @@ from annotation.export.formats import FORMATS, check_fits
 from annotation.export.photograph_rows import Table
 from annotation.export.selection import PENDING, RowLevel, Selection
 from annotation.export.tables import table_now
-from annotation.files import FROM_BACKUP, deleted_if_superseded, open_hashed
+from annotation.files import FROM_BACKUP, deleted_if_superseded, open_hashed, sha256_of
 from annotation.grading.consensus import locked
 from annotation.models import Project, Snapshot, User
 from jobs.dispatch import enqueue, stop
@@ -92,8 +91,7 @@ def make_snapshot(attempt: Attempt, *, snapshot_id: int) -> None:
         else:
             file.writelines(FORMATS[snapshot.format].write(table.columns, rows))
         snapshot.bytes, snapshot.as_of = file.tell(), table.as_of
-        file.seek(0)
-        snapshot.sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+        snapshot.sha256 = sha256_of(file)
         name = f"{folder_of(snapshot.project)}/{snapshot.sha256}.{snapshot.format}"
         snapshot.file.save(name, File(file), save=False)
     with deleted_if_superseded(str(snapshot.file)), attempt.writing():

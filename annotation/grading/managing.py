@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from annotation import audit
 from annotation.blinding.exposure import seen_by
+from annotation.chunks import in_chunks
 from annotation.errors import Refusal
 from annotation.grading.consensus import locked, overtake_ruling, rules_for, settle, supersede
 from annotation.grading.policies import MOST_GRADERS, Stage
@@ -30,8 +31,7 @@ def queue_photographs(*, actor: User | None, project: Project, ids: Sequence[int
     Each slice has its own transaction, so graders never wait for long, however many there are.
     """
     queued = 0
-    for start in range(0, len(ids), CHUNK):
-        chunk = ids[start : start + CHUNK]
+    for chunk in in_chunks(ids, CHUNK):
         with locked(project.pk):
             photographs = project.photographs.filter(pk__in=chunk)
             withdraw_untouched(project, photographs, [Purpose.RESERVE, Purpose.RANDOM])

@@ -5,11 +5,12 @@ open reading, so nothing queues it, trains on it or counts it. Masks and blank f
 in every camera, and monochrome pictures in a camera that takes colour photographs.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from django.db.models import Q
 
 from annotation import clock
+from annotation.chunks import in_chunks
 from annotation.grading.consensus import drop, locked, settle
 from annotation.grading.requests import withdraw_untouched
 from annotation.models import (
@@ -47,7 +48,7 @@ def set_aside(
 ) -> int:
     """Set these aside, and count those that were not already."""
     count = 0
-    for chunk in _chunks(ids):
+    for chunk in in_chunks(ids, CHUNK):
         with locked(project.pk) as project:
             photographs = project.photographs.filter(pk__in=chunk)
             count += _set_aside(actor, project, photographs, reason)
@@ -60,7 +61,7 @@ def bring_back(*, actor: User | None, project: Project, ids: Sequence[int]) -> i
     A file that is cut short cannot be shown, so it stays where it is.
     """
     count = 0
-    for chunk in _chunks(ids):
+    for chunk in in_chunks(ids, CHUNK):
         with locked(project.pk) as project:
             photographs = project.photographs.filter(pk__in=chunk)
             photographs = photographs.exclude(set_aside_reason=SetAsideReason.CUT_SHORT)
@@ -116,7 +117,7 @@ def _set_aside(
     actor: User | None, project: Project, photographs: PhotographQuerySet, reason: SetAsideReason
 ) -> int:
     ids = list(photographs.admitted().values_list("pk", flat=True))
-    for chunk in _chunks(ids):
+    for chunk in in_chunks(ids, CHUNK):
         rows = Photograph.objects.filter(pk__in=chunk)
         withdraw_untouched(project, rows, set(Purpose) - {Purpose.REOPENED, Purpose.DOUBTED})
         readings = Reading.objects.filter(request__photograph__in=chunk)
@@ -130,7 +131,7 @@ def _set_aside(
 def _bring_back(actor: User | None, project: Project, photographs: PhotographQuerySet) -> int:
     ids = list(photographs.exclude(set_aside_reason="").values_list("pk", flat=True))
     graded_field = Q(field__in=project.graded_fields) if project.graded_fields else Q()
-    for chunk in _chunks(ids):
+    for chunk in in_chunks(ids, CHUNK):
         rows = Photograph.objects.filter(pk__in=chunk)
         rows.update(set_aside_reason="")
         rows.filter(graded_field).update(state=Photograph.State.POOL)
@@ -153,7 +154,3 @@ def _record(
     AuditEntry.objects.bulk_create(
         AuditEntry(**entry, project=project, photograph_id=pk, created_at=now) for pk in ids
     )
-
-
-def _chunks(ids: Sequence[int]) -> Iterator[Sequence[int]]:
-    return (ids[start : start + CHUNK] for start in range(0, len(ids), CHUNK))

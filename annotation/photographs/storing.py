@@ -1,6 +1,5 @@
 """Storing photographs. The same picture twice is stored once."""
 
-import hashlib
 import uuid
 from dataclasses import dataclass, field
 from typing import BinaryIO
@@ -15,6 +14,7 @@ from django.utils.text import slugify
 from annotation import audit
 from annotation.blinding.exposure import recheck_screenings, take_up
 from annotation.errors import Refusal
+from annotation.files import sha256_of
 from annotation.grading.consensus import locked
 from annotation.models import Camera, Cohort, FileName, Patient, Photograph, Project, Split, User
 from annotation.photographs.blocklist import refuse_erased_copy
@@ -218,10 +218,7 @@ def _copy_named(photograph: Photograph, camera: Camera, details: Details) -> Fil
 
 
 def _store_original(project: Project, file: BinaryIO, facts: Facts) -> Photograph:
-    digest = hashlib.sha256()
-    for chunk in File(file).chunks():
-        digest.update(chunk)
-    sha256 = digest.hexdigest()
+    sha256 = sha256_of(file)
     # Unique, or on S3 two uploads at once would share a file, which the loser then deletes.
     name = f"originals/{project.pk}/{sha256[:2]}/{uuid.uuid4().hex}{facts.suffix}"
     return Photograph(

@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from typing import Any
 
 from django import template
@@ -24,12 +25,20 @@ def figure(estimate: Estimate | None, style: str = "decimal", n: int = 0) -> dic
 
 @register.inclusion_tag("frontend/grading/quality/matrix.html")
 def matrix(agreement: Agreement) -> dict[str, Any]:
-    """Each count, shaded by its share of its row."""
+    caption = f"Rows: {agreement.rows}. Columns: {agreement.columns}."
+    return {"agreement": agreement, "caption": caption}
+
+
+@register.inclusion_tag("frontend/parts/confusion_matrix.html")
+def confusion_matrix(
+    counts: Sequence[Sequence[float]], categories: Sequence[str], caption: str
+) -> dict[str, Any]:
+    """A table in which each count is shaded by its share of its row."""
     rows = [
         (label, [(count, round(SHADES * count / (sum(row) or 1))) for count in row])
-        for label, row in zip(agreement.measure.categories, agreement.counts, strict=True)
+        for label, row in zip(categories, counts, strict=True)
     ]
-    return {"agreement": agreement, "rows": rows}
+    return {"rows": rows, "categories": categories, "caption": caption}
 
 
 @register.filter

@@ -54,7 +54,6 @@ FLOW = [
     ("not_referable", "Not referable", False),
     ("examined", "With a clinical examination", True),
 ]
-SHADES = 4
 NOTHING = mark_safe('<span class="muted">–</span>')
 
 
@@ -119,16 +118,6 @@ def change(figure: Difference | None, style: str = "percent") -> str:
 @register.inclusion_tag("frontend/learning/report/plots.html")
 def plots(target: TargetFigures) -> dict[str, Any]:
     return {"label": target.label, "plots": plots_of(target.levels)}
-
-
-@register.simple_tag
-def shaded(
-    confusion: list[list[int]], labels: list[str]
-) -> list[tuple[str, list[tuple[int, int]]]]:
-    return [
-        (label, [(count, round(SHADES * count / (sum(row) or 1))) for count in row])
-        for label, row in zip(labels, confusion, strict=True)
-    ]
 
 
 @register.filter

@@ -19,7 +19,6 @@ from jobs.dispatch import enqueue
 from jobs.models import Job
 from jobs.runner import Attempt, Superseded
 from learning.embeddings.store import Store
-from learning.erasure import clearing
 from learning.models import Coding, Enquiry, Heatmap, ModelVersion, ScreenedVisit
 from learning.rounds.lifecycle import start_round
 from learning.training import train
@@ -40,9 +39,8 @@ from tests.support.screened import stored_screening
 
 
 @pytest.fixture(autouse=True)
-def files(settings, tmp_path, monkeypatch):
-    """A storage of the test's own. No database can be compacted inside a transaction."""
-    monkeypatch.setattr(clearing, "compact_database", lambda: None)
+def files(settings, tmp_path):
+    """A storage of the test's own."""
     settings.MEDIA_ROOT = tmp_path / "files"
     return settings.MEDIA_ROOT
 

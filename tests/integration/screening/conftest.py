@@ -22,7 +22,7 @@ def trained(django_db_setup, django_db_blocker):
 
 
 @pytest.fixture
-def study(trained, db, monkeypatch):
+def study(trained, db, without_compacting, monkeypatch):
     """The worker runs while a request waits."""
     clock = SimpleNamespace(monotonic=intake.time.monotonic, sleep=lambda _: run_jobs())
     monkeypatch.setattr(intake, "time", clock)

@@ -116,11 +116,7 @@ def test_namesakes_in_dicom_do_not_lend_each_other_an_eye(study):
     assert "is of another patient, as its DICOM tags say" in refused.json()["detail"]
 
 
-def test_erasure_finds_and_bars_resaved_copies_of_a_picture_that_was_only_screened(
-    study, monkeypatch
-):
-    # No database can be compacted inside the test's transaction.
-    monkeypatch.setattr("learning.erasure.clearing.compact_database", lambda: None)
+def test_erasure_finds_and_bars_resaved_copies_of_a_picture_that_was_only_screened(study):
     picture, other = healthy_pair()
     screen(study.maria, picture, patient="gone")
     screen(study.maria, resaved(picture))
