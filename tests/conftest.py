@@ -3,6 +3,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from django.db import transaction
 from hypothesis import settings as hypothesis_settings
 
 from tests.support.browser import launch_chromium
@@ -10,6 +11,9 @@ from tests.support.cast import Study
 from tests.support.site import Site
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis_settings.register_profile(
+    "quick", hypothesis_settings.get_profile("seeded"), max_examples=40
+)
 hypothesis_settings.load_profile("seeded")
 
 
@@ -25,6 +29,12 @@ def pytest_addoption(parser):
     )
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "starts_processes: left out of the quick run, as it is slow")
+    if is_quick_run(config):
+        hypothesis_settings.load_profile("quick")
+
+
 def is_quick_run(config):
     """Whether the command has neither --all nor a file or folder, which is always run whole."""
     return not (config.getoption("--all") or config.getoption("file_or_dir"))
@@ -36,16 +46,18 @@ def pytest_ignore_collect(collection_path, config):
 
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config, items):
-    """A quick run leaves out the `tunable` tests, and all but the first case of a database test.
+    """A quick run leaves out the tests that fine-tune or start processes.
 
-    Each of those cases builds its study again. Tests that are chosen with -k are all run.
+    Of a database test it keeps only the first case, because each case builds its study again.
+    Tests that are chosen with -k are all run.
     """
     if not is_quick_run(config) or config.getoption("keyword"):
         return
     kept, left_out, seen = [], [], set()
     for item in items:
         is_further_case = "db" in item.fixturenames and item.function in seen
-        (left_out if is_further_case or "tunable" in item.fixturenames else kept).append(item)
+        is_slow = "tunable" in item.fixturenames or item.get_closest_marker("starts_processes")
+        (left_out if is_further_case or is_slow else kept).append(item)
         seen.add(item.function)
     config.hook.pytest_deselected(items=left_out)
     items[:] = kept
@@ -73,6 +85,14 @@ def shared_data(need):
     folder = Path(__file__).parents[2] / "shared" / "data"
     need(folder.is_dir(), "the real photographs in ../shared/data")
     return folder
+
+
+@pytest.fixture(scope="module")
+def module_db(django_db_setup, django_db_blocker):
+    """The database, for rows that a module builds once. `db` rolls each test back to them."""
+    with django_db_blocker.unblock(), transaction.atomic():
+        yield
+        transaction.set_rollback(True)
 
 
 @pytest.fixture

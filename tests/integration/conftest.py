@@ -1,4 +1,5 @@
 import hashlib
+import os
 
 import pytest
 
@@ -29,6 +30,14 @@ def _remembered_analyses():
     with pytest.MonkeyPatch.context() as patch:
         for name, remembered in ANALYSES.items():
             patch.setattr(render, name, remembered)
+        yield
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _no_waiting_for_the_disk():
+    """No file here has to outlast a power cut. tests/e2e checks that stored files are flushed."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(os, "fsync", lambda descriptor: None)
         yield
 
 

@@ -9,7 +9,11 @@ from contextlib import contextmanager
 from functools import cache
 
 import numpy as np
+from django.conf import settings as django_settings
+from django.contrib.auth import BACKEND_SESSION_KEY, HASH_SESSION_KEY, SESSION_KEY
 from django.contrib.auth.hashers import make_password
+from django.contrib.sessions.backends.db import SessionStore
+from django.http import HttpRequest
 from PIL import Image
 from rest_framework.test import APIClient
 
@@ -19,6 +23,7 @@ from annotation.models import Photograph, Role, Split, User
 from annotation.photographs.storing import Details, add_photograph, camera_named
 from annotation.projects.settings import configure_project, create_project
 from annotation.protocols.files import built_in_source
+from frontend.sessions import start_clocks
 from imaging.render import examine
 from jobs.models import Job
 from jobs.runner import run_job
@@ -67,13 +72,25 @@ def run_jobs():
         run_job(job.pk)
 
 
+def new_session(user):
+    """The key of a signed-in session. `force_login` takes many more queries to make one."""
+    request = HttpRequest()
+    request.session = session = SessionStore()
+    session[SESSION_KEY] = str(user.pk)
+    session[BACKEND_SESSION_KEY] = "django.contrib.auth.backends.ModelBackend"
+    session[HASH_SESSION_KEY] = user.get_session_auth_hash()
+    start_clocks(request)
+    session.create()
+    return session.session_key
+
+
 class Person:
     """Somebody signed in, who acts through HTTP."""
 
     def __init__(self, user, slug):
         self.user, self.slug = user, slug
         self.client = APIClient()
-        self.client.force_login(user, "django.contrib.auth.backends.ModelBackend")
+        self.client.cookies[django_settings.SESSION_COOKIE_NAME] = new_session(user)
 
     def get(self, path, **query):
         """An API address, relative to the project's, or any address from the root."""

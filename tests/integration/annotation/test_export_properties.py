@@ -19,6 +19,7 @@ from annotation.photographs.storing import Details, update_details
 from annotation.projects.cameras import rename_camera
 from learning.erasure.erasing import erase_patient
 from tests.support.cast import MILD, MODERATE, NORMAL, UNGRADABLE, Study, reusing_pictures
+from tests.support.examples import examples
 from tests.support.exporting import labelled, lines, pages
 from tests.support.importing import Desk
 
@@ -106,7 +107,7 @@ EVERY_CHANGE = [(change, 0) for change in CHANGES if change is not erase] + [(er
 INTO_TRAINING = [(CHANGES[-1], 1), (give_up_rereading, 0), (add_field, 2), (reopen, 0)]
 
 
-@settings(max_examples=25, suppress_health_check=SHARING_FIXTURES)
+@settings(max_examples=examples(25), suppress_health_check=SHARING_FIXTURES)
 @example(steps=EVERY_CHANGE, mirrored=MIRRORED)
 @example(steps=INTO_TRAINING, mirrored=MIRRORED)
 @given(steps=STEPS, mirrored=st.sampled_from([[each] for each in MIRRORED]))
@@ -156,7 +157,7 @@ PHOTOGRAPHS = st.fixed_dictionaries(
 @pytest.mark.parametrize(
     ("table", "suffix"), [("consensus", "csv"), ("consensus", "xlsx"), ("grades", "csv")]
 )
-@settings(max_examples=15, suppress_health_check=SHARING_FIXTURES)
+@settings(max_examples=examples(15), suppress_health_check=SHARING_FIXTURES)
 @given(rows=st.dictionaries(TEXTS, PHOTOGRAPHS, min_size=2, max_size=4))
 def test_an_export_imports_into_another_project_as_it_was(db, table, suffix, rows):
     def exported(study):

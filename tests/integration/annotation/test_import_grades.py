@@ -13,6 +13,7 @@ from annotation.grading.imported import ImportedLabel, record_labels
 from annotation.models import Grade
 from annotation.protocols import files
 from tests.support.cast import MILD, SEVERE, Study
+from tests.support.examples import examples
 from tests.support.importing import Desk
 
 EYES = """file,patient,eye,visit
@@ -212,7 +213,7 @@ def labels(draw, protocol):
 
 
 @pytest.mark.parametrize("name", ["icdr", "fundus12"])
-@settings(max_examples=12, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=examples(12), suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(data=st.data())
 def test_an_export_imports_again_to_the_same_labels(db, name, data):
     protocol = files.load(files.built_in_source(name))

@@ -9,7 +9,7 @@ from jobs.runner import Attempt
 from learning.embeddings.store import Store
 from learning.models import Round
 from learning.rounds.lifecycle import change_plan
-from tests.support.cast import MODERATE, NORMAL, run_jobs
+from tests.support.cast import MODERATE, NORMAL, Study, run_jobs
 
 SMALL = Recipe("resnet18.a1_in1k", size=128)
 
@@ -60,3 +60,9 @@ class Clinic:
 @pytest.fixture
 def clinic(study):
     return Clinic(study)
+
+
+@pytest.fixture(scope="module")
+def module_clinic(module_db):
+    """For a module whose tests all start from the same model, and leave its files as they are."""
+    return Clinic(Study())

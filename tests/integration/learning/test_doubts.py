@@ -7,14 +7,26 @@ from learning.training.label_errors import restore_unreadable
 from tests.support.cast import MODERATE, NORMAL
 
 
-@pytest.fixture
-def wrong(clinic, study):
-    """The one training photograph that is plainly diseased, and labelled normal."""
+@pytest.fixture(scope="module")
+def clinic(module_clinic):
+    clinic = module_clinic
     clinic.add(80, graded=True, gap=8)
     for split in Split.TRAIN, Split.VALIDATION, Split.TEST:
         clinic.grade(clinic.add(1, referable=True, gap=8, split=split)[0], NORMAL)
-    study.configure(supply="batch")
+    clinic.study.configure(supply="batch")
     clinic.run_round()
+    return clinic
+
+
+@pytest.fixture
+def study(clinic, db, without_compacting):
+    clinic.study.project.refresh_from_db()
+    return clinic.study
+
+
+@pytest.fixture
+def wrong(study):
+    """The one training photograph that is plainly diseased, and labelled normal."""
     return Photograph.objects.training().last()
 
 

@@ -16,7 +16,7 @@ def picked(round, purpose):
 
 def brute_force_omedal(vectors, doubt, pool, labelled, count):
     """The paper's two steps, one pair of photographs at a time."""
-
+    vectors = {pk: vector.tolist() for pk, vector in vectors.items()}  # Faster in `math.dist`.
     shortlist = sorted(pool, key=doubt.get, reverse=True)[: math.ceil(count * 59 / 20)]
     picks = {}
     for _ in range(count):

@@ -20,12 +20,25 @@ from tests.support.screened import stored_screening
 LENIENT = {"referable_patients": 5, "lower_bound": 0.4, "specificity": 0.6}
 
 
-@pytest.fixture
-def version(clinic, study):
+@pytest.fixture(scope="module")
+def clinic(module_clinic):
+    clinic = module_clinic
     clinic.add(24, graded=True, gap=5)
     clinic.add(12, graded=True, gap=5, split=Split.TEST)
-    change_gate(actor=None, project=study.project, **LENIENT)
-    return clinic.run_round().version
+    change_gate(actor=None, project=clinic.study.project, **LENIENT)
+    clinic.run_round()
+    return clinic
+
+
+@pytest.fixture
+def study(clinic, db, without_compacting):
+    clinic.study.project.refresh_from_db()
+    return clinic.study
+
+
+@pytest.fixture
+def version(study):
+    return study.project.cameras.get().versions.get()
 
 
 def fail(study, version):

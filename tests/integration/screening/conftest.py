@@ -1,7 +1,6 @@
 from types import SimpleNamespace
 
 import pytest
-from django.db import transaction
 
 from annotation.models import Role
 from learning.screening import intake, warm
@@ -10,14 +9,12 @@ from tests.support.screening import train_and_promote
 
 
 @pytest.fixture(scope="module")
-def trained(django_db_setup, django_db_blocker):
+def trained(module_db):
     """One model for the module. Each test's changes are rolled back to it."""
-    with django_db_blocker.unblock(), transaction.atomic():
-        study = Study()
-        study.version = train_and_promote(study).version
-        study.both = study.join("both", Role.MANAGER, Role.GRADER)
-        yield study
-        transaction.set_rollback(True)
+    study = Study()
+    study.version = train_and_promote(study).version
+    study.both = study.join("both", Role.MANAGER, Role.GRADER)
+    yield study
     warm._load.cache_clear()
 
 

@@ -88,13 +88,7 @@ def is_markup(reply):
 
 
 @pytest.fixture(scope="module")
-def world(django_db_setup, django_db_blocker):
-    with django_db_blocker.unblock(), transaction.atomic():
-        yield marked_world()
-        transaction.set_rollback(True)
-
-
-def marked_world():
+def world(module_db):
     """One of everything, with a real model, report and snapshot in place of the empty ones."""
     with patch.object(cast, "built_in_source", marked_protocol):
         study = Study()
