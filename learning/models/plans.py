@@ -45,6 +45,16 @@ class Plan(models.Model):
         abstract = True
 
     @property
+    def pool_recipes(self) -> list[Recipe]:
+        """The pooled recipes, which embed the pool for selection, similarity and the map."""
+        return [recipe for recipe in self.recipes if not recipe.keeps_patches]
+
+    @property
+    def model_recipes(self) -> list[Recipe]:
+        """The recipes that a version reads: the patch recipe if there is one, otherwise all."""
+        return [recipe for recipe in self.recipes if recipe.keeps_patches] or list(self.recipes)
+
+    @property
     def fine_tuning(self) -> Settings | None:
         """The settings in `fine_tune` over their defaults, or None for frozen networks."""
         return Settings.model_validate(self.fine_tune) if self.fine_tune else None
