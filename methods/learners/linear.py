@@ -8,7 +8,7 @@ import numpy as np
 
 from methods.learners.examples import REFERABLE, Examples, Output
 from methods.learners.interface import Fit, Model
-from methods.learners.ridge import fit_ridge
+from methods.learners.ridge import FINE_TUNED_PENALTIES, PENALTIES, fit_ridge
 from methods.learners.scale import Scale
 from methods.learners.training_set import TrainingSet
 
@@ -39,9 +39,12 @@ class RidgeModel(Model[LinearHead]):
         width = training.rows.vectors.shape[1]
         # Each lender gets an intercept of its own, as clinics differ in how much disease they see.
         vectors = np.hstack([training.rows.vectors, training.lender_indicators])
+        penalties = FINE_TUNED_PENALTIES if training.tuned else PENALTIES
         heads, out_of_fold = {}, {}
         for task in training.tasks():
-            ridge = fit_ridge(vectors[task.learned], task.targets, task.groups, task.importance)
+            ridge = fit_ridge(
+                vectors[task.learned], task.targets, task.groups, task.importance, penalties
+            )
             scores = np.empty((len(vectors), len(task.outputs)))
             scores[task.learned] = ridge.out_of_fold
             scores[~task.learned] = vectors[~task.learned] @ ridge.weights + ridge.bias

@@ -69,7 +69,7 @@ class TrainingSet:
     ) -> None:
         parts = [own, validation, *lenders]
         part = np.repeat(np.arange(len(parts)), [len(each) for each in parts])
-        self.outputs, self.rows = outputs, _join(parts)
+        self.outputs, self.rows, self.tuned = outputs, _join(parts), tuned
         self.lender_indicators = part[:, None] == np.arange(2, len(parts))
         """(n, lenders) Whether a row is from that lender."""
         self._is_own, is_validation, is_borrowed = part == 0, part == 1, part > 1
