@@ -71,7 +71,7 @@ def train(outputs, rows):
         point: {name: each.threshold for name, each in targets.items()}
         for point, targets in operating_points(protocol, Gate(), fit, training, validation).items()
     }
-    guard = out_of_distribution_check(rows, tuned=False, width=len(scale.mean))
+    guard = out_of_distribution_check(rows, tuned=False)
     return Screener(fit.model.unscaled(scale), guard, rules_of(protocol), thresholds)
 
 

@@ -13,7 +13,7 @@ from imaging.decoding.picture_file import UnreadablePicture
 from imaging.field.outline import Outline
 from imaging.render import PREPARATIONS, render
 from inference.encoders.devices import GPU, chosen_device
-from inference.encoders.network import Network
+from inference.encoders.network import network_of
 from inference.encoders.recipe import Recipe
 
 Source = Callable[[], BinaryIO]
@@ -23,8 +23,9 @@ Source = Callable[[], BinaryIO]
 class Embedder:
     """Embeds photographs by a recipe, with pretrained weights or those of a bundle.
 
-    Unless a `precision` is named, every machine gives bfloat16's vectors, natively or by rounding,
-    so that a model means the same wherever it screens.
+    An embedding is a (d,) float16 vector, or the int8 grid of a recipe that `keeps_patches`. Unless
+    a `precision` is named, every machine gives bfloat16's vectors, natively or by rounding, so that
+    a model means the same wherever it screens.
 
     Raises `inference.encoders.network.BackboneUnavailable` when the weights cannot be had.
     """
@@ -47,14 +48,14 @@ class Embedder:
         self.precision = precision or (_gpu_precision() if on_gpu else cpu_precision())
         # One picture fills a CPU and stays in its cache. A GPU needs many, decoded in parallel.
         self._batch_size, self._decoders = (16, 8) if on_gpu else (1, 1)
-        self._network = Network(recipe, weights).accelerate(self.device, self.precision)
+        self._network = network_of(recipe, weights).accelerate(self.device, self.precision)
         if precision is None and self.precision != torch.bfloat16:
             self._network.imitate_bfloat16()
 
     def embed(
         self, sources: Iterable[Source], outlines: Iterable[Outline | None] | None = None
     ) -> Iterator[np.ndarray | UnreadablePicture]:
-        """For each source in order, its (d,) float16 vector or the reason that it has none.
+        """For each source in order, its embedding or the reason that it has none.
 
         `outlines` gives each source's field where a person has chosen it, and None elsewhere.
         """
@@ -62,13 +63,13 @@ class Embedder:
         while batch := list(islice(pictures, self._batch_size)):
             vectors = self._forward([item for item in batch if isinstance(item, np.ndarray)])
             for item in batch:
-                yield _if_finite(next(vectors)) if isinstance(item, np.ndarray) else item
+                yield self._if_finite(next(vectors)) if isinstance(item, np.ndarray) else item
 
     def embed_rendered(self, pictures: list[np.ndarray]) -> np.ndarray:
-        """(n, d) float16, of pictures that were rendered square at the recipe's size."""
+        """Stack the embeddings of pictures that were rendered square at the recipe's size."""
         size = self._batch_size
         batches = (pictures[start : start + size] for start in range(0, len(pictures), size))
-        return np.stack([vector for batch in batches for vector in self._forward(batch)])
+        return self._stored(np.stack([each for batch in batches for each in self._forward(batch)]))
 
     def _decode_ahead(
         self, files: Iterable[tuple[Source, Outline | None]]
@@ -101,6 +102,17 @@ class Embedder:
         pixels = torch.from_numpy(np.stack(pictures)).to(self.device)
         return iter(self._network(pixels).half().cpu().numpy())
 
+    def _if_finite(self, output: np.ndarray) -> np.ndarray | UnreadablePicture:
+        # Half precision can overflow, and a NaN would compare as below any referral threshold.
+        if np.isfinite(output).all():
+            return self._stored(output)
+        return UnreadablePicture("gives no finite vector in this network")
+
+    def _stored(self, output: np.ndarray) -> np.ndarray:
+        if self.recipe.keeps_patches:
+            return np.rint(output, dtype=np.float32).clip(-127, 127).astype(np.int8)
+        return output
+
 
 def cpu_precision() -> torch.dtype:
     """bfloat16 where the CPU has instructions for it: emulated, it is slower than float32."""
@@ -114,17 +126,10 @@ def _gpu_precision() -> torch.dtype:
     return torch.bfloat16 if native else torch.float32
 
 
-def _if_finite(vector: np.ndarray) -> np.ndarray | UnreadablePicture:
-    # Half precision can overflow, and a NaN would compare as below any referral threshold.
-    if np.isfinite(vector).all():
-        return vector
-    return UnreadablePicture("gives no finite vector in this network")
-
-
 def embed_jointly(
     embedders: Sequence[Embedder], sources: Iterable[Source], *, outline: Outline | None = None
 ) -> Iterator[np.ndarray | UnreadablePicture]:
-    """For each source in order, its float16 vector or the first reason that it has none.
+    """For each source in order, its joined embeddings or the first reason that it has none.
 
     `outline` is the field that a manager chose for the camera, if any.
     """

@@ -1,20 +1,25 @@
-"""The network of a recipe: a timm backbone cut after one stage, then pooled over space."""
+"""The network of a recipe: a timm backbone cut after one stage, and pooled or kept by patch."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Self
 
 import timm
 import torch
 from timm.models.resnet import BasicBlock, Bottleneck
+from timm.models.vision_transformer import VisionTransformer
 from torch import Tensor, fx, nn
 from torch.fx.experimental.optimization import fuse
+from torch.nn import functional
 
 from inference.encoders.fusion import FusedConvolution, fuse_convolutions
 from inference.encoders.recipe import Recipe
 from inference.encoders.state_dicts import create_from_file
 from inference.encoders.weights import pretrained_source
 from inference.encoders.weights_file import WeightsFile
+
+STEPS_PER_UNIT = 16
+"""Patch features have a deviation of 1 and are stored as int8. This reaches 8 deviations."""
 
 
 def _deviation(maps: Tensor) -> Tensor:
@@ -106,10 +111,63 @@ class Network(nn.Module):
         return torch.cat([_POOL[name](maps) for maps in stages for name in self.poolings], dim=1)
 
 
+class PatchNetwork(Network):
+    """A vision transformer that pools nothing: it gives (batch, rows, columns, channels).
+
+    Patches outside the retinal field are left out before the first block, which saves a third of
+    the work, and come back as zeros. Rounding hardly moves these features, so every machine
+    computes them in its own fastest precision.
+    """
+
+    def __init__(self, recipe: Recipe, weights: Mapping[str, Tensor] | None = None) -> None:
+        super().__init__(recipe, weights)
+        if not isinstance(getattr(self.stages, "model", None), VisionTransformer):
+            raise BackboneUnavailable(
+                f"{recipe.backbone} gives no patch features. They take a plain vision transformer."
+            )
+
+    def accelerate(self, device: torch.device, precision: torch.dtype) -> Self:
+        self.precision = precision
+        return self.to(device)
+
+    def imitate_bfloat16(self) -> None:
+        pass
+
+    def feature_maps(self, pixels: Tensor) -> list[Tensor]:
+        maps = zip(*(self._feature_maps_of(picture[None]) for picture in pixels), strict=True)
+        return [torch.stack(stage) for stage in maps]
+
+    def pool(self, stages: Sequence[Tensor]) -> Tensor:
+        return torch.cat(list(stages), dim=1).permute(0, 2, 3, 1)
+
+    def _feature_maps_of(self, picture: Tensor) -> Iterator[Tensor]:
+        vit: Any = self.stages.model
+        lit = (picture.amax(dim=3) > 0).float()
+        shown = functional.avg_pool2d(lit, vit.patch_embed.patch_size)[0]
+        kept = (shown >= shown.max() / 2).flatten()
+        inputs = ((picture - self.mean) / self.std).permute(0, 3, 1, 2)
+        tokens = vit.norm_pre(vit._pos_embed(vit.patch_embed(inputs)))
+        prefix = vit.num_prefix_tokens
+        tokens = tokens[:, torch.cat([kept.new_ones(prefix), kept])]
+        rounds = self.precision == torch.bfloat16
+        for stage, block in enumerate(vit.blocks):
+            # Only the matrix products are rounded. What the blocks add up stays in float32.
+            with torch.autocast(picture.device.type, torch.bfloat16, enabled=rounds):
+                tokens = block(tokens)
+            if stage in self.stages.out_indices:
+                features = tokens.new_zeros(len(kept), vit.embed_dim)
+                features[kept] = functional.layer_norm(tokens[0, prefix:], [vit.embed_dim])
+                yield STEPS_PER_UNIT * features.T.unflatten(1, shown.shape)
+
+
+def network_of(recipe: Recipe, weights: Mapping[str, Tensor] | None = None) -> Network:
+    return (PatchNetwork if recipe.keeps_patches else Network)(recipe, weights)
+
+
 @torch.inference_mode()
 def try_out(recipe: Recipe) -> None:
     """Raise `BackboneUnavailable` unless the recipe's network gives a vector, as rounds run it."""
-    network = Network(recipe)
+    network = network_of(recipe)
     try:
         network.accelerate(torch.device("cpu"), torch.float32)
         network(torch.zeros(1, recipe.size, recipe.size, 3, dtype=torch.uint8))

@@ -24,15 +24,18 @@ class Recipe:
     stage: int = 3
     """Which of timm's feature maps is pooled. In a ResNet, 3 is `layer3`, and so is -2."""
     poolings: tuple[str, ...] = POOLINGS
-    """The summaries of each channel over space, in the order that they are joined."""
+    """The summaries of each channel over space, in the order that they are joined.
+
+    With none, the embedding is a vision transformer's patch features.
+    """
     preparation: str = PREPARATION
     """The version of the path from file to pixels."""
     earlier: tuple[int, ...] = ()
     """Feature maps before `stage` that are pooled too, and come first in the vector."""
     folder: str = ""
-    """A folder on the server that holds the pretrained weights. Empty for Hugging Face's."""
+    """The pretrained weights' folder, or a `WeightsFile` as text. Empty for Hugging Face's."""
     checksum: str = ""
-    """Of the files in `folder`, so that other weights there cannot pass for these."""
+    """Of that folder or file, so that other weights there cannot pass for these."""
     weights: str = ""
     """The name in file storage of fine-tuned weights. Empty for the pretrained ones."""
 
@@ -42,10 +45,14 @@ class Recipe:
         object.__setattr__(self, "earlier", tuple(self.earlier))
         if [*self.earlier, self.stage] != sorted({*self.earlier, self.stage}):
             raise ValueError(f"Earlier stages must rise towards {self.stage}, not {self.earlier}.")
-        if not self.poolings or not set(self.poolings) <= set(POOLINGS):
+        if not set(self.poolings) <= set(POOLINGS):
             raise ValueError(f"Poolings must be among {POOLINGS}, not {self.poolings}.")
         if self.size < 32:
             raise ValueError(f"The input size must be at least 32 pixels, not {self.size}.")
+
+    @property
+    def keeps_patches(self) -> bool:
+        return not self.poolings
 
     @property
     def key(self) -> str:

@@ -18,7 +18,8 @@ from jobs.dispatch import enqueue
 from jobs.models import UNFINISHED, Job
 from jobs.runner import Attempt, Prerequisite
 from learning.models import Embedding
-from methods.learners.scale import Scale
+from methods.learners.patch_features import are_patches, by_reference
+from methods.learners.scale import AS_STORED, Scale
 
 SCALE_SAMPLE = 1000
 SHARDS_AT_ONCE = 8
@@ -48,7 +49,7 @@ class Store:
         key = self.recipe.key
         arrays: dict[str, np.ndarray] = {
             "ids": np.array(ids, np.int64),
-            "vectors": vectors.astype(np.float16),
+            "vectors": vectors.astype(np.int8 if self.recipe.keeps_patches else np.float16),
         }
         name = save_hashed(f"embeddings/{self.camera.pk}/{key}", safetensors.numpy.save(arrays))
         with deleted_if_superseded(name), attempt.writing():
@@ -76,7 +77,11 @@ class Store:
                 except DamagedFile as damage:
                     raise self._start_rebuilding(pk) from damage
                 found = np.isin(arrays["ids"], wanted[start:end])
-                yield arrays["ids"][found], arrays["vectors"][found]
+                vectors = arrays["vectors"][found]
+                yield (
+                    arrays["ids"][found],
+                    by_reference(vectors) if are_patches(vectors) else vectors,
+                )
 
     def load(self, photographs: Wanted) -> tuple[np.ndarray, np.ndarray]:
         """What `stream` gives, all at once. It must fit in memory."""
@@ -108,6 +113,8 @@ class Ensemble:
     def __init__(self, camera: Camera, recipes: Iterable[Recipe]) -> None:
         self.camera = camera
         self.stores = [Store(camera, recipe) for recipe in recipes]
+        self.keeps_patches = any(store.recipe.keeps_patches for store in self.stores)
+        """Patch features cannot be joined, so their recipe is the only member."""
 
     @property
     def embedded(self) -> Q:
@@ -128,7 +135,8 @@ class Ensemble:
                 yield ids, vectors
 
     def load(self, photographs: Wanted) -> tuple[np.ndarray, np.ndarray]:
-        return _joined(self.stream(photographs))
+        ids, vectors = _joined(self.stream(photographs))
+        return ids, by_reference(vectors) if self.keeps_patches else vectors
 
     def scale(self) -> Scale | None:
         """The scaling of a random sample of the training photographs, graded or not.
@@ -136,6 +144,8 @@ class Ensemble:
         None without any.
         """
         sample = self.camera.photographs.training().filter(self.embedded).order_by("draw", "pk")
+        if self.keeps_patches:
+            return AS_STORED
         _, vectors = self.load(list(sample.values_list("pk", flat=True)[:SCALE_SAMPLE]))
         return Scale.of(vectors) if len(vectors) else None
 

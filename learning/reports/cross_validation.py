@@ -75,9 +75,7 @@ def _predict(version: ModelVersion, stored: Labels, fold: Fold) -> Predictions:
     points = operating_points(protocol, aims, fit, training, nothing)
     screener = Screener(
         fit.model,
-        out_of_distribution_check(
-            stored.where(~held_out), tuned=False, width=stored.vectors.shape[1]
-        ),
+        out_of_distribution_check(stored.where(~held_out), tuned=False),
         version.rules,
         {point: {t: each.threshold for t, each in of.items()} for point, of in points.items()},
     )

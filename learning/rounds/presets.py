@@ -21,6 +21,7 @@ class Preset:
 
 
 DINOV2 = Recipe("vit_small_patch14_dinov2.lvd142m", size=448, stage=11, earlier=tuple(range(5, 11)))
+PATCHES = Recipe(DINOV2.backbone, size=448, stage=8, poolings=())
 
 PRESETS = {
     "quick": Preset("Quick: a frozen ResNet-50", (Recipe(),)),

@@ -1,5 +1,7 @@
 """Fitting what turns a new model's probabilities into decisions. Test patients play no part."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from annotation.models import Split
@@ -17,6 +19,7 @@ from methods.decisions.recommendations import Rules
 from methods.decisions.thresholds import consistent_points, fit_points
 from methods.learners.examples import URGENT
 from methods.learners.interface import Fit
+from methods.learners.patch_features import pooled
 
 
 def rules_of(protocol: Protocol) -> Rules:
@@ -49,9 +52,10 @@ def operating_points(
     return consistent_points(rules_of(protocol), fit.model.implications, fitted)
 
 
-def out_of_distribution_check(labels: Labels, *, tuned: bool, width: int) -> OutOfDistributionCheck:
+def out_of_distribution_check(labels: Labels, *, tuned: bool) -> OutOfDistributionCheck:
     """Fit it to graded photographs' stored vectors, since ungraded ones could be of anything."""
     poor = to_retake(labels.truth) == 1
+    labels = replace(labels, vectors=pooled(labels.vectors))
     rows = labels.where(np.isin(labels.splits, [Split.TRAIN.value, Split.VALIDATION.value]) & ~poor)
     judges = (rows.splits == Split.VALIDATION.value) | (not tuned)
-    return fit_out_of_distribution_check(rows.vectors.reshape(-1, width), rows.groups, judges)
+    return fit_out_of_distribution_check(rows.vectors, rows.groups, judges)

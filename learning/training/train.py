@@ -111,9 +111,7 @@ def _new_version(
         recipes=round.recipes,
         kind=learner.kind,
         heads=_saved(round, fit.model.unscaled(scale).serialize()),
-        guard=_saved(
-            round, out_of_distribution_check(stored, tuned=tuned, width=len(scale.mean)).to_arrays()
-        ),
+        guard=_saved(round, out_of_distribution_check(stored, tuned=tuned).to_arrays()),
         rules=rules_of(protocol),
         operating_points=points,
         settings=_settings(round, gate),

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import linalg
 
 from methods.decisions.thresholds import prediction_bound
+from methods.learners.patch_features import pooled
 from methods.learners.scale import Scale
 
 TURNED_AWAY = 0.02
@@ -36,10 +37,10 @@ class OutOfDistributionCheck:
 
     def unfamiliarity(self, vectors: np.ndarray) -> np.ndarray:
         """(n,) The distance as a multiple of the limit. Above 1, a photograph is turned away."""
-        scaled = self.scale(_roots(vectors))
-        squares = np.square(scaled).sum(axis=1) - np.square(scaled @ self.axes).sum(axis=1)
         if not self.limit:
-            return np.full(len(scaled), FARTHEST)
+            return np.full(len(vectors), FARTHEST)
+        scaled = self.scale(_roots(pooled(vectors)))
+        squares = np.square(scaled).sum(axis=1) - np.square(scaled @ self.axes).sum(axis=1)
         return np.sqrt(squares.clip(1e-12), dtype=np.float64) / self.limit
 
     def to_arrays(self) -> dict[str, np.ndarray]:
@@ -66,10 +67,7 @@ def fit_out_of_distribution_check(
     vectors, judges = vectors[kept], judges[kept]
     patients = np.unique(groups[kept], return_inverse=True)[1]
     if len(set(patients)) < FOLDS or judges.sum() < FOLDS:
-        d = vectors.shape[1]
-        return OutOfDistributionCheck(
-            Scale(*np.ones((2, d), np.float32)), np.zeros((d, 0), np.float32), 0.0
-        )
+        return OutOfDistributionCheck(Scale(np.empty(0), np.empty(0)), np.empty((0, 0)), 0.0)
 
     distances = np.empty(len(vectors))
     for fold in range(FOLDS):

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any
 
 import numpy as np
 
 from methods.learners.examples import REFERABLE, Examples, Output
 from methods.learners.implications import Implications
-from methods.learners.interface import Fit, Learner
+from methods.learners.interface import Fit, Learner, Model
 from methods.learners.training_set import TrainingSet
 from methods.stats.estimates import FEW_PATIENTS, Estimate, Z, auroc, auroc_gain
 
@@ -35,6 +36,7 @@ def fit_best(
     lenders: Sequence[Examples] = (),
     *,
     tuned: bool = False,
+    starter: Model[Any] | None = None,
 ) -> Contest:
     """Fit to all the labels, unless own or borrowed ones alone are clearly better on validation.
 
@@ -46,7 +48,9 @@ def fit_best(
     def fit(source: LabelSource) -> Fit:
         others = () if source == LabelSource.OWN else lenders
         learn_own = source != LabelSource.BORROWED
-        training = TrainingSet(outputs, own, validation, others, learn_own=learn_own, tuned=tuned)
+        training = TrainingSet(
+            outputs, own, validation, others, learn_own=learn_own, tuned=tuned, starter=starter
+        )
         return learner.fit(training).respecting(implications)
 
     winner = (

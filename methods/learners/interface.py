@@ -40,6 +40,8 @@ class Model(ABC, Generic[HeadType]):
 
     kind: ClassVar[str]
     """The learner's name in the registry, which versions and bundles store."""
+    reads_patches: ClassVar[bool] = False
+    """Whether it takes grids of patch features, as `patch_features` describes, and not vectors."""
     rotation_invariant: ClassVar[bool] = False
     """Whether it sees only inner products, so that simulations may use fewer dimensions."""
 
@@ -54,7 +56,7 @@ class Model(ABC, Generic[HeadType]):
 
     @abstractmethod
     def explain(self, head: str, vector: np.ndarray) -> np.ndarray:
-        """The (d,) gradient of a head's logit at one vector. Heatmaps trace it back to pixels."""
+        """The gradient of a head's logit at one embedding. Heatmaps trace it back to pixels."""
 
     @abstractmethod
     def unscaled(self, scale: Scale) -> Self:

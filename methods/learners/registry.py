@@ -6,6 +6,7 @@ from methods.learners.interface import Learner
 
 LEARNERS = {
     "ridge": "methods.learners.linear:RidgeModel",
+    "patches": "methods.learners.patch_model:PatchModel",
 }
 """Each is imported on first use, so a process can list the kinds without loading torch."""
 DEFAULT_LEARNER = "ridge"

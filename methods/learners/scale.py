@@ -1,9 +1,10 @@
 """Putting a camera's vectors on the common scale that heads and strategies work in."""
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
+
+from methods.learners.patch_features import are_patches
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,8 +18,10 @@ class Scale:
     spread: np.ndarray
 
     @classmethod
-    def of(cls, sample: np.ndarray) -> Self:
+    def of(cls, sample: np.ndarray) -> "Scale":
         """Estimate it from (n, d) vectors, which need no labels."""
+        if are_patches(sample):
+            return AS_STORED
         n, d = sample.shape
         sample = sample.astype(np.float32)
         variances = sample.var(axis=0, dtype=np.float64)
@@ -31,7 +34,13 @@ class Scale:
 
     def __call__(self, vectors: np.ndarray) -> np.ndarray:
         """Standardise (n, d) vectors of any float type, as float32."""
+        if self is AS_STORED:
+            return vectors
         scaled = vectors.reshape(-1, len(self.mean)).astype(np.float32)
         scaled -= self.mean
         scaled /= self.spread
         return scaled
+
+
+AS_STORED = Scale(np.empty(0), np.empty(0))
+"""The scale of patch features, which are too large to copy. Their learner standardises them."""

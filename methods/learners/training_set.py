@@ -7,12 +7,16 @@ every learner follows them.
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.special import expit
 
 from methods.learners.calibration import clinic_weights, fit_sigmoids
 from methods.learners.examples import Examples, Output
+
+if TYPE_CHECKING:
+    from methods.learners.interface import Model
 
 LEAN = 0.5
 """The share that a grade has in the regression target of an output that leans on it."""
@@ -66,7 +70,10 @@ class TrainingSet:
         *,
         learn_own: bool = True,
         tuned: bool = False,
+        starter: "Model[Any] | None" = None,
     ) -> None:
+        self.starter = starter
+        """A model from elsewhere to build on, of the same kind and for the same embeddings."""
         parts = [own, validation, *lenders]
         part = np.repeat(np.arange(len(parts)), [len(each) for each in parts])
         self.outputs, self.rows, self.tuned = outputs, _join(parts), tuned

@@ -56,7 +56,10 @@ def assert_alike(first, second, tolerance=1e-9):
 
 @pytest.fixture(
     scope="module",
-    params=[*map(learner_named, LEARNERS), PerceptronModel],
+    params=[
+        *(each for each in map(learner_named, LEARNERS) if not each.reads_patches),
+        PerceptronModel,
+    ],
     ids=lambda learner: learner.kind,
 )
 def learner(request):
