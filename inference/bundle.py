@@ -1,13 +1,9 @@
 """A model version in one file, which needs no database or network.
 
-A bundle is a safetensors file, so opening one runs no code from it. Its tensors are each network's
-(`networks/N/...`), the heads' (`heads/...`) and the guard's (`guard/...`). Its metadata holds a
-JSON card, with the format number, the kind of learner, recipes, rules and thresholds, and a
-checksum of everything.
+Its arrays are each network's (`networks/N/...`), the heads' (`heads/...`) and the guard's
+(`guard/...`). Its card has the kind of learner, the recipes, the rules and the thresholds.
 """
 
-import hashlib
-import json
 import os
 import uuid
 from collections.abc import Mapping, Sequence
@@ -16,28 +12,18 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
-import safetensors.torch
 import torch
-from safetensors import SafetensorError, safe_open
 
 from imaging.preparations import PREPARATIONS
 from inference.encoders.embedder import Embedder
 from inference.encoders.network import Network
 from inference.encoders.recipe import Recipe
+from inference.model_file import FORMAT, BadBundle, pack, prefixed, under, unpack
 from methods.decisions.out_of_distribution import OutOfDistributionCheck
 from methods.decisions.recommendations import Rules
 from methods.decisions.screener import Screener
 from methods.learners.interface import Model
 from methods.learners.registry import UnknownLearner, learner_named
-
-FORMAT = 2
-"""The format that is written. Format 1, which is still read, has no implications between heads."""
-CARD, CHECKSUM = "retiloop", "sha256"
-
-
-class BadBundle(Exception):
-    """The file cannot be screened with. The message says why."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,19 +48,20 @@ class Bundle:
     @classmethod
     def open(cls, path: str | Path) -> Self:
         """Read and check a bundle, or raise `BadBundle`."""
-        card, tensors = _read(path)
+        card, arrays = unpack(path)
 
-        def arrays(prefix: str) -> dict[str, np.ndarray]:
-            return {name: tensor.numpy() for name, tensor in _under(prefix, tensors).items()}
+        def weights(number: int) -> dict[str, torch.Tensor]:
+            stored = under(f"networks/{number}/", arrays)
+            return {name: torch.from_numpy(array) for name, array in stored.items()}
 
         try:
             learner = learner_named(card.get("kind", "ridge"))  # Release 0.1.0 wrote no kind.
             bundle = cls(
                 recipes=[Recipe(**fields) for fields in card["recipes"]],
-                weights=[_under(f"networks/{n}/", tensors) for n in range(len(card["recipes"]))],
+                weights=[weights(number) for number in range(len(card["recipes"]))],
                 screener=Screener(
-                    learner.deserialize(arrays("heads/")),
-                    OutOfDistributionCheck.from_arrays(arrays("guard/")),
+                    learner.deserialize(under("heads/", arrays)),
+                    OutOfDistributionCheck.from_arrays(under("guard/", arrays)),
                     Rules.from_json(card["rules"]),
                     card["thresholds"],
                 ),
@@ -106,63 +93,23 @@ class Bundle:
 
     def to_bytes(self) -> bytes:
         screener = self.screener
-        card = json.dumps(
-            {
-                "format": FORMAT,
-                "kind": screener.model.kind,
-                "recipes": [asdict(recipe) for recipe in self.recipes],
-                "rules": asdict(screener.rules),
-                "thresholds": screener.thresholds,
-                "about": self.about,
-            }
-        )
-        parts = {"heads": screener.model.serialize(), "guard": screener.guard.to_arrays()}
-        tensors = {
-            f"{part}/{name}": torch.tensor(array)
-            for part, arrays in parts.items()
-            for name, array in arrays.items()
+        card = {
+            "format": FORMAT,
+            "kind": screener.model.kind,
+            "recipes": [asdict(recipe) for recipe in self.recipes],
+            "rules": asdict(screener.rules),
+            "thresholds": screener.thresholds,
+            "about": self.about,
         }
+        arrays = prefixed("heads/", screener.model.serialize())
+        arrays |= prefixed("guard/", screener.guard.to_arrays())
         for number, weights in enumerate(self.weights):
-            tensors |= {f"networks/{number}/{name}": t.contiguous() for name, t in weights.items()}
-        return safetensors.torch.save(tensors, {CARD: card, CHECKSUM: _checksum(card, tensors)})
+            network = {name: tensor.numpy(force=True) for name, tensor in weights.items()}
+            arrays |= prefixed(f"networks/{number}/", network)
+        return pack(card, arrays)
 
     def write(self, path: str | Path) -> None:
         _write_then_rename(Path(path), self.to_bytes())
-
-
-def _read(path: str | Path) -> tuple[dict[str, Any], dict[str, torch.Tensor]]:
-    try:
-        with safe_open(path, framework="pt") as file:
-            metadata = file.metadata() or {}
-            card = json.loads(metadata[CARD])
-            # Before anything else is read, since another format may arrange the rest otherwise.
-            if card["format"] not in range(1, FORMAT + 1):
-                raise BadBundle(
-                    f"{path} is in bundle format {card['format']}, and this version of Retiloop "
-                    f"reads formats 1 to {FORMAT}. Upgrade Retiloop to use it."
-                )
-            # Copies, because the file is memory-mapped and may change under a warm model.
-            names = file.keys()
-            tensors = {name: file.get_tensor(name).clone() for name in names}
-    except OSError as error:
-        raise BadBundle(f"{path} could not be read: {error}") from error
-    except (SafetensorError, KeyError, TypeError, ValueError) as error:
-        raise BadBundle(f"{path} is not a Retiloop bundle, or is damaged.") from error
-    if metadata.get(CHECKSUM) != _checksum(metadata[CARD], tensors):
-        raise BadBundle(f"{path} is damaged: its contents do not match its checksum.")
-    return card, tensors
-
-
-def _under(prefix: str, tensors: Mapping[str, torch.Tensor]) -> dict[str, torch.Tensor]:
-    return {name.removeprefix(prefix): t for name, t in tensors.items() if name.startswith(prefix)}
-
-
-def _checksum(card: str, tensors: Mapping[str, torch.Tensor]) -> str:
-    digest = hashlib.sha256(card.encode())
-    for name, tensor in sorted(tensors.items()):
-        digest.update(f"{name} {tensor.dtype} {list(tensor.shape)}".encode())
-        digest.update(tensor.flatten().view(torch.uint8).numpy().data)
-    return digest.hexdigest()
 
 
 def _write_then_rename(path: Path, content: bytes) -> None:

@@ -1,7 +1,7 @@
 from learning.models.doubts import Doubt
 from learning.models.embeddings import Embedding, Shard
 from learning.models.enquiries import Enquiry
-from learning.models.plans import Plan, ProjectPlan
+from learning.models.plans import Plan, ProjectPlan, StarterFile
 from learning.models.promotions import Gate, Look, Promotion
 from learning.models.reports import Report
 from learning.models.rounds import Pick, Round
@@ -33,5 +33,6 @@ __all__ = [
     "ScreenedVisit",
     "Screening",
     "Shard",
+    "StarterFile",
     "Tuning",
 ]

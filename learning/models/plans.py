@@ -11,6 +11,8 @@ from inference.finetuning.settings import Settings
 from methods.learners.registry import DEFAULT_LEARNER
 from methods.selection.strategies.registry import DEFAULT_STRATEGY
 
+BUILT_IN_STARTER, NO_STARTER = "built-in", "none"
+
 
 def default_recipes() -> list[dict[str, Any]]:
     """Plain JSON, because migrations use this default too."""
@@ -35,6 +37,11 @@ class Plan(models.Model):
     )
     learner = models.CharField(
         max_length=30, default=DEFAULT_LEARNER, help_text="The kind of model that rounds train."
+    )
+    start_from = models.CharField(
+        max_length=64,
+        default=BUILT_IN_STARTER,
+        help_text="The starter: built-in, none, or the checksum of one that the project stores.",
     )
     fine_tune = models.JSONField(default=dict, blank=True, help_text="Empty for frozen networks.")
     labels_per_round = models.PositiveIntegerField(
@@ -65,3 +72,19 @@ class ProjectPlan(Plan):
 
     def __str__(self) -> str:
         return f"Plan of {self.project}"
+
+
+class StarterFile(models.Model):
+    """A starter that a plan, a round or a version names by its checksum. It is kept for good."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="starter_files")
+    checksum = models.CharField(max_length=64)
+    file = models.FileField(max_length=200)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["project", "checksum"], name="one_file_per_starter")
+        ]
+
+    def __str__(self) -> str:
+        return f"Starter {self.checksum[:16]} of {self.project}"

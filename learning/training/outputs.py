@@ -14,7 +14,7 @@ from methods.learners.examples import UNASSESSABLE, UNGRADABLE, URGENT, Output
 
 def outputs_of(protocol: Protocol) -> list[Output]:
     """Every target, what each question has to learn, urgency, and gradability."""
-    wider = implications_between(protocol, dict(_statements(protocol)))
+    wider = implications_between(protocol, dict(statements(protocol)))
     return [
         replace(output, implies={head: wider[head] for head in output.heads if wider.get(head)})
         for output in _outputs(protocol)
@@ -57,7 +57,7 @@ def grade_of(question: Question) -> Output:
     return Output(f"grade of {question.name}", steps, sought=True)
 
 
-def _statements(protocol: Protocol) -> Iterator[tuple[str, Condition]]:
+def statements(protocol: Protocol) -> Iterator[tuple[str, Condition]]:
     """Each head with the answers that make it true.
 
     The two heads that ask for a retake are left out, so that nothing can lower them.
@@ -84,11 +84,10 @@ def _known(
         if question.levels:
             yield grade_of(question).name, max(map(question.values.index, given))
         yield from ((name, value in given) for value, name in _answer_names(question).items())
-    if (ungradable := _ungradable_if(protocol)).keys() & answers.keys():
+    if (ungradable := ungradable_if(protocol)).keys() & answers.keys():
         yield UNGRADABLE, holds(ungradable, answers)
-    retake_if = protocol.screening.retake_if or protocol.referable.unknown_if
-    if retake_if.keys() & answers.keys() and not holds(ungradable, answers):
-        yield UNASSESSABLE, holds(retake_if, answers)
+    if (retake := retake_if(protocol)).keys() & answers.keys() and not holds(ungradable, answers):
+        yield UNASSESSABLE, holds(retake, answers)
     # A poor photograph can show an urgent finding, but cannot rule one out.
     answered = protocol.urgent_if.keys() & answers.keys() and not holds(ungradable, answers)
     if (urgent := protocol.is_urgent(answers)) or answered or targets.get(REFERABLE) == "no":
@@ -119,8 +118,12 @@ def _target_output(protocol: Protocol, target: Target) -> Output:
     )
 
 
-def _ungradable_if(protocol: Protocol) -> Condition:
+def ungradable_if(protocol: Protocol) -> Condition:
     """The answers to an opening question that leave referral unknown."""
     opening = {question.name for question in protocol.questions if not question.when}
     unknown_if = protocol.referable.unknown_if
     return {name: values for name, values in unknown_if.items() if name in opening}
+
+
+def retake_if(protocol: Protocol) -> Condition:
+    return protocol.screening.retake_if or protocol.referable.unknown_if

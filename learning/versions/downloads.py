@@ -16,15 +16,19 @@ from jobs.dispatch import enqueue
 from jobs.models import UNFINISHED
 from jobs.runner import Attempt
 from learning.models import BundleFile, ModelVersion
+from learning.starters.meanings import meanings_of
+from learning.starters.starter import fingerprint
 from learning.training.provenance import presumes_patients
 from learning.versions.promotion import Standing, version_standing
 
 
 def about(version: ModelVersion) -> dict[str, Any]:
     """The bundle's description of the version. It is dated, because the standing can change."""
-    standing = version_standing(version)
+    standing, project = version_standing(version), version.camera.project
+    protocol = project.protocol_versions.get(number=version.settings.protocol_version).protocol
     return {
-        "project": version.camera.project.slug,
+        "project": project.slug,
+        "fingerprint": fingerprint(project),
         "camera": version.camera.slug,
         "monochrome": version.camera.monochrome,
         "outline": version.camera.mask_outline,
@@ -32,6 +36,7 @@ def about(version: ModelVersion) -> dict[str, Any]:
         "created_at": version.created_at.isoformat(),
         "code_version": version.code_version,
         "settings": as_json(version.settings),
+        "meanings": as_json(meanings_of(protocol)),
         "as_of": timezone.localdate().isoformat(),
         "standing": standing.value,
         "passed": standing == Standing.PASSED,

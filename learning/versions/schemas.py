@@ -15,6 +15,25 @@ OperatingPoints = dict[Point, dict[str, OperatingPoint]]
 """By point, and then by target."""
 
 
+class StarterSource(StoredModel):
+    """Where a starter came from. It says nothing about single photographs."""
+
+    title: str
+    photographs: int
+    """How many it learned from, with those of any starter that it built on."""
+    credits: str = ""
+    terms: str = ""
+    projects: list[str] = []
+    """The fingerprint of each project whose patients it learned from."""
+
+
+class StarterUsed(StarterSource):
+    """The starter that a version built on."""
+
+    checksum: str
+    """It names the project's `StarterFile`."""
+
+
 class VersionSettings(StoredModel):
     """The settings of the project and the round when the version was trained."""
 
@@ -27,6 +46,7 @@ class VersionSettings(StoredModel):
     field_mask: dict[str, Any] | None = None
     aimed_sensitivity: float
     aimed_specificity: float
+    starter: StarterUsed | None = None
 
 
 class TrainingCounts(StoredModel):

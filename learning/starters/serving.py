@@ -1,0 +1,113 @@
+"""Which starter a plan names, whether it can serve the project, and the project's copies of it."""
+
+from dataclasses import dataclass
+
+from django.conf import settings
+
+from annotation.errors import Refusal
+from annotation.files import is_intact, open_hashed, save_hashed
+from annotation.models import Project
+from annotation.protocols.schema import REFERABLE
+from learning.models import ModelVersion, Plan, Round, StarterFile
+from learning.models.plans import BUILT_IN_STARTER, NO_STARTER
+from learning.starters.meanings import meanings_of
+from learning.starters.starter import Starter, fingerprint
+from learning.versions.schemas import StarterUsed
+from methods.learners.interface import Model
+
+
+@dataclass(frozen=True)
+class StarterStatus:
+    starter: Starter | None
+    """It has only the heads that serve. None when the plan's starter does not serve at all."""
+    note: str
+    """What models start from, or why the starter does not serve."""
+
+
+def starter_for(round: Round) -> StarterStatus:
+    """A round that has no use for a starter, and was not given a bundle, has no note about one."""
+    wanted = round.start_from != BUILT_IN_STARTER or round.model_recipes[0].keeps_patches
+    if round.start_from == NO_STARTER or not wanted:
+        return StarterStatus(None, "")
+    return starter_status(round, round.camera.project)
+
+
+def starter_status(plan: Plan, project: Project) -> StarterStatus:
+    if plan.start_from == NO_STARTER:
+        return StarterStatus(None, "Models start from nothing.")
+    try:
+        if not plan.model_recipes[0].keeps_patches:
+            raise Refusal("Only a patch-level model builds on one, and the plan trains another.")
+        if plan.start_from == BUILT_IN_STARTER:
+            named = Starter.open(settings.BUILT_IN_STARTER, "The built-in starter")
+        else:
+            named = _stored(project, plan.start_from)
+        check_serves(named, plan, project)
+    except Refusal as reason:
+        return StarterStatus(None, f"The starter does not serve. {reason}")
+    starter, source = named.matching(project.protocol), named.card.source
+    note = (
+        f"Models start from {source.title}, which learned from {source.photographs:,} photographs."
+    )
+    if others := sorted(named.model.heads.keys() - starter.model.heads.keys()):
+        note += f" This protocol lacks or redefines its heads for {', '.join(others)}."
+    return StarterStatus(starter, note)
+
+
+def check_serves(starter: Starter, plan: Plan, project: Project) -> None:
+    """Raise a refusal that says why, unless the project's models can build on this starter."""
+    if REFERABLE not in starter.model.heads.keys() & starter.card.meanings.keys():
+        raise Refusal(f"It has no head for “{REFERABLE}”.")
+    theirs, ours = starter.card.meanings[REFERABLE], meanings_of(project.protocol)[REFERABLE]
+    if theirs != ours:
+        raise Refusal(
+            f"“{REFERABLE}” means something else in this project's protocol: "
+            f"{theirs.difference_from(ours)}."
+        )
+    recipe = starter.card.recipe
+    if (starter.model.kind, [recipe]) != (plan.learner, plan.model_recipes):
+        raise Refusal(
+            f"It is a “{starter.model.kind}” model of the patch features of {recipe.backbone} at "
+            f"{recipe.size} pixels, and the plan has another learner or computes other features."
+        )
+    if _has_seen_patients_of(project, starter):
+        raise Refusal(
+            "It has learned from this project's own patients, so the thresholds, the gate and the "
+            "reports would be too hopeful."
+        )
+
+
+def keep_starter(project: Project, starter: Starter) -> StarterUsed:
+    """Store the project's copy, unless it has a sound one, and give what a version records."""
+    identity = {"project": project, "checksum": starter.checksum}
+    stored = StarterFile.objects.filter(**identity).first()
+    if not (stored and is_intact(str(stored.file))):
+        name = save_hashed(f"starters/{project.pk}", starter.to_bytes())
+        StarterFile.objects.update_or_create(**identity, defaults={"file": name})
+    return starter.record
+
+
+def starter_of(version: ModelVersion) -> Model | None:
+    """The heads that a version built on, less any that the protocol has since redefined."""
+    if not (used := version.settings.starter):
+        return None
+    project = version.camera.project
+    model = _stored(project, used.checksum).matching(project.protocol).model
+    return model if REFERABLE in model.heads else None
+
+
+def _stored(project: Project, checksum: str) -> Starter:
+    name = str(project.starter_files.get(checksum=checksum).file)
+    with open_hashed(name, what="the starter") as file:
+        return Starter.read(file, "The stored starter")
+
+
+def _has_seen_patients_of(project: Project, starter: Starter) -> bool:
+    """Whether it comes from this project, or from one on this server with any of the same files."""
+    if not (fingerprints := starter.card.source.projects):
+        return False
+    sources = [each for each in Project.objects.all() if fingerprint(each) in fingerprints]
+    return project in sources or any(
+        project.photographs.filter(sha256__in=each.photographs.values("sha256")).exists()
+        for each in sources
+    )
