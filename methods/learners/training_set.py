@@ -59,6 +59,7 @@ class TrainingSet:
 
     Without `learn_own`, the camera's own examples only calibrate. A `tuned` network has seen the
     training labels, which flatters even out-of-fold scores, so then validation alone calibrates.
+    A `starter` is a model from elsewhere to build on, of the same kind and for the same embeddings.
     """
 
     def __init__(
@@ -72,8 +73,7 @@ class TrainingSet:
         tuned: bool = False,
         starter: "Model[Any] | None" = None,
     ) -> None:
-        self.starter = starter
-        """A model from elsewhere to build on, of the same kind and for the same embeddings."""
+        self.own, self.starter = own, starter
         parts = [own, validation, *lenders]
         part = np.repeat(np.arange(len(parts)), [len(each) for each in parts])
         self.outputs, self.rows, self.tuned = outputs, _join(parts), tuned
