@@ -76,7 +76,7 @@ class TrainingSet:
         self.own, self.starter = own, starter
         parts = [own, validation, *lenders]
         part = np.repeat(np.arange(len(parts)), [len(each) for each in parts])
-        self.outputs, self.rows, self.tuned = outputs, _join(parts), tuned
+        self.outputs, self.rows, self.tuned = outputs, join_examples(parts), tuned
         self.lender_indicators = part[:, None] == np.arange(2, len(parts))
         """(n, lenders) Whether a row is from that lender."""
         self._is_own, is_validation, is_borrowed = part == 0, part == 1, part > 1
@@ -115,7 +115,7 @@ class TrainingSet:
         return target
 
 
-def _join(parts: Sequence[Examples]) -> Examples:
+def join_examples(parts: Sequence[Examples]) -> Examples:
     return Examples(
         vectors=np.concatenate([part.vectors for part in parts]),
         truth={name: np.concatenate([p.truth[name] for p in parts]) for name in parts[0].truth},
