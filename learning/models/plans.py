@@ -52,6 +52,11 @@ class Plan(models.Model):
         abstract = True
 
     @property
+    def keeps_patches(self) -> bool:
+        """Whether its model reads patch features."""
+        return any(recipe.keeps_patches for recipe in self.recipes)
+
+    @property
     def pool_recipes(self) -> list[Recipe]:
         """The pooled recipes, which embed the pool for selection, similarity and the map."""
         return [recipe for recipe in self.recipes if not recipe.keeps_patches]

@@ -1,5 +1,6 @@
 """A folder and its sheet as examples, read as an import would read them, and never stored."""
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -22,6 +23,7 @@ from inference.encoders.recipe import Recipe
 from learning.simulation.vectors import cached_vectors
 from learning.training.outputs import truth_of
 from methods.learners.examples import Examples
+from methods.learners.patch_features import by_reference
 from methods.selection.replay import FOLDS
 
 
@@ -48,7 +50,7 @@ def read_folder(
     # Copies of a picture have the same vector.
     copies = defaultdict(list)
     for row, vector in vectors.items():
-        copies[vector.tobytes()].append(row)
+        copies[hashlib.sha256(vector.data).digest()].append(row)
     agreeing = [
         rows
         for rows in copies.values()
@@ -59,9 +61,9 @@ def read_folder(
     groups = _groups(labels, list(copies.values()))[agreed]
     _require_both_classes(sheet, kept, groups)
     truth = truth_of(protocol, ((x.answers, protocol.findings(x.answers, x.covers)) for x in kept))
-    examples = Examples(
-        np.stack([vectors[row] for row in agreed]), truth, groups, np.ones(len(kept), bool)
-    )
+    embeddings = [vectors[row] for row in agreed]
+    joined = by_reference(embeddings) if recipes[0].keeps_patches else np.stack(embeddings)
+    examples = Examples(joined, truth, groups, np.ones(len(kept), bool))
 
     left_out = {
         "with no photograph": report.counts[Outcome.NO_PHOTOGRAPH],

@@ -1,4 +1,4 @@
-"""A folder's vectors, kept by each file's contents so that no run embeds one again."""
+"""A folder's embeddings, cached under each file's hash so that no run embeds a file again."""
 
 import hashlib
 import io
@@ -23,7 +23,7 @@ from inference.encoders.recipe import Recipe
 def cached_vectors(
     path: Path, sources: Sequence[Source], recipes: Sequence[Recipe], cache: Path
 ) -> dict[int, np.ndarray]:
-    """By position, the joined vectors of those of `path`'s `sources` that can be read."""
+    """The joined embeddings of those of `path`'s `sources` that can be read, by their position."""
     files = {}
     for row, source in enumerate(sources):
         with suppress(*FILE_FAULTS):
@@ -32,12 +32,13 @@ def cached_vectors(
     for member, recipe in enumerate(recipes):
         wanted = {each[member]: sources[row].file.name for row, each in files.items()}
         if missing := {file: name for file, name in wanted.items() if _cached(file) is None}:
-            # This process goes on to load FAISS, so torch gets one of its own.
+            # This process may go on to load FAISS, so torch gets one of its own.
             fresh = multiprocessing.get_context("spawn")
             with ProcessPoolExecutor(1, fresh, initializer=django.setup) as worker:
                 worker.submit(_embed, path, recipe, missing).result()
-    found = {row: [v for v in map(_cached, each) if v is not None] for row, each in files.items()}
-    return {row: np.concatenate(each) for row, each in found.items() if len(each) == len(recipes)}
+    # One photograph at a time, since a folder's patch features can take gigabytes.
+    found = ((row, [v for v in map(_cached, each) if v is not None]) for row, each in files.items())
+    return {row: np.concatenate(each) for row, each in found if len(each) == len(recipes)}
 
 
 def _cached(file: Path) -> np.ndarray | None:

@@ -1,6 +1,7 @@
 """Which starter a plan names, whether it can serve the project, and the project's copies of it."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from django.conf import settings
 
@@ -26,7 +27,7 @@ class StarterStatus:
 
 def starter_for(round: Round) -> StarterStatus:
     """A round that has no use for a starter, and was not given a bundle, has no note about one."""
-    wanted = round.start_from != BUILT_IN_STARTER or round.model_recipes[0].keeps_patches
+    wanted = round.start_from != BUILT_IN_STARTER or round.keeps_patches
     if round.start_from == NO_STARTER or not wanted:
         return StarterStatus(None, "")
     return starter_status(round, round.camera.project)
@@ -36,19 +37,17 @@ def starter_status(plan: Plan, project: Project) -> StarterStatus:
     if plan.start_from == NO_STARTER:
         return StarterStatus(None, "Models start from nothing.")
     try:
-        if not plan.model_recipes[0].keeps_patches:
+        if not plan.keeps_patches:
             raise Refusal("Only a patch-level model builds on one, and the plan trains another.")
         if plan.start_from == BUILT_IN_STARTER:
-            named = Starter.open(settings.BUILT_IN_STARTER, "The built-in starter")
+            named = Starter.open(settings.BUILT_IN_STARTER_FILE, "The built-in starter")
         else:
             named = _stored(project, plan.start_from)
         check_serves(named, plan, project)
     except Refusal as reason:
         return StarterStatus(None, f"The starter does not serve. {reason}")
     starter, source = named.matching(project.protocol), named.card.source
-    note = (
-        f"Models start from {source.title}, which learned from {source.photographs:,} photographs."
-    )
+    note = f"Models start from {source.title} ({source.photographs:,} photographs)."
     if others := sorted(named.model.heads.keys() - starter.model.heads.keys()):
         note += f" This protocol lacks or redefines its heads for {', '.join(others)}."
     return StarterStatus(starter, note)
@@ -87,7 +86,7 @@ def keep_starter(project: Project, starter: Starter) -> StarterUsed:
     return starter.record
 
 
-def starter_of(version: ModelVersion) -> Model | None:
+def starter_of(version: ModelVersion) -> Model[Any] | None:
     """The heads that a version built on, less any that the protocol has since redefined."""
     if not (used := version.settings.starter):
         return None

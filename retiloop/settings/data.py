@@ -44,7 +44,7 @@ STORAGES = {
     "default": _files,
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
-BUILT_IN_STARTER = Path(__file__).parents[2] / "learning" / "starters" / "built_in.safetensors"
+BUILT_IN_STARTER_FILE = Path(__file__).parents[2] / "learning/starters/built_in.safetensors"
 FILE_UPLOAD_PERMISSIONS = 0o600
 USE_TZ = True
 TIME_ZONE = "UTC"

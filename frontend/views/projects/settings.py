@@ -18,12 +18,14 @@ from frontend.views.projects.settings_forms import (
     SplitForm,
     SupplyForm,
 )
+from frontend.views.projects.starter_form import StarterForm
 
 SECTIONS = {
     "name": NameForm,
     "policy": PolicyForm,
     "supply": SupplyForm,
     "rounds": PlanForm,
+    "starter": StarterForm,
     "backbones": BackbonesForm,
     "checks": ChecksForm,
     "split": SplitForm,
@@ -39,7 +41,9 @@ def settings(request: Request, member: Membership) -> HttpResponseBase:
         if shape is not BackbonesForm or request.user.is_superuser
     }
     costs: list[str] = []
-    if (form := forms.get(sent)) and form.is_valid():
+    if form := forms.get(sent):
+        form.files = request.FILES
+    if form and form.is_valid():
         with refusals_shown_on(form):
             if request.POST.get("confirmed") != form.consent:
                 costs = form.costs()

@@ -1,15 +1,20 @@
 from typing import Any
 
 from django.core.management.base import CommandParser
+from django.db import transaction
 from pydantic import ValidationError
 
 from annotation.errors import Refusal
 from annotation.management.base import RetiloopCommand, find_project
 from inference.encoders.network import BackboneUnavailable, try_out
 from inference.finetuning.settings import Settings
+from learning.models.plans import BUILT_IN_STARTER, NO_STARTER
 from learning.rounds.backbones import describe, read_recipes
 from learning.rounds.plan import choose_plan
 from learning.rounds.presets import PRESETS
+from learning.starters.choosing import choose_starter
+from learning.starters.serving import starter_status
+from learning.starters.starter import Starter
 from methods.learners.registry import LEARNERS
 
 
@@ -27,6 +32,11 @@ class Command(RetiloopCommand):
             help="give it several times for an ensemble",
         )
         parser.add_argument("--learner", choices=list(LEARNERS), help="the kind of model to train")
+        parser.add_argument(
+            "--start-from",
+            metavar=f"BUNDLE|{BUILT_IN_STARTER}|{NO_STARTER}",
+            help="the starter that a patch-level model builds on",
+        )
         tuning = parser.add_mutually_exclusive_group()
         tuning.add_argument(
             "--fine-tune", nargs="*", metavar="KEY=VALUE", help="such as epochs=10 frozen=0.94"
@@ -44,10 +54,21 @@ class Command(RetiloopCommand):
         given: dict[str, Any] = {} if tuning is None else {"fine_tune": tuning}
         if learner := options["learner"]:
             given["learner"] = learner
-        plan = choose_plan(actor=None, project=project, preset=preset, backbones=backbone, **given)
+        starter = options["start_from"]
+        if starter not in (None, BUILT_IN_STARTER, NO_STARTER):
+            starter = Starter.open(starter)
+        # A starter is checked against the new plan, and refusing it leaves the old plan as it was.
+        with transaction.atomic():
+            plan = choose_plan(
+                actor=None, project=project, preset=preset, backbones=backbone, **given
+            )
+            if starter:
+                plan = choose_starter(actor=None, project=project, starter=starter)
         for recipe in plan.recipes:
             self.stdout.write(describe(recipe))
         self.stdout.write(f"Learner: {plan.learner}")
+        if starter or plan.keeps_patches:
+            self.stdout.write(starter_status(plan, project).note)
         if plan.fine_tune:
             settings = " ".join(f"{key}={value}" for key, value in plan.fine_tune.items())
             self.stdout.write(f"Fine-tuned with {settings}")
