@@ -15,8 +15,8 @@ from methods.decisions.out_of_distribution import (
     fit_out_of_distribution_check,
 )
 from methods.decisions.places import Places
-from methods.decisions.recommendations import Rules
-from methods.decisions.thresholds import consistent_points, fit_points
+from methods.decisions.recommendations import Point, Rules
+from methods.decisions.thresholds import consistent_points, fit_points, urgency_point
 from methods.learners.examples import URGENT
 from methods.learners.interface import Fit
 from methods.learners.patch_features import pooled
@@ -37,19 +37,21 @@ def operating_points(
     if training is not None:
         parts.append((training, fit.out_of_fold))
     places = Places(*np.concatenate([rows.places for rows, _ in parts]).T)
-    fitted = {
-        name: fit_points(
-            rules_of(protocol),
-            np.concatenate([scores[name] for _, scores in parts]),
-            np.concatenate([rows.truth[name] for rows, _ in parts]),
-            places,
-            sensitivity=gate.aimed_sensitivity,
-            specificity=gate.aimed_specificity,
-        )
-        for name in (*(target.name for target in protocol.targets), URGENT)
+    rules, targets = rules_of(protocol), (*(each.name for each in protocol.targets), URGENT)
+    truth = {
+        name: np.concatenate([rows.truth[name] for rows, _ in parts]) for name in validation.truth
+    }
+    scores = {
+        name: np.concatenate([each[name] for _, each in parts])
+        for name in targets
         if name in fit.model.heads
     }
-    return consistent_points(rules_of(protocol), fit.model.implications, fitted)
+    aims = {"sensitivity": gate.aimed_sensitivity, "specificity": gate.aimed_specificity}
+    fitted = {name: fit_points(rules, scores[name], truth[name], places, **aims) for name in scores}
+    if urgent := fitted.get(URGENT):
+        specific = urgent[Point.SPECIFIC]
+        urgent[Point.SPECIFIC] = urgency_point(rules, scores[URGENT], truth, places, specific)
+    return consistent_points(rules, fitted)
 
 
 def out_of_distribution_check(labels: Labels, *, tuned: bool) -> OutOfDistributionCheck:

@@ -9,11 +9,12 @@ from scipy import special
 
 from methods.decisions.places import Level, Places, first_rows, highest_in, truth_in
 from methods.decisions.recommendations import Point, Rules
-from methods.learners.examples import URGENT
-from methods.learners.implications import Implications
+from methods.learners.examples import REFERABLE, URGENT
 
 ENOUGH_PATIENTS = 50
 """Of each class. With fewer, what a threshold achieves is off by several points, either way."""
+URGENT_FLAGGED, OTHERS_UNFLAGGED, REFERRALS_UNFLAGGED = 0.9, 0.86, 0.5
+"""Shares of eyes, for the urgent flag. The first is its aim, and the others are its limits."""
 EVEN_ODDS = 0.5
 
 
@@ -41,8 +42,7 @@ def fit_points(
     They are fitted to eyes as the rules score them. An eye of three photographs has three chances
     to be referred, so a threshold that suits one photograph would refer too many.
     """
-    eyes = places.units(Level.EYE)
-    scores = highest_in(eyes, np.where(rules.deciding(places), probabilities, 0))
+    eyes, scores = _eye_scores(rules, probabilities, places)
     truth, patients = truth_in(eyes, truth), places.patients[first_rows(eyes)]
     positives, negatives = (len(set(patients[truth == answer])) for answer in (1, 0))
     basis = (positives, negatives, min(positives, negatives) < ENOUGH_PATIENTS)
@@ -57,37 +57,55 @@ def fit_points(
     }
 
 
-def consistent_points(
-    rules: Rules, implications: Implications, fitted: Mapping[str, Mapping[Point, OperatingPoint]]
-) -> dict[Point, dict[str, OperatingPoint]]:
-    """Adjust each target's points, so that no probability can contradict a routine result.
+def urgency_point(
+    rules: Rules,
+    probabilities: np.ndarray,
+    truth: Mapping[str, np.ndarray],
+    places: Places,
+    specific: OperatingPoint,
+) -> OperatingPoint:
+    """Lower urgency's `specific` point until it flags most urgent eyes, as far as is bearable.
 
-    A target that refers does so from even odds at the latest. A target that implies such a target
-    is never more likely than it, and gets a threshold at least as high, so it is positive only in
-    what is referred. Referring from its own threshold instead would let one rare target, whose
-    threshold is near zero, refer everyone.
+    A flag that most referrals carry moves none of them forward. The limit among referable eyes
+    keeps it useful in a clinic where nearly all the other eyes are healthy.
     """
-    referring = [(name, each.point) for each in rules.referrals for name in each.targets]
-    referring.append((URGENT, rules.urgent_point))
+    eyes, scores = _eye_scores(rules, probabilities, places)
+    urgent, referable = (truth_in(eyes, truth[name]) for name in (URGENT, REFERABLE))
+    threshold = max(
+        threshold_for_sensitivity(scores, urgent == 1, URGENT_FLAGGED),
+        threshold_for_specificity(scores, urgent == 0, OTHERS_UNFLAGGED),
+        threshold_for_specificity(scores, (urgent == 0) & (referable == 1), REFERRALS_UNFLAGGED),
+    )
+    if threshold >= specific.threshold:
+        return specific
+    return replace(specific, threshold=threshold, aim=OTHERS_UNFLAGGED)
 
-    def threshold(name: str, point: Point) -> float:
-        own = fitted[name][point].threshold
-        if any(name == target for target, _ in referring):
-            return min(own, EVEN_ODDS)
-        referred_from = [
-            threshold(target, Point(its_point or point))
-            for target, its_point in referring
-            if target in fitted and target in implications.of(name)
-        ]
-        return max(own, min(referred_from, default=0))
+
+def consistent_points(
+    rules: Rules, fitted: Mapping[str, Mapping[Point, OperatingPoint]]
+) -> dict[Point, dict[str, OperatingPoint]]:
+    """Make every target that refers do so from even odds at the latest.
+
+    Nothing is then cleared beside a reason to refer that is more likely than not, since a target
+    that implies one of these is never more likely than it.
+    """
+    referring = {URGENT, *(name for each in rules.referrals for name in each.targets)}
+
+    def limited(name: str, point: OperatingPoint) -> OperatingPoint:
+        return replace(point, threshold=min(point.threshold, EVEN_ODDS if name in referring else 1))
 
     return {
-        point: {
-            name: replace(points[point], threshold=threshold(name, point))
-            for name, points in fitted.items()
-        }
+        point: {name: limited(name, points[point]) for name, points in fitted.items()}
         for point in Point
     }
+
+
+def _eye_scores(
+    rules: Rules, probabilities: np.ndarray, places: Places
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each photograph's eye, and each eye's score."""
+    eyes = places.units(Level.EYE)
+    return eyes, highest_in(eyes, np.where(rules.deciding(places), probabilities, 0))
 
 
 def threshold_for_sensitivity(

@@ -51,7 +51,7 @@ class PatchModel(Model[PatchHead]):
         first = 0
         for task in tasks:
             for head in training.calibrate(task, scores[:, first : first + len(task.outputs)]):
-                calibration = (head.slope, head.offset, head.within)
+                calibration = (head.slope, float(head.offset), head.within)
                 heads[head.name] = PatchHead(ensemble, first + head.column, *calibration)
                 conditional[head.name] = head.out_of_fold
             first += len(task.outputs)
@@ -100,7 +100,8 @@ class PatchModel(Model[PatchHead]):
                 )
                 ensembles.append(DetectorEnsemble(*parts))
             for key in sorted(key for key in arrays if not key.endswith(_ENSEMBLE_ARRAYS)):
-                (name, within), (number, column, slope, offset) = key.split("|"), arrays[key]
+                name, within = key.split("|")
+                number, column, slope, offset = arrays[key].reshape(4).tolist()
                 heads[name] = PatchHead(ensembles[int(number)], int(column), slope, offset, within)
         except LookupError as error:
             raise ValueError(f"A head's detectors are missing: {error}") from error

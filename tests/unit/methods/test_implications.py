@@ -134,29 +134,28 @@ def points(**thresholds):
 
 
 def adjusted(protocol, fitted):
-    consistent = consistent_points(rules_of(protocol), implications_of(protocol), fitted)
+    consistent = consistent_points(rules_of(protocol), fitted)
     return {
         point: {name: each.threshold for name, each in targets.items()}
         for point, targets in consistent.items()
     }
 
 
-def test_a_rare_target_neither_refers_everyone_nor_moves_an_unrelated_threshold():
+def test_only_a_target_that_refers_has_its_threshold_limited():
     fitted = points(referable=(0.2, 0.7), vision_threatening=(0, 0.6), any_dr=(0.1, 0.8))
     assert adjusted(PROTOCOLS["icdr"], fitted) == {
-        Point.SENSITIVE: {REFERABLE: 0.2, "vision_threatening": 0.2, "any_dr": 0.1},
+        Point.SENSITIVE: {REFERABLE: 0.2, "vision_threatening": 0, "any_dr": 0.1},
         Point.SPECIFIC: {REFERABLE: 0.5, "vision_threatening": 0.6, "any_dr": 0.8},
     }
 
 
 @pytest.mark.parametrize("point", Point)
 @pytest.mark.parametrize("protocol", PROTOCOLS.values(), ids=PROTOCOLS)
-def test_nothing_is_cleared_beside_a_likely_or_positive_reason_to_refer(protocol, point):
+def test_nothing_is_cleared_beside_a_likely_reason_to_refer(protocol, point):
     rng = np.random.default_rng(2)
     rules, implications = rules_of(protocol), implications_of(protocol)
     names = [*(each.name for each in protocol.targets), URGENT]
-    referring = {name: each.point or point for each in rules.referrals for name in each.targets}
-    referring[URGENT] = rules.urgent_point
+    referring = {URGENT, *(name for each in rules.referrals for name in each.targets)}
     places = Places.of(Place(str(n), "", "left", "") for n in range(200))
     for _ in range(10):
         limits = adjusted(protocol, points(**{name: np.sort(rng.random(2)) for name in names}))
@@ -164,6 +163,5 @@ def test_nothing_is_cleared_beside_a_likely_or_positive_reason_to_refer(protocol
         decided = recommend(rules, limits, said, np.full(200, ""), places, point)[Level.IMAGE]
         assert decided.cleared.any()
         for name in names:
-            if referring.keys() & {name, *implications.of(name)}:
-                limit = min(0.5, limits[referring.get(name, point)][name])
-                assert (said[name][decided.cleared] < limit).all(), name
+            if referring & {name, *implications.of(name)}:
+                assert (said[name][decided.cleared] < 0.5).all(), name

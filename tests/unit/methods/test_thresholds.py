@@ -3,8 +3,9 @@ import pytest
 from scipy.special import expit, logit, ndtr
 
 from methods.decisions.places import Places
-from methods.decisions.recommendations import Rules
-from methods.decisions.thresholds import fit_points, threshold_for_sensitivity
+from methods.decisions.recommendations import Point, Rules
+from methods.decisions.thresholds import fit_points, threshold_for_sensitivity, urgency_point
+from methods.learners.examples import REFERABLE, URGENT
 
 
 @pytest.mark.parametrize("positives", [3, 10, 19, 31, 200])
@@ -60,3 +61,29 @@ def test_classes_that_lie_well_apart_get_one_threshold_between_them():
     probabilities, truth, places = eyes_of_three(np.random.default_rng(0), 200, gap=12)
     (threshold,) = {each.threshold for each in points_of(probabilities, truth, places).values()}
     assert ((probabilities >= threshold) == truth).all()
+
+
+def flagged_as_urgent(healthy, gap):
+    """Of urgent eyes, other referable ones and all the others, on new eyes like those fitted to."""
+    rng = np.random.default_rng(0)
+    grade = np.repeat([2, 1, 0], [200, 800, healthy])
+    truth = {URGENT: 1.0 * (grade == 2), REFERABLE: 1.0 * (grade > 0)}
+    places = Places.of((row, "", "left", "") for row in range(len(grade)))
+    known, new = expit(np.array([-12, -6, gap - 6])[grade] + rng.normal(size=(2, len(grade))))
+    fitted = fit_points(Rules(), known, truth[URGENT], places, sensitivity=0.95, specificity=0.95)
+    flags = new >= urgency_point(Rules(), known, truth, places, fitted[Point.SPECIFIC]).threshold
+    return flags[grade == 2].mean(), flags[grade == 1].mean(), flags[grade < 2].mean()
+
+
+def test_the_urgent_flag_catches_nine_in_ten_and_flags_no_more_than_that_takes():
+    urgent, _, others = flagged_as_urgent(healthy=800, gap=2.2)
+    assert urgent == pytest.approx(0.9, abs=0.05)
+    assert others < 0.11
+
+
+def test_a_weak_urgent_flag_still_spares_most_other_eyes():
+    assert flagged_as_urgent(healthy=0, gap=1)[2] == pytest.approx(0.14, abs=0.04)
+
+
+def test_among_mostly_healthy_eyes_a_weak_urgent_flag_spares_half_of_the_referrals():
+    assert flagged_as_urgent(healthy=6000, gap=0.5)[1] == pytest.approx(0.5, abs=0.06)
