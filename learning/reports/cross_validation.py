@@ -1,12 +1,13 @@
 """For a small study, every patient is a test patient once.
 
 This judges the way that the version was made, and not the version: each fold trains a model of its
-own, which is then thrown away. That model is of the version's kind. Its calibration, thresholds and
-guard come from inner loops that leave out patients of its training part.
+own, which is then thrown away. That model is of the version's kind, and builds on the same starter.
+Its calibration, thresholds and guard come from inner loops that leave out patients of its
+training part.
 """
 
 from dataclasses import replace
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from learning.embeddings.store import Ensemble
 from learning.models import Gate, ModelVersion
 from learning.reports.samples import Sample
 from learning.reports.sets import JudgedSet
+from learning.starters.serving import starter_of
 from learning.training.dataset import Labels, load_labels
 from learning.training.outputs import outputs_of
 from learning.training.thresholds import operating_points, out_of_distribution_check
@@ -23,6 +25,7 @@ from methods.decisions.places import Places
 from methods.decisions.screener import Opinions, Screener
 from methods.learners.borrowing import fit_best
 from methods.learners.examples import REFERABLE
+from methods.learners.interface import Model
 from methods.learners.registry import learner_named
 from methods.selection.replay import Fold, folds
 from methods.stats.estimates import FEW_PATIENTS
@@ -59,10 +62,14 @@ def cross_validate(version: ModelVersion, study: JudgedSet) -> Sample:
         raise Unsuited(f"it needs {FEW_PATIENTS} referable patients and as many others")
     labels = labels.where(labels.ids.argsort())
     labels = replace(labels, splits=np.full(len(labels), Split.TRAIN.value))
-    return study.sample(*(_predict(version, labels, fold) for fold in folds(labels, version.seed)))
+    starter = starter_of(version)
+    parts = (_predict(version, starter, labels, fold) for fold in folds(labels, version.seed))
+    return study.sample(*parts)
 
 
-def _predict(version: ModelVersion, stored: Labels, fold: Fold) -> Predictions:
+def _predict(
+    version: ModelVersion, starter: Model[Any] | None, stored: Labels, fold: Fold
+) -> Predictions:
     """A fold's vectors are scaled for the heads. The guard, as in a round, takes them as stored."""
     training, test = cast(Labels, fold.pool), cast(Labels, fold.test)
     held_out = np.isin(stored.ids, test.ids)
@@ -71,7 +78,8 @@ def _predict(version: ModelVersion, stored: Labels, fold: Fold) -> Predictions:
         aimed_sensitivity=version.settings.aimed_sensitivity,
         aimed_specificity=version.settings.aimed_specificity,
     )
-    fit = fit_best(learner_named(version.kind), outputs_of(protocol), training, nothing).fit
+    learner = learner_named(version.kind)
+    fit = fit_best(learner, outputs_of(protocol), training, nothing, starter=starter).fit
     points = operating_points(protocol, aims, fit, training, nothing)
     screener = Screener(
         fit.model,
