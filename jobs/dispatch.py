@@ -11,7 +11,7 @@ from django.db import transaction
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
-from jobs.models import UNFINISHED, Job, Status, Worker
+from jobs.models import UNFINISHED, Job, Queue, Status, Worker
 from jobs.registry import find_task
 
 logger = logging.getLogger(__name__)
@@ -21,11 +21,20 @@ MAX_DEATHS = 3
 DIED = f"Its worker died {MAX_DEATHS} times. It may have run out of memory."
 
 
-def enqueue(task: str, *, after: Job | None = None, lock: str = "", **arguments: Any) -> Job:
-    """Store a job, and tell a worker once the caller's transaction has committed."""
-    job = Job.objects.create(
-        task=task, queue=find_task(task).queue, after=after, lock=lock, arguments=arguments
-    )
+def enqueue(
+    task: str,
+    *,
+    after: Job | None = None,
+    lock: str = "",
+    queue: Queue | None = None,
+    **arguments: Any,
+) -> Job:
+    """Store a job, and tell a worker once the caller's transaction has committed.
+
+    It goes to the task's own queue unless another is given.
+    """
+    queue = queue or find_task(task).queue
+    job = Job.objects.create(task=task, queue=queue, after=after, lock=lock, arguments=arguments)
     transaction.on_commit(send_ready, robust=True)
     return job
 

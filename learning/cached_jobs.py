@@ -19,10 +19,10 @@ def current_store(camera: Camera) -> Store:
     A round that failed or is still embedding has few vectors or none, so it comes after the others.
     """
     rounds = sorted(camera.rounds.only("camera", "recipes", "notes"), key=_is_unembedded)
-    recipes = (round.recipes[0] for round in rounds)
+    recipes = (round.pool_recipes[0] for round in rounds)
     keys = set(Shard.objects.filter(camera=camera).values_list("recipe_key", flat=True).distinct())
     embedded = next((recipe for recipe in recipes if recipe.key in keys), None)
-    return Store(camera, embedded or plan_of(camera.project).recipes[0])
+    return Store(camera, embedded or plan_of(camera.project).pool_recipes[0])
 
 
 def sharing(store: Store) -> QuerySet[Camera]:

@@ -49,7 +49,10 @@ class TuningSerializer(serializers.ModelSerializer[Tuning]):
 class RoundSerializer(serializers.ModelSerializer[Round]):
     camera = serializers.CharField(source="camera.slug")
     status = serializers.ChoiceField(Status.choices)
-    step = serializers.CharField(help_text="tune, embed, train or select")
+    step = serializers.CharField(
+        help_text="tune, embed, first_shortlist, select, features, train or shortlist"
+    )
+    picking = serializers.BooleanField(help_text="Whether it has yet to queue its batch.")
     done = serializers.IntegerField(source="job.done")
     total = serializers.IntegerField(source="job.total")
     error = serializers.CharField(source="job.error")
@@ -60,7 +63,7 @@ class RoundSerializer(serializers.ModelSerializer[Round]):
         model = Round
         fields = [
             *("id", "camera", "number", "strategy", "created_at"),
-            *("status", "step", "done", "total", "error", "notes", "tunings", "version"),
+            *("status", "step", "picking", "done", "total", "error", "notes", "tunings", "version"),
         ]
 
 
@@ -85,7 +88,7 @@ class RoundsView(View):
 
     @extend_schema(request=StartSerializer, responses={202: RoundSerializer})
     def post(self, request: Request, slug: str) -> Response:
-        """Start a round. 409 while the camera's last one is under way."""
+        """Start a round. 409 until the camera's last one has queued its batch."""
         project = access_managed_project(self.user, slug)
         options = validated(StartSerializer, request)
         camera = find_camera(project, options["camera"])
@@ -104,7 +107,7 @@ class RoundView(View):
 class CancelRoundView(View):
     @extend_schema(request=None, responses={204: None})
     def post(self, request: Request, slug: str, id: int) -> Response:
-        """Stop a round. What it has embedded is kept."""
+        """Stop a round. What it has embedded is kept, and so is a batch that it has queued."""
         cancel_round(actor=self.user, round=access_round(self.user, slug, id))
         return Response(status=status.HTTP_204_NO_CONTENT)
 

@@ -1,6 +1,7 @@
-"""A round's step: embed what is new, in chunks that all long workers share."""
+"""Embedding photographs, in chunks that all long workers share."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from functools import partial
@@ -21,12 +22,17 @@ from jobs.models import Queue, Worker
 from jobs.runner import Attempt
 from learning.embeddings.store import Ensemble, Store
 from learning.models import Embedding, Round, Shard
-from learning.training.dataset import borrowed_labels
+from learning.rounds.lifecycle import overtaken_by
+from learning.training.dataset import borrowed_labels, sample_for_patches
 from learning.versions.promotion import promoted
 
 POOL_PER_ROUND = 2000
 """A round adds at most this much of the pool, at random, so that a huge one holds nothing up."""
 SHARD_ROWS = 250
+SHARD_BYTES = 25_000_000
+"""Patch features reach this long before `SHARD_ROWS`."""
+PATCH_CHUNK_ROWS = 100
+"""Other long jobs wait for a chunk, and patch features take up to a second a photograph."""
 WORTH_SHARING = 20
 """One worker embeds this many sooner than a second loads the network."""
 CHUNKS_PER_WAVE = 2
@@ -42,18 +48,21 @@ def embed_for_round(attempt: Attempt, round: Round) -> None:
     """
     if "embed" in round.notes:
         return
+    if not attempt.parts and (later := overtaken_by(round)):
+        with attempt.writing():
+            round.say("embed", f"Embedding was left to round {later.number}.")
+        return
     examine_modalities(attempt, project_id=round.camera.project_id)
-    ensemble = Ensemble(round.camera, round.recipes)
+    ensemble = Ensemble(round.camera, round.pool_recipes)
     new = round.camera.photographs.filter(~ensemble.embedded).order_by("draw")
     pool = new.training().in_pool()
     if not (chunks := attempt.parts):
-        work = _lacking(ensemble, _wanted(round, new, pool))
+        work = lacking_embeddings(ensemble, _wanted(round, new, pool))
         for lender, photographs in borrowed_labels(ensemble):
-            work += _lacking(lender, list(photographs.values_list("pk", flat=True)))
+            work += lacking_embeddings(lender, list(photographs.values_list("pk", flat=True)))
         chunks = _chunks(work)
         if len(chunks) > len(work):
-            total = sum(len(ids) for _, ids in work)
-            attempt.split("learning.embed_chunk", chunks, total=total)
+            share_out(attempt, work)
             return
         for chunk in chunks:
             embed_chunk(attempt, **chunk)
@@ -63,20 +72,48 @@ def embed_for_round(attempt: Attempt, round: Round) -> None:
     note = f"Embedded {len(asked) - len(unreadable):,} new photographs."
     if left := pool.exclude(pk__in=unreadable).count():
         note += f" Another {left:,} of the pool are left for later rounds."
-    if unreadable:
-        named = ", ".join(map(str, unreadable[:10]))
-        note += f" {len(unreadable):,} stored files could not be read (photograph {named})."
     with attempt.writing():
-        round.say("embed", note)
+        round.say("embed", note + unreadable_note(unreadable))
+
+
+def unreadable_note(ids: Iterable[int]) -> str:
+    """A sentence to add to a round's note, with its leading space, or nothing."""
+    if not (ids := sorted(ids)):
+        return ""
+    named = ", ".join(map(str, ids[:10]))
+    return f" {len(ids):,} stored files could not be read (photograph {named})."
+
+
+def share_out(attempt: Attempt, work: Work, *, in_waves: bool = False) -> None:
+    """End this attempt, and leave the work to the long workers. The task then runs again.
+
+    A wave is only one chunk for each worker, and the task must share out the rest afterwards.
+    """
+    total = sum(len(chunk["ids"]) for chunk in attempt.parts) + sum(len(ids) for _, ids in work)
+    chunks = _chunks(work)
+    attempt.split("learning.embed_chunk", chunks[: _workers()] if in_waves else chunks, total=total)
+
+
+def ids_in(chunks: Iterable[Mapping[str, Any]]) -> set[int]:
+    """The photographs in a job's parts. A part that rebuilds a shard names none."""
+    return {pk for chunk in chunks for pk in chunk.get("ids", ())}
+
+
+def delete_empty_shards(attempt: Attempt, shards: QuerySet[Shard]) -> None:
+    for emptied in shards.filter(embeddings=None):
+        with attempt.writing():
+            emptied.delete()
+        emptied.file.delete(save=False)
 
 
 def embed_pool(attempt: Attempt, camera: Camera, recipes: Sequence[Recipe]) -> None:
     """Embed the whole pool in random order, in waves, so that other long jobs get a turn."""
     ensemble, earlier = Ensemble(camera, recipes), attempt.parts
-    tried = {pk for chunk in earlier for pk in chunk["ids"]}
+    tried = ids_in(earlier)
     pool = camera.photographs.training().in_pool().filter(~ensemble.embedded).order_by("draw")
     left = [pk for pk in pool.values_list("pk", flat=True).iterator() if pk not in tried]
-    if chunks := _chunks(_lacking(ensemble, left[: CHUNKS_PER_WAVE * _workers() * SHARD_ROWS])):
+    wave = left[: CHUNKS_PER_WAVE * _workers() * SHARD_ROWS]
+    if chunks := _chunks(lacking_embeddings(ensemble, wave)):
         total = sum(len(chunk["ids"]) for chunk in earlier) + len(left) * len(recipes)
         attempt.split("learning.embed_chunk", chunks, total=total)
 
@@ -88,16 +125,17 @@ def embed_again(attempt: Attempt, camera: Camera) -> None:
     """
     if attempt.parts:
         return
-    for emptied in camera.shards.filter(embeddings=None):
-        with attempt.writing():
-            emptied.delete()
-        emptied.file.delete(save=False)
-    labelled = list(camera.photographs.labelled().values_list("pk", flat=True))
-    work: dict[Store, list[int]] = {}
-    for source in filter(None, [camera.rounds.first(), camera.versions.first(), promoted(camera)]):
-        work |= dict(_lacking(Ensemble(camera, source.recipes), labelled))
-    if chunks := _chunks(list(work.items())):
-        attempt.split("learning.embed_chunk", chunks, total=sum(map(len, work.values())))
+    delete_empty_shards(attempt, camera.shards.all())
+    sources = filter(None, [camera.rounds.first(), camera.versions.first(), promoted(camera)])
+    work: Work = []
+    for recipe in dict.fromkeys(recipe for source in sources for recipe in source.recipes):
+        labelled = camera.photographs.labelled()
+        if recipe.keeps_patches:
+            labelled = sample_for_patches(camera).photographs
+        ids = list(labelled.values_list("pk", flat=True))
+        work += lacking_embeddings(Ensemble(camera, [recipe]), ids)
+    if work:
+        share_out(attempt, work)
 
 
 def embed_chunk(
@@ -120,7 +158,7 @@ def _wanted(round: Round, new: PhotographQuerySet, pool: PhotographQuerySet) -> 
     ]
 
 
-def _lacking(ensemble: Ensemble, ids: list[int]) -> Work:
+def lacking_embeddings(ensemble: Ensemble, ids: list[int]) -> Work:
     """For each member that lacks some of these photographs' vectors, which ones."""
     work = []
     for store in ensemble.stores if ids else ():
@@ -131,10 +169,11 @@ def _lacking(ensemble: Ensemble, ids: list[int]) -> Work:
 
 
 def _chunks(work: Work) -> list[dict[str, Any]]:
-    """Arguments for `embed_chunk`: each at most a shard, and as many for every worker."""
+    """Arguments for `embed_chunk`: of bounded size, and as many for every worker."""
     workers, chunks = _workers(), []
     for store, ids in work:
-        count = workers * math.ceil(len(ids) / (workers * SHARD_ROWS))
+        rows = PATCH_CHUNK_ROWS if store.recipe.keeps_patches else SHARD_ROWS
+        count = workers * math.ceil(len(ids) / (workers * rows))
         count = min(count, math.ceil(len(ids) / WORTH_SHARING))
         place = {"camera_id": store.camera.pk, "recipe": asdict(store.recipe)}
         chunks += [place | {"ids": each.tolist()} for each in np.array_split(ids, count)]
@@ -158,21 +197,41 @@ def embed_files(attempt: Attempt, store: Store, photographs: QuerySet[Photograph
     results = embedder.embed(
         (partial(open_original, each) for each in files), (each.mask_outline for each in files)
     )
-    shard: dict[Photograph, np.ndarray] = {}
+    shards: defaultdict[str, dict[Photograph, np.ndarray]] = defaultdict(dict)
     for done, (photograph, result) in enumerate(zip(files, results, strict=True), 1):
-        if not isinstance(result, UnreadablePicture):
-            shard[photograph] = result
-        if len(shard) == SHARD_ROWS or (shard and done == len(files)):
-            store.add(attempt, [each.pk for each in shard], np.stack(list(shard.values())))
-            _discard_if_mask_changed(store, shard)
-            shard.clear()
-        if done % PROGRESS_EVERY == 0 or done == len(files):
+        if isinstance(result, UnreadablePicture):
+            pass
+        elif store.recipe.keeps_patches and photograph.consensus_id is None:
+            # It may soon leave the shortlist. A file of its own can then simply be deleted.
+            _save(attempt, store, {photograph: result})
+        else:
+            # Whoever reads one split's patch features is spared the others' megabytes.
+            split = photograph.patient.split if store.recipe.keeps_patches else ""
+            shards[split][photograph] = result
+            if len(shards[split]) >= min(SHARD_ROWS, SHARD_BYTES // result.nbytes):
+                _save(attempt, store, shards.pop(split))
+        if done % PROGRESS_EVERY == 0:
             attempt.progress(done, len(files))
+    for shard in shards.values():
+        _save(attempt, store, shard)
+    attempt.progress(len(files), len(files))
+
+
+def _save(attempt: Attempt, store: Store, shard: Mapping[Photograph, np.ndarray]) -> None:
+    store.add(attempt, [each.pk for each in shard], np.stack(list(shard.values())))
+    _discard_if_mask_changed(store, shard)
 
 
 def _with_masks(photographs: QuerySet[Photograph]) -> QuerySet[Photograph]:
-    columns = ("original", "sha256", "field_mask", "camera__field_mask")
-    return photographs.select_related("camera").only(*columns)
+    columns = (
+        "original",
+        "sha256",
+        "consensus",
+        "field_mask",
+        "camera__field_mask",
+        "patient__split",
+    )
+    return photographs.select_related("camera", "patient").only(*columns)
 
 
 def _discard_if_mask_changed(store: Store, embedded: Iterable[Photograph]) -> None:

@@ -7,7 +7,10 @@ from learning.models.versions import ModelVersion
 
 
 class Round(Plan):
-    """A chain of jobs for one camera: fine-tune if the plan says so, embed, train and select."""
+    """A chain of jobs for one camera, which queues a batch and trains a model.
+
+    `learning.rounds.lifecycle` decides its steps and their order.
+    """
 
     camera = models.ForeignKey(Camera, models.CASCADE, related_name="rounds")
     number = models.PositiveIntegerField()
@@ -30,9 +33,20 @@ class Round(Plan):
         return f"Round {self.number} of {self.camera}"
 
     @property
+    def keeps_patches(self) -> bool:
+        """Whether it trains on patch features, and so queues its batch before it trains."""
+        return any(recipe.keeps_patches for recipe in self.recipes)
+
+    @property
+    def steps(self) -> dict[str, Job]:
+        """Its jobs in their order, by the name of their step."""
+        jobs = sorted(self.jobs.all(), key=lambda job: job.pk)
+        return {job.task.removeprefix("learning."): job for job in jobs}
+
+    @property
     def job(self) -> Job:
         """The job that is under way, or that the round ended with."""
-        jobs = sorted(self.jobs.all(), key=lambda job: job.pk)
+        jobs = list(self.steps.values())
         return next((job for job in jobs if job.status != Status.DONE), jobs[-1])
 
     @property
@@ -48,6 +62,16 @@ class Round(Plan):
     @property
     def finished(self) -> bool:
         return self.job.status not in UNFINISHED
+
+    @property
+    def picking(self) -> bool:
+        """Whether it has yet to queue its batch. Until then, the camera can start no other."""
+        return any(step == "select" and not job.finished for step, job in self.steps.items())
+
+    @property
+    def summary(self) -> str:
+        """What its steps have said so far, in their order."""
+        return " ".join(filter(None, map(self.notes.get, self.steps)))
 
     def say(self, step: str, note: str) -> None:
         self.notes[step] = note
@@ -66,6 +90,9 @@ class Pick(models.Model):
     )
     score = models.FloatField(null=True, help_text="In the strategy's own unit.")
     version = models.ForeignKey(ModelVersion, models.PROTECT, null=True, related_name="picks")
+    scored_by = models.CharField(
+        max_length=200, blank=True, help_text="The model behind it, where that is not a version."
+    )
 
     class Meta:
         ordering = ["pk"]

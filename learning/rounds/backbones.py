@@ -1,11 +1,13 @@
 """Backbones beyond the presets, each written on one line.
 
-A line is `NAME_OR_FOLDER [file=PATH mean=N[,N,N] std=N[,N,N]] [size=N] [stage=N[,N...]]`.
+A line is `NAME_OR_FOLDER [file=PATH mean=N[,N,N] std=N[,N,N]] [size=N] [stage=N[,N...]]
+[patches]`. With `patches`, the backbone gives patch features in place of a pooled vector.
 """
 
 import json
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
@@ -22,6 +24,7 @@ STAGE = "-2"
 _HARMLESS = {"dynamic_img_size", "global_pool", "img_size", "in_chans", "num_classes"}
 _FILE_LINE = "NAME file=PATH mean=N,N,N std=N,N,N"
 _SETTING = re.compile(r"\s+(file|mean|std|size|stage)=")
+_PATCHES = re.compile(r"\s+patches$")
 _SIZE = re.compile(r"\d{1,9}")
 _STAGES = re.compile(r"-?\d{1,3}(,-?\d{1,3})*")
 _TIMM_NAME = re.compile(r"\w+(\.[\w-]+)?", re.ASCII)
@@ -39,10 +42,13 @@ def describe(recipe: Recipe) -> str:
     file = WeightsFile.parse(recipe.folder)
     source = f"{recipe.backbone} {file}" if file else recipe.folder or recipe.backbone
     stages = ",".join(map(str, [*recipe.earlier, recipe.stage]))
-    return f"{source} size={recipe.size} stage={stages}"
+    line = f"{source} size={recipe.size} stage={stages}"
+    return f"{line} patches" if recipe.keeps_patches else line
 
 
 def _recipe(line: str) -> Recipe:
+    if patches := _PATCHES.search(line):
+        return replace(_recipe(line[: patches.start()]), poolings=())
     name, *parts = _SETTING.split(line)
     settings = dict(zip(parts[::2], parts[1::2], strict=True))
     if len(settings) < len(parts) / 2:
@@ -56,7 +62,7 @@ def _recipe(line: str) -> Recipe:
     ):
         raise Refusal(
             f"“{line}” is not a timm name or a folder's full path, followed if you wish by "
-            "size=N and stage=N."
+            "size=N, stage=N and the word patches."
         )
     if int(size) not in SIZES:
         raise Refusal(

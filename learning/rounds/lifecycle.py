@@ -21,9 +21,11 @@ from annotation.models import Camera, Photograph, Project, Supply, User
 from annotation.typed_json import as_json
 from inference.finetuning.settings import Settings
 from jobs.dispatch import enqueue, stop
-from jobs.models import UNFINISHED, Status
+from jobs.models import UNFINISHED, Job, Queue, Status
+from learning.embeddings.store import Ensemble
 from learning.models import Plan, ProjectPlan, Round
-from methods.learners.registry import LEARNERS
+from methods.learners.patch_model import PatchModel
+from methods.learners.registry import DEFAULT_LEARNER, LEARNERS, learner_named
 from methods.selection.strategies.registry import STRATEGIES
 
 
@@ -33,7 +35,14 @@ def plan_of(project: Project) -> ProjectPlan:
 
 @transaction.atomic
 def change_plan(*, actor: User | None, project: Project, **settings: Any) -> ProjectPlan:
+    """Unless it is given, the learner follows the recipes to patch features and back."""
     plan = plan_of(project)
+    if "recipes" in settings and "learner" not in settings:
+        wanted = ProjectPlan(recipes=settings["recipes"])
+        if wanted.pool_recipes != wanted.recipes:
+            settings["learner"] = PatchModel.kind
+        elif plan.learner == PatchModel.kind:
+            settings["learner"] = DEFAULT_LEARNER
     was = {key: getattr(plan, key) for key in settings}
     for key, value in settings.items():
         setattr(plan, key, value)
@@ -47,14 +56,27 @@ def change_plan(*, actor: User | None, project: Project, **settings: Any) -> Pro
 
 
 def round_under_way(camera: Camera) -> Round | None:
+    """The newest unfinished round. An earlier one may still be training too."""
     return camera.rounds.filter(jobs__status__in=UNFINISHED).first()
+
+
+def round_picking(camera: Camera) -> Round | None:
+    """The round that has yet to queue its batch. There is at most one."""
+    return camera.rounds.filter(jobs__task="learning.select", jobs__status__in=UNFINISHED).first()
+
+
+def overtaken_by(round: Round) -> Round | None:
+    """A later round that will train on newer labels, or has done so."""
+    later = round.camera.rounds.filter(number__gt=round.number).order_by("number")
+    alive = [*UNFINISHED, Status.DONE]
+    return later.filter(jobs__task="learning.train", jobs__status__in=alive).first()
 
 
 def start_round(
     *, actor: User | None, camera: Camera, strategy: str | None = None, automatic: bool = False
 ) -> Round:
     with locked(camera.project_id) as project:
-        if running := round_under_way(camera):
+        if running := round_picking(camera):
             raise Conflict(f"{running} is still under way.")
         plan = model_to_dict(plan_of(project), exclude=["id", "project"])
         plan["strategy"] = strategy or plan["strategy"]
@@ -64,16 +86,45 @@ def start_round(
         _validate(round)
         round.save()
         end_managers_amending(project)
-        tune = enqueue("learning.tune", round_id=round.pk) if round.fine_tune else None
-        embed = enqueue("learning.embed", after=tune, round_id=round.pk)
-        train = enqueue("learning.train", after=embed, round_id=round.pk)
-        select = enqueue(
-            "learning.select", after=train, lock=f"round:{camera.pk}", round_id=round.pk
-        )
-        round.jobs.add(*filter(None, [tune, embed, train, select]))
+        _enqueue_steps(round)
         action = "round.started_itself" if automatic else "round.started"
         audit.record(actor, action, project, camera=camera.slug, number=round.number)
     return round
+
+
+def _enqueue_steps(round: Round) -> None:
+    jobs: list[Job] = []
+    for step in _steps(round):
+        job = enqueue(
+            f"learning.{step}",
+            after=jobs[-1] if jobs else None,
+            lock=f"round:{round.camera_id}" if step == "select" else "",
+            queue=Queue.LONG if step == "train" and round.keeps_patches else None,
+            round_id=round.pk,
+        )
+        jobs.append(job)
+    round.jobs.add(*jobs)
+
+
+def _steps(round: Round) -> list[str]:
+    """Ridge trains in moments, and picks the batch. A patch model trains after the batch."""
+    if not round.keeps_patches:
+        return [*(["tune"] if round.fine_tune else []), "embed", "train", "select"]
+    after_the_batch = ["features", "train", "shortlist"]
+    if not round.camera.rounds.filter(notes__has_key="select").exists():
+        return ["embed", "first_shortlist", "select", *after_the_batch]
+    if Job.objects.filter(queue=Queue.LONG, status__in=UNFINISHED).exists() and _can_pick(round):
+        # Embedding first would put the batch behind whatever the long worker is busy with.
+        return ["select", *after_the_batch, "embed"]
+    return ["embed", "select", *after_the_batch]
+
+
+def _can_pick(round: Round) -> bool:
+    """Whether a batch's worth of the pool is embedded already, or all of a smaller pool."""
+    pool = round.camera.photographs.training().in_pool()
+    embedded = Ensemble(round.camera, round.pool_recipes).embedded
+    enough = pool.filter(embedded)[: round.batch_size].count() == round.batch_size
+    return enough or not pool.filter(~embedded).exists()
 
 
 @transaction.atomic
@@ -101,6 +152,28 @@ def _validate(plan: Plan) -> None:
     except pydantic.ValidationError as error:
         faults = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}." for each in error.errors())
         raise Refusal(f"The fine-tuning settings are wrong. {' '.join(faults)}") from None
+    _validate_patches(plan)
+
+
+def _validate_patches(plan: Plan) -> None:
+    patch_recipes = len(plan.recipes) - len(plan.pool_recipes)
+    if learner_named(plan.learner).reads_patches != bool(patch_recipes):
+        raise Refusal(
+            f"The learner “{plan.learner}” cannot read patch features. Choose a preset or "
+            f"backbones without them, or the learner “{PatchModel.kind}”."
+            if patch_recipes
+            else f"The learner “{plan.learner}” needs patch features. Choose the preset “lesions”, "
+            "or end one backbone's line with the word patches."
+        )
+    if patch_recipes > 1:
+        raise Refusal("Only one backbone can give patch features.")
+    if patch_recipes and not plan.pool_recipes:
+        raise Refusal("Patch features need a pooled backbone beside them, to embed the pool.")
+    if patch_recipes and plan.fine_tune:
+        raise Refusal(
+            "A model that reads patch features cannot be fine-tuned. Turn fine-tuning off, or "
+            "choose the preset “paper”."
+        )
 
 
 logger = logging.getLogger(__name__)
@@ -136,7 +209,7 @@ def new_labels(camera: Camera, last: Round | None, *, at_most: int) -> int:
 
 def _is_due(camera: Camera, pace: int) -> bool:
     last = camera.rounds.prefetch_related("jobs").first()
-    if last and not last.finished:
+    if last and last.picking:
         return False
     count = new_labels(camera, last, at_most=pace)
     if last and count and count < pace and camera.project.supply == Supply.BATCH:

@@ -12,18 +12,24 @@ from learning.models import Plan
 class Preset:
     description: str
     recipes: tuple[Recipe, ...]
+    learner: str = "ridge"
     fine_tune: dict[str, Any] = field(default_factory=dict)
 
     @property
     def settings(self) -> dict[str, Any]:
         """The fields of a plan that it decides."""
-        return {"recipes": list(self.recipes), "fine_tune": self.fine_tune}
+        return {"recipes": list(self.recipes), "learner": self.learner, "fine_tune": self.fine_tune}
 
 
 DINOV2 = Recipe("vit_small_patch14_dinov2.lvd142m", size=448, stage=11, earlier=tuple(range(5, 11)))
 PATCHES = Recipe(DINOV2.backbone, size=448, stage=8, poolings=())
 
 PRESETS = {
+    "lesions": Preset(
+        "Lesions: a model that scores each patch of a frozen DINOv2. A ResNet-50 ranks the pool",
+        (Recipe(), PATCHES),
+        learner="patches",
+    ),
     "quick": Preset("Quick: a frozen ResNet-50", (Recipe(),)),
     "accurate": Preset(
         "Accurate: ResNet-50 and DINOv2 together, frozen. It is several times as slow to embed",
@@ -32,7 +38,7 @@ PRESETS = {
     "paper": Preset(
         "The paper's: a ResNet-50 that is fine-tuned in every round",
         (Recipe(),),
-        PAPER.model_dump(),
+        fine_tune=PAPER.model_dump(),
     ),
 }
 DEFAULT_PRESET = "quick"

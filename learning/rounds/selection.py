@@ -1,23 +1,25 @@
-"""A round's last step: queue the next batch."""
+"""The step of a round that queues the next batch."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 
 import numpy as np
 from django.db.models import Exists, OuterRef, Q
 
 from annotation.grading.consensus import locked
-from annotation.grading.requests import next_visits, request_readings, withdraw_untouched
+from annotation.grading.requests import (
+    mark_drawn,
+    next_visits,
+    request_readings,
+    withdraw_untouched,
+)
 from annotation.models import Photograph, Project, Purpose, ReadingRequest, Supply
-from annotation.models.photographs import PhotographQuerySet
 from annotation.protocols.schema import REFERABLE
 from jobs.runner import Attempt
 from learning.embeddings.store import Ensemble
 from learning.models import Pick, Round
+from learning.rounds.candidates import patch_scorer, score_pool
 from learning.training.dataset import referable_held_out_patients
-from learning.versions.predictions import load_model
-from methods.learners.examples import UNGRADABLE
-from methods.learners.interface import Model
-from methods.selection.batch import Candidates, choose
+from methods.selection.batch import choose
 from methods.selection.strategies.registry import RANDOM
 
 RESERVE_BATCHES = 2
@@ -32,6 +34,8 @@ def select_for_round(attempt: Attempt, round: Round) -> None:
             round.say("select", "No batch was picked: every photograph is graded in this project.")
         return
 
+    if round.keeps_patches:
+        mark_drawn(camera)  # Before any visit is withdrawn. Training has not yet done it.
     held_out_quota = _held_out_quota(round)
     count = round.batch_size - held_out_quota
     ranked = rank_pool(round, (count, RESERVE_BATCHES * count))
@@ -95,7 +99,11 @@ def _way(pick: Pick, round: Round) -> str:
     if pick.target not in ("", REFERABLE):
         return "picked for other targets and rare grades"
     if pick.strategy != round.strategy:
-        return "picked by coverage of the embedding space (there is no model yet)"
+        reason = "no model had scored them" if round.keeps_patches else "there is no model yet"
+        return f"picked by coverage of the embedding space ({reason})"
+    if round.keeps_patches and pick.target:
+        model = f"model {pick.version.number}" if pick.version else pick.scored_by
+        return f"picked by {pick.strategy} with {model}"
     return f"picked by {pick.strategy}"
 
 
@@ -113,46 +121,29 @@ def free_to_pick() -> Q:
 
 def rank_pool(round: Round, counts: tuple[int, int]) -> list[Pick]:
     """Give the batch's picks and then the reserve's, unsaved and as yet without a purpose."""
-    camera, version = round.camera, round.version
-    ensemble = Ensemble(camera, round.recipes)
-    training = camera.photographs.training()
-    free = free_to_pick()
-    positives = version.evaluation.positives if version else {}
-    model = load_model(version).only([*positives, UNGRADABLE]) if version else None
-    ids, probabilities = _score(ensemble, training.filter(free), model)
-    if not len(ids) or not (scale := ensemble.scale()):
+    camera = round.camera
+    training, free = camera.photographs.training(), free_to_pick()
+    if not (pool := score_pool(round, training.filter(free))):
         return []
+    if round.keeps_patches and (scorer := patch_scorer(round)):
+        features = Ensemble(camera, round.model_recipes)
+        pool = pool.rescored_by(scorer, features, training.filter(free))
 
-    def fetch(rows: np.ndarray) -> np.ndarray:
-        found, vectors = ensemble.load(ids[rows].tolist())
-        order = found.argsort()
-        return scale(vectors[order[found.searchsorted(ids[rows], sorter=order)]])
-
-    _, known = ensemble.load(training.exclude(free).exclude(state=Photograph.State.SET_ASIDE))
+    taken = training.exclude(free).exclude(state=Photograph.State.SET_ASIDE)
+    known = pool.scale(Ensemble(camera, round.pool_recipes).load(taken)[1])
     rng = np.random.default_rng(camera.project.lot("round", camera.slug, round.number))
-    candidates = Candidates(len(ids), probabilities, fetch)
-    return [
-        Pick(
-            round=round,
-            photograph_id=int(ids[choice.row]),
-            strategy=choice.strategy,
-            target=choice.target,
-            score=choice.score,
-            version=version if choice.target else None,
+    picks = []
+    for choice in choose(round.strategy, pool.candidates, known, pool.positives, counts, rng):
+        scorer = pool.scorer_of(choice.row, choice.target)
+        picks.append(
+            Pick(
+                round=round,
+                photograph_id=int(pool.ids[choice.row]),
+                strategy=choice.strategy,
+                target=choice.target,
+                score=choice.score,
+                version=scorer.version if scorer else None,
+                scored_by=scorer.name if scorer else "",
+            )
         )
-        for choice in choose(round.strategy, candidates, scale(known), positives, counts, rng)
-    ]
-
-
-def _score(
-    ensemble: Ensemble, pool: PhotographQuerySet, model: Model | None
-) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-    if not model:
-        embedded = pool.filter(ensemble.embedded).order_by("pk").values_list("pk", flat=True)
-        return np.fromiter(embedded.iterator(), np.int64), {}
-    ids, chunks = [np.empty(0, np.int64)], defaultdict(list)
-    for chunk_ids, vectors in ensemble.stream(pool):
-        ids.append(chunk_ids)
-        for name, probabilities in model.probabilities(vectors).items():
-            chunks[name].append(probabilities.astype(np.float32))
-    return np.concatenate(ids), {name: np.concatenate(each) for name, each in chunks.items()}
+    return picks

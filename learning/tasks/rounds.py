@@ -30,8 +30,32 @@ def train(attempt: Attempt, *, round_id: int) -> None:
 
 @task("learning.select", queue=Queue.SHORT)
 def select(attempt: Attempt, *, round_id: int) -> None:
+    from learning.rounds.patch_features import discard_unneeded_features
     from learning.rounds.selection import select_for_round
 
     round = Round.objects.get(pk=round_id)
     select_for_round(attempt, round)
     tidy_tunings(attempt, round)
+    if not round.keeps_patches:
+        discard_unneeded_features(attempt, round.camera)
+
+
+@task("learning.features", queue=Queue.LONG)
+def features(attempt: Attempt, *, round_id: int) -> None:
+    from learning.rounds.patch_features import features_for_training
+
+    features_for_training(attempt, Round.objects.get(pk=round_id))
+
+
+@task("learning.first_shortlist", queue=Queue.LONG)
+def first_shortlist(attempt: Attempt, *, round_id: int) -> None:
+    from learning.rounds.patch_features import prepare_first_shortlist
+
+    prepare_first_shortlist(attempt, Round.objects.get(pk=round_id))
+
+
+@task("learning.shortlist", queue=Queue.LONG)
+def shortlist(attempt: Attempt, *, round_id: int) -> None:
+    from learning.rounds.patch_features import prepare_next_shortlist
+
+    prepare_next_shortlist(attempt, Round.objects.get(pk=round_id))

@@ -1,6 +1,6 @@
 """A camera's consensus labels beside their vectors, as arrays."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -22,6 +22,10 @@ FINDING = f"consensus__targets__{REFERABLE}"
 PLACE = ("patient", "visit", "eye", "field")
 MOST_BORROWED = 1000
 """From all other cameras together. More would slow every round, and add little."""
+MOST_LENT_GRIDS = 300
+"""From each other camera to a patch model, whose features take up to a second a photograph."""
+MOST_TRAINING_GRIDS = 3000
+"""A patch model holds all of its training photographs' features in memory."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,10 +67,58 @@ def borrowed_labels(ensemble: Ensemble) -> Iterator[tuple[Ensemble, PhotographQu
     others = ensemble.camera.project.cameras.exclude(pk=ensemble.camera.pk)
     lenders = [camera for camera in others if disclosed_labels(camera).training().exists()]
     for camera in lenders:
+        most = MOST_BORROWED // len(lenders)
+        most = min(most, MOST_LENT_GRIDS) if ensemble.keeps_patches else most
         labelled = disclosed_labels(camera).training().order_by("draw", "pk")
-        sample = labelled.values_list("pk", flat=True)[: MOST_BORROWED // len(lenders)]
+        sample = labelled.values_list("pk", flat=True)[:most]
         lent = camera.photographs.training().labelled().filter(pk__in=list(sample))
         yield Ensemble(camera, recipes), lent
+
+
+def load_lenders(ensemble: Ensemble) -> dict[str, Labels]:
+    """The embedded labels that other cameras lend, by camera, each on its own camera's scale."""
+    return {
+        lender.camera.slug: lent.on(scale)
+        for lender, photographs in borrowed_labels(ensemble)
+        if (scale := lender.scale()) and len(lent := load_labels(lender, photographs))
+    }
+
+
+def referable_answers(labels: Iterable[Labels]) -> set[float]:
+    """Which of 0 and 1 occur. A model needs both."""
+    return {value for each in labels for value in each.knowing(REFERABLE).truth[REFERABLE]}
+
+
+@dataclass(frozen=True)
+class LabelSample:
+    """The counted labels that a model is trained and evaluated on."""
+
+    photographs: PhotographQuerySet
+    left_out: int = 0
+    """How many training labels there was no room for."""
+    favoured: tuple[int, ...] = ()
+    """The photographs that owe their place to a rare answer, and so are no random sample."""
+
+
+def sample_for_patches(camera: Camera) -> LabelSample:
+    """All held-out labels, and as many training labels as fit in memory, rare answers first.
+
+    Every answer to every output takes its photographs in turn, in the fixed random order.
+    """
+    labelled = counted(camera)
+    if labelled.training().count() <= MOST_TRAINING_GRIDS:
+        return LabelSample(labelled)
+    columns = ("pk", "consensus__answers", "consensus__targets")
+    rows = list(labelled.training().order_by("draw", "pk").values_list(*columns))
+    ids, turns = np.array([row[0] for row in rows]), np.full(len(rows), np.inf)
+    for truth in truth_of(camera.project.protocol, (row[1:] for row in rows)).values():
+        for answer in np.unique(truth[~np.isnan(truth)]):
+            alike = np.flatnonzero(truth == answer)
+            turns[alike] = np.minimum(turns[alike], np.arange(len(alike)))
+    kept, dropped = np.split(turns.argsort(kind="stable"), [MOST_TRAINING_GRIDS])
+    chosen = labelled.filter(~Q(patient__split=Split.TRAIN) | Q(pk__in=ids[kept].tolist()))
+    favoured = ids[kept[kept > dropped.min(initial=len(ids))]]
+    return LabelSample(chosen, len(dropped), tuple(favoured.tolist()))
 
 
 def load_labels(ensemble: Ensemble, photographs: PhotographQuerySet) -> Labels:

@@ -1,6 +1,8 @@
-"""A round's second step: train the camera's model on the consensus, and evaluate it."""
+"""The step of a round that trains the camera's model on the consensus, and evaluates it."""
 
 import hashlib
+import time
+from dataclasses import replace
 from importlib import metadata
 
 import numpy as np
@@ -10,11 +12,21 @@ from annotation.files import save_hashed
 from annotation.grading.requests import mark_drawn
 from annotation.models import Split
 from annotation.protocols.schema import REFERABLE
+from jobs.models import Job, Status
 from jobs.runner import Attempt
 from learning.embeddings.field_masks import masks_in_force
 from learning.embeddings.store import Ensemble
 from learning.models import Gate, ModelVersion, Round
-from learning.training.dataset import Labels, borrowed_labels, counted, load_labels
+from learning.rounds.lifecycle import overtaken_by
+from learning.training.dataset import (
+    Labels,
+    LabelSample,
+    counted,
+    load_labels,
+    load_lenders,
+    referable_answers,
+    sample_for_patches,
+)
 from learning.training.evaluation import evaluate
 from learning.training.outputs import outputs_of
 from learning.training.thresholds import operating_points, out_of_distribution_check, rules_of
@@ -38,8 +50,12 @@ TRAINING_REVISION = 2
 def train_for_round(attempt: Attempt, round: Round) -> None:
     if "train" in round.notes:
         return
-    mark_drawn(round.camera)
-    round.version, note = _version_for(round)
+    _wait_for_earlier_training(attempt, round)
+    if later := overtaken_by(round):
+        note = f"Training was skipped, as round {later.number} had started before it began."
+    else:
+        mark_drawn(round.camera)
+        round.version, note = _version_for(round)
     with attempt.writing():
         if round.version and round.version.pk is None:
             round.version.save()
@@ -49,18 +65,23 @@ def train_for_round(attempt: Attempt, round: Round) -> None:
         round.say("train", note)
 
 
+def _wait_for_earlier_training(attempt: Attempt, round: Round) -> None:
+    """Another worker may still be training for an earlier round, whose model must come first."""
+    earlier = round.camera.rounds.filter(number__lt=round.number)
+    trainings = Job.objects.filter(pk__in=earlier.values("jobs"), task="learning.train")
+    while trainings.filter(status=Status.RUNNING, heartbeat_at__isnull=False).exists():
+        attempt.progress(0, 0)  # This ends the wait if the round is cancelled.
+        time.sleep(1)
+
+
 def _version_for(round: Round) -> tuple[ModelVersion | None, str]:
-    ensemble = Ensemble(round.camera, round.recipes)
+    camera = round.camera
+    ensemble = Ensemble(camera, round.model_recipes)
     if not (scale := ensemble.scale()):
         return None, "No model was trained: there are no training labels yet."
-    labels = load_labels(ensemble, counted(round.camera))
-    lenders = {
-        lender.camera.slug: lent.on(theirs)
-        for lender, photographs in borrowed_labels(ensemble)
-        if (theirs := lender.scale()) and len(lent := load_labels(lender, photographs))
-    }
-    learnable = [labels.of(Split.TRAIN), *lenders.values()]
-    seen = {value for each in learnable for value in each.knowing(REFERABLE).truth[REFERABLE]}
+    sample = sample_for_patches(camera) if round.keeps_patches else LabelSample(counted(camera))
+    labels, lenders = load_labels(ensemble, sample.photographs), load_lenders(ensemble)
+    seen = referable_answers([labels.of(Split.TRAIN), *lenders.values()])
     if not seen:
         return None, "No model was trained: there are no training labels yet."
     if len(seen) == 1:
@@ -75,10 +96,15 @@ def _version_for(round: Round) -> tuple[ModelVersion | None, str]:
         and files_are_intact(latest)
     ):
         return latest, f"The labels have not changed, so model {latest.number} stands."
-    version = _new_version(round, scale, labels, lenders)
+    version = _new_version(round, scale, labels, lenders, sample.favoured)
     version.number, version.digest = latest.number + 1 if latest else 1, digest
     own = " of its own" if lenders else ""
     notes = [f"Trained model {version.number} on {len(version.trained_on):,} photographs{own}."]
+    if sample.left_out:
+        notes.append(
+            f"Another {sample.left_out:,} were left out to save memory. The rarer grades and "
+            "targets were kept first."
+        )
     if lenders:
         notes.append(_sources_note(version.evaluation.sources))
     if not version.threshold:
@@ -87,18 +113,27 @@ def _version_for(round: Round) -> tuple[ModelVersion | None, str]:
 
 
 def _new_version(
-    round: Round, scale: Scale, stored: Labels, lenders: dict[str, Labels]
+    round: Round,
+    scale: Scale,
+    stored: Labels,
+    lenders: dict[str, Labels],
+    favoured: tuple[int, ...],
 ) -> ModelVersion:
     """Test rows are looked at only to be evaluated."""
     protocol = round.camera.project.protocol
     outputs, labels = outputs_of(protocol), stored.on(scale)
     training, validation = labels.of(Split.TRAIN), labels.of(Split.VALIDATION)
+    # Photographs that were kept for a rare answer would bias the calibration and the thresholds.
+    biased = np.isin(training.ids, favoured)
+    training = replace(training, representative=training.representative & ~biased)
+    truth = {name: np.where(biased, np.nan, each) for name, each in training.truth.items()}
+    unbiased = replace(training, truth=truth)
     tuned = any(recipe.weights for recipe in round.recipes)
     learner = learner_named(round.learner)
     contest = fit_best(learner, outputs, training, validation, list(lenders.values()), tuned=tuned)
     fit = contest.fit
     gate = gate_of(round.camera.project)
-    points = operating_points(protocol, gate, fit, None if tuned else training, validation)
+    points = operating_points(protocol, gate, fit, None if tuned else unbiased, validation)
     sensitive = points[Point.SENSITIVE]
     thresholds = {name: each.threshold for name, each in sensitive.items() if name != URGENT}
     sources = LabelSources(
@@ -108,7 +143,7 @@ def _new_version(
     )
     return ModelVersion(
         camera=round.camera,
-        recipes=round.recipes,
+        recipes=round.model_recipes,
         kind=learner.kind,
         heads=_saved(round, fit.model.unscaled(scale).serialize()),
         guard=_saved(round, out_of_distribution_check(stored, tuned=tuned).to_arrays()),

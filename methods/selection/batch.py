@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -30,9 +30,11 @@ class Candidates:
 
     size: int
     probabilities: Mapping[str, np.ndarray]
-    """(size,) for each head of the model. Empty before there is one."""
+    """(size,) for each head of the model, and NaN where no model has scored. Empty without one."""
     fetch: Callable[[np.ndarray], np.ndarray]
     """Row numbers to their vectors, on the camera's `Scale`."""
+    rescored: np.ndarray = field(default_factory=lambda: np.empty(0, np.intp))
+    """The rows that a better model has scored. Picks by uncertainty come from these first."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class Choice:
     row: int
     strategy: str
     target: str = ""
-    """The head whose doubt it was picked for, if any."""
+    """The head whose uncertainty it was picked for, if any."""
     score: float | None = None
 
 
@@ -63,15 +65,18 @@ def choose(
         return [Choice(row, RANDOM) for row in shuffled[: count + reserve].tolist()]
     if STRATEGIES[strategy].needs_model and REFERABLE not in candidates.probabilities:
         strategy = COLD_START
-    method = STRATEGIES[strategy]
-    target = REFERABLE if method.needs_model else ""
+    target = REFERABLE if STRATEGIES[strategy].needs_model else ""
 
     drawn, rest = np.split(shuffled, [_places(RANDOM_SHARE, count, rng)])
     others = _other_targets(candidates, positives, _places(OTHER_TARGETS_SHARE, count, rng), rng)
-    queues = {name: _queue(candidates, rest, name)[: BLOCK + count] for name in others}
-    wanted = count + reserve + (method.shortlist(max(counts)) or SAMPLE)
-    queue = _queue(candidates, rest, target)[: wanted + SPARE]
-    batch = _Batch(candidates, np.concatenate([drawn, queue, *queues.values()]), known)
+    queues = {name: by_uncertainty(candidates, rest, name)[: BLOCK + count] for name in others}
+    wanted = count + reserve + (STRATEGIES[strategy].shortlist(max(counts)) or SAMPLE)
+    queue = by_uncertainty(candidates, rest, target)
+    rescored, fallback = queue[np.isin(queue, candidates.rescored) & bool(target)], strategy
+    if len(queue) < len(rest):  # Only the rescored rows have probabilities.
+        queue, fallback = by_uncertainty(candidates, rest, ""), COLD_START
+    queue = queue[: wanted + SPARE]
+    batch = _Batch(candidates, np.concatenate([drawn, rescored, queue, *queues.values()]), known)
 
     for row in drawn.tolist():
         batch.add(Choice(row, RANDOM))
@@ -80,17 +85,8 @@ def choose(
             bits = float(entropy(candidates.probabilities[name][row]))
             batch.add(Choice(row, "entropy", name, bits))
     for total in count, count + reserve:
-        if (places := total - len(batch.choices)) <= 0:
-            continue
-        rows = batch.worthwhile(queue, method.shortlist(places) or SAMPLE)
-        # Even a near-copy is better than a grader with nothing to do.
-        rows = np.append(
-            rows, batch.free(queue[~np.isin(queue, rows)])[: max(0, places - len(rows))]
-        )
-        probabilities = candidates.probabilities[target][rows] if target else None
-        picks = method(Pool(batch.vectors(rows), probabilities, batch.known()), places, rng)
-        for row, score in zip(rows[picks.indices].tolist(), picks.scores.tolist(), strict=True):
-            batch.add(Choice(row, strategy, target, score))
+        batch.fill(total, strategy, rescored, rng, last_resort=False)
+        batch.fill(total, fallback, queue, rng, last_resort=True)
     return batch.choices
 
 
@@ -109,10 +105,17 @@ def _other_targets(
     return Counter(rng.choice(names, places, p=need / need.sum()).tolist())
 
 
-def _queue(candidates: Candidates, rows: np.ndarray, head: str) -> np.ndarray:
-    """These rows, most doubted by the head first, and those that look ungradable last."""
-    rank = -entropy(candidates.probabilities[head][rows]) if head else np.zeros(len(rows))
-    rank += 2 * _ungradable(candidates, rows)
+def by_uncertainty(candidates: Candidates, rows: np.ndarray, head: str) -> np.ndarray:
+    """Those of these rows that the head has scored, the most uncertain first.
+
+    Rescored rows come before the others, and rows that look ungradable come last.
+    """
+    rank = np.zeros(len(rows))
+    if head:
+        rows = rows[~np.isnan(candidates.probabilities[head][rows])]
+        rank = -entropy(candidates.probabilities[head][rows])
+        rank -= 2 * np.isin(rows, candidates.rescored)
+    rank += 4 * _ungradable(candidates, rows)
     return rows[np.argsort(rank, kind="stable")]
 
 
@@ -132,6 +135,30 @@ class _Batch:
 
     def add(self, choice: Choice) -> None:
         self.choices.append(choice)
+
+    def fill(
+        self,
+        total: int,
+        strategy: str,
+        queue: np.ndarray,
+        rng: np.random.Generator,
+        *,
+        last_resort: bool,
+    ) -> None:
+        """Let the strategy pick from the head of the queue, until there are `total` choices."""
+        if (places := total - len(self.choices)) <= 0 or not len(queue):
+            return
+        method = STRATEGIES[strategy]
+        rows = self.worthwhile(queue, method.shortlist(places) or SAMPLE)
+        if last_resort:
+            # Even a near-copy is better than a grader with nothing to do.
+            spare = self.free(queue[~np.isin(queue, rows)])
+            rows = np.append(rows, spare[: max(0, places - len(rows))])
+        target = REFERABLE if method.needs_model else ""
+        probabilities = self._candidates.probabilities[target][rows] if target else None
+        picks = method(Pool(self.vectors(rows), probabilities, self.known()), places, rng)
+        for row, score in zip(rows[picks.indices].tolist(), picks.scores.tolist(), strict=True):
+            self.add(Choice(row, strategy, target, score))
 
     def vectors(self, rows: np.ndarray) -> np.ndarray:
         return self._vectors[self._rows.searchsorted(rows)]

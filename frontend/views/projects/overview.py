@@ -56,8 +56,13 @@ class CameraCard:
         return list(rounds.defer("version__trained_on")[:ROUNDS_SHOWN])
 
     @property
-    def running(self) -> Round | None:
-        return next((round for round in self.rounds[:1] if not round.finished), None)
+    def running(self) -> list[Round]:
+        """The unfinished rounds, newest first. One may start while another is still training."""
+        return [round for round in self.rounds if not round.finished]
+
+    @property
+    def picking(self) -> bool:
+        return any(round.picking for round in self.running)
 
     @cached_property
     def version(self) -> ModelVersion | None:

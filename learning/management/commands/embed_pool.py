@@ -26,9 +26,10 @@ class Command(RetiloopCommand):
         plan, lock = plan_of(camera.project), f"pool:{camera.pk}"
         if plan.fine_tune:
             raise CommandError("This project fine-tunes, so its next round would embed anew.")
+        members = as_json(plan.pool_recipes)
         with locked(camera.project_id):
             job = Job.objects.filter(lock=lock, status__in=UNFINISHED).first() or enqueue(
-                "learning.embed_pool", lock=lock, camera_id=camera.pk, recipes=as_json(plan.recipes)
+                "learning.embed_pool", lock=lock, camera_id=camera.pk, recipes=members
             )
         if finish(job, "embed").status != Status.DONE:
             raise CommandError(f"Embedding ended as {job.status}. {job.error}".strip())

@@ -5,14 +5,14 @@ from django.core.management.base import CommandError, CommandParser
 from annotation.management.base import RetiloopCommand, find_project
 from annotation.photographs.storing import find_camera
 from jobs.foreground import finish
-from jobs.models import Status
-from learning.rounds.lifecycle import round_under_way, start_round
+from jobs.models import UNFINISHED, Job, Status
+from learning.rounds.lifecycle import round_picking, start_round
 from learning.training.evaluation import summary
 from methods.selection.strategies.registry import STRATEGIES
 
 
 class Command(RetiloopCommand):
-    help = "Run a round for one camera to its end: embed, train, evaluate, queue the next batch."
+    help = "Run a round for one camera to its end: embed, queue a batch, train and evaluate."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("project")
@@ -21,16 +21,21 @@ class Command(RetiloopCommand):
 
     def handle(self, *, project: str, strategy: str | None, **options: Any) -> None:
         camera = find_camera(find_project(project), options["camera"])
-        if round := round_under_way(camera):
+        if round := round_picking(camera):
             self.stdout.write(f"{round} is already under way, with {round.strategy}. Finishing it.")
         else:
             round = start_round(actor=None, camera=camera, strategy=strategy)
-        for job in round.jobs.order_by("pk"):
-            step = job.task.removeprefix("learning.")
+        # Without workers, nobody else would end a round that was interrupted after its batch.
+        earlier = camera.rounds.filter(number__lt=round.number).values("jobs")
+        left_over = Job.objects.filter(pk__in=earlier, status__in=UNFINISHED).order_by("pk")
+        for step, job in round.steps.items():
             if finish(job, step).status != Status.DONE:
                 raise CommandError(f"{round} ended as {job.status}. {job.error}".strip())
             round.refresh_from_db()
-            self.stdout.write(round.notes[step])
+            if note := round.notes[step]:
+                self.stdout.write(note)
+        for job in left_over:
+            finish(job, "earlier round")
         if round.version:
             self.stdout.write("\n".join(summary(round.version)))
         self.stdout.write(f"{round} is done.")

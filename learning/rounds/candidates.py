@@ -1,0 +1,121 @@
+"""The photographs that a round picks among, and what its models say of them."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from annotation.models import Split
+from annotation.models.photographs import PhotographQuerySet
+from learning.embeddings.store import Ensemble
+from learning.models import ModelVersion, Round
+from learning.starters.serving import starter_for
+from learning.training.dataset import counted, load_labels, load_lenders, referable_answers
+from learning.training.outputs import outputs_of
+from learning.versions.predictions import files_are_intact, load_model
+from methods.learners.borrowing import fit_best
+from methods.learners.examples import REFERABLE, UNGRADABLE, count_positives
+from methods.learners.interface import Model
+from methods.learners.linear import RidgeModel
+from methods.learners.scale import Scale
+from methods.selection.batch import Candidates
+from methods.selection.shortlist import rescore
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """A model whose uncertainty decides picks."""
+
+    model: Model
+    version: ModelVersion | None = None
+    name: str = ""
+    """What notes and a photograph's history call a model that is not a version."""
+
+    def score(
+        self, ensemble: Ensemble, photographs: PhotographQuerySet, sought: list[str]
+    ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+        """The ids of those that are embedded, and their probabilities, read a shard at a time."""
+        model = self.model.only([*sought, REFERABLE, UNGRADABLE])
+        ids, chunks = [np.empty(0, np.int64)], defaultdict(list)
+        for chunk_ids, vectors in ensemble.stream(photographs):
+            ids.append(chunk_ids)
+            for name, probabilities in model.probabilities(vectors).items():
+                chunks[name].append(probabilities.astype(np.float32))
+        return np.concatenate(ids), {name: np.concatenate(each) for name, each in chunks.items()}
+
+
+@dataclass(frozen=True, eq=False)
+class ScoredPool:
+    ids: np.ndarray
+    """The photograph in each row of `candidates`."""
+    candidates: Candidates
+    scale: Scale
+    positives: dict[str, int]
+    """How many training examples there are of each head that batches look for."""
+    scorer: Scorer | None
+    rescorer: Scorer | None = None
+
+    def rescored_by(self, scorer: Scorer, features: Ensemble, pool: PhotographQuerySet) -> Self:
+        """Let a patch model score the candidates that have patch features."""
+        ids, probabilities = scorer.score(features, pool, list(self.positives))
+        _, rows, found = np.intersect1d(self.ids, ids, return_indices=True)
+        better = {name: values[found] for name, values in probabilities.items()}
+        return replace(self, candidates=rescore(self.candidates, rows, better), rescorer=scorer)
+
+    def scorer_of(self, row: int, head: str) -> Scorer | None:
+        """The model that gave this row its probability for a head."""
+        if self.rescorer and row in self.candidates.rescored and head in self.rescorer.model.heads:
+            return self.rescorer
+        return self.scorer if head else None
+
+
+def score_pool(round: Round, pool: PhotographQuerySet) -> ScoredPool | None:
+    """Score the embedded part of the pool from its pooled vectors. None if none of it is."""
+    ensemble = Ensemble(round.camera, round.pool_recipes)
+    if not (scale := ensemble.scale()):
+        return None
+    scorer, positives = _quick_model(ensemble, scale) if round.keeps_patches else _own_model(round)
+    if scorer:
+        ids, probabilities = scorer.score(ensemble, pool, list(positives))
+    else:
+        embedded = pool.filter(ensemble.embedded).order_by("pk").values_list("pk", flat=True)
+        ids, probabilities = np.fromiter(embedded.iterator(), np.int64), {}
+    if not len(ids):
+        return None
+
+    def fetch(rows: np.ndarray) -> np.ndarray:
+        found, vectors = ensemble.load(ids[rows].tolist())
+        order = found.argsort()
+        return scale(vectors[order[found.searchsorted(ids[rows], sorter=order)]])
+
+    return ScoredPool(ids, Candidates(len(ids), probabilities, fetch), scale, positives, scorer)
+
+
+def patch_scorer(round: Round) -> Scorer | None:
+    """The camera's newest model for the round's patch features, or else the starter."""
+    for version in round.camera.versions.defer("trained_on", "borrowed", "doubts").iterator():
+        # A damaged one is passed over, since only a training after this batch can replace it.
+        if version.recipes == round.model_recipes and files_are_intact(version):
+            return Scorer(load_model(version), version)
+    starter = starter_for(round).starter
+    return Scorer(starter.model, name="the starter model") if starter else None
+
+
+def _own_model(round: Round) -> tuple[Scorer | None, dict[str, int]]:
+    if not (version := round.version):
+        return None, {}
+    return Scorer(load_model(version), version), version.evaluation.positives
+
+
+def _quick_model(ensemble: Ensemble, scale: Scale) -> tuple[Scorer | None, dict[str, int]]:
+    """Fit ridge to the labels of this moment. It only ranks the pool, and is never stored."""
+    outputs = outputs_of(ensemble.camera.project.protocol)
+    labelled = counted(ensemble.camera).exclude(patient__split=Split.TEST)
+    labels = load_labels(ensemble, labelled).on(scale)
+    training, lenders = labels.of(Split.TRAIN), list(load_lenders(ensemble).values())
+    positives = count_positives(outputs, training)
+    if len(referable_answers([training, *lenders])) < 2:
+        return None, positives
+    fit = fit_best(RidgeModel, outputs, training, labels.of(Split.VALIDATION), lenders).fit
+    return Scorer(fit.model.unscaled(scale), name="a quick ridge model"), positives

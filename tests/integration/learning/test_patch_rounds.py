@@ -1,0 +1,162 @@
+"""Rounds of a plan that learns from patch features, through tiny real networks."""
+
+import numpy as np
+import pytest
+import safetensors.numpy
+from django.core.files.storage import default_storage
+
+from annotation.models import Photograph, Purpose, Split
+from jobs.models import Job, Queue
+from jobs.runner import run_job
+from learning.embeddings.store import Store
+from learning.models import Round
+from learning.rounds.lifecycle import start_due_rounds
+from tests.integration.learning.test_erasure import erase
+from tests.integration.learning.test_field_masks import LEFT_HALF, put
+from tests.support.cast import NORMAL, SEVERE, run_jobs
+from tests.support.patches import TINY_POOL, add_discs, tiny_patches
+
+BATCH = 3
+
+
+@pytest.fixture
+def lesions(clinic, settings, tmp_path):
+    settings.MEDIA_ROOT = tmp_path / "files"
+    clinic.plan(recipes=[TINY_POOL, tiny_patches()], batch_size=BATCH, held_out_share=0)
+    clinic.graded = add_discs(clinic.study, 10) + add_discs(clinic.study, 2, Split.VALIDATION)
+    clinic.pool = add_discs(clinic.study, 24, graded=False)
+    clinic.camera = clinic.study.project.cameras.get()
+    return clinic
+
+
+def with_features(camera):
+    embedded = Store(camera, tiny_patches()).embedded
+    return set(camera.photographs.filter(embedded).values_list("pk", flat=True))
+
+
+def features_on_disk(camera):
+    """The photographs in each file of patch features."""
+    folder = f"embeddings/{camera.pk}/{tiny_patches().key}"
+    paths = (default_storage.path(f"{folder}/{n}") for n in default_storage.listdir(folder)[1])
+    return [safetensors.numpy.load_file(path)["ids"].tolist() for path in paths]
+
+
+def on_disk(camera):
+    return sorted(pk for shard in features_on_disk(camera) for pk in shard)
+
+
+def start(clinic):
+    reply = clinic.study.maria.post("rounds/", {"camera": "eidon"})
+    assert reply.status_code == 202, reply.json()
+    return Round.objects.get(pk=reply.json()["id"])
+
+
+def run_until(round, step):
+    while Round.objects.get(pk=round.pk).step != step:
+        run_job(Job.objects.ready().earliest("pk").pk)
+
+
+def test_a_round_queues_its_batch_and_then_trains_the_next_batchs_model(lesions, monkeypatch):
+    monkeypatch.setattr("methods.selection.batch.OTHER_TARGETS_SHARE", 0)
+    first = lesions.run_round()
+    assert list(first.steps)[2:] == ["select", "features", "train", "shortlist"]
+    assert first.steps["train"].queue == Queue.LONG
+    assert (first.version.kind, first.version.recipes) == ("patches", [tiny_patches()])
+    assert len(first.version.trained_on) == 10
+    assert "picked by omedal with a quick ridge model" in first.notes["select"]
+    assert not first.picks.exclude(version=None).exists()
+
+    shortlist = with_features(lesions.camera) - set(lesions.graded)
+    batch = first.picks.filter(purpose=Purpose.BATCH).values_list("photograph", flat=True)
+    assert len(shortlist) == 6 * BATCH
+    assert shortlist.isdisjoint(batch)
+    assert "18 candidates for the next batch" in first.summary
+
+    for pk, answers in zip(batch, [NORMAL, SEVERE, SEVERE], strict=True):
+        lesions.grade(pk, answers)
+    lesions.plan(batch_size=2)
+    second = lesions.run_round()
+    by_model = second.picks.filter(version=first.version)
+    assert "picked by omedal with model 1" in second.notes["select"]
+    assert set(by_model.values_list("photograph", flat=True)) <= shortlist
+    assert second.notes["features"] == "Computed the patch features of 3 graded photographs."
+    assert (second.version.number, len(second.version.trained_on)) == (2, 13)
+
+    # The shortlist is now shorter, and what has left it has left the disk too.
+    kept = with_features(lesions.camera)
+    in_pool = Photograph.objects.in_pool().filter(pk__in=kept)
+    assert in_pool.count() <= 12
+    assert shortlist - kept
+    assert on_disk(lesions.camera) == sorted(kept)
+
+
+def test_the_next_batch_waits_for_no_long_job_and_overtakes_a_waiting_training(lesions):
+    first = start(lesions)
+    assert lesions.study.maria.post("rounds/", {"camera": "eidon"}).status_code == 409
+    run_until(first, "train")
+    reply = lesions.study.maria.get(f"rounds/{first.pk}/").json()
+    assert (reply["status"], reply["picking"], reply["version"]) == ("running", False, None)
+
+    lesions.plan(labels_per_round=1)
+    lesions.grade(first.picks.first().photograph_id, SEVERE)
+    start_due_rounds()
+    run_job(Job.objects.ready().get(queue=Queue.SHORT).pk)
+    second = lesions.camera.rounds.first()
+    assert (second.number, second.picking, second.picks.count()) == (2, False, 3 * BATCH)
+    page = lesions.study.maria.client.get("/projects/study/").text
+    assert all(text in page for text in ["Run round", "Cancel round 2", "Round 1:", "Round 2:"])
+
+    run_jobs()
+    first, second = lesions.camera.rounds.order_by("number")
+    assert (first.status, first.version) == ("done", None)
+    assert first.notes["train"] == "Training was skipped, as round 2 had started before it began."
+    assert (second.status, second.version.number, len(second.version.trained_on)) == ("done", 1, 11)
+
+
+def test_a_cancelled_round_keeps_its_batch_and_overtakes_nothing(lesions):
+    first = start(lesions)
+    run_until(first, "features")
+    second = start(lesions)
+    run_job(second.steps["select"].pk)
+    assert lesions.study.maria.post(f"rounds/{second.pk}/cancel/").status_code == 204
+    run_jobs()
+    first, second = lesions.camera.rounds.order_by("number")
+    assert (first.version.number, second.status, second.version) == (1, "cancelled", None)
+    assert Photograph.objects.filter(state="queued", picks__round=second).count() == 3 * BATCH
+
+
+def test_memory_is_bounded_and_rare_labels_are_kept(lesions, monkeypatch):
+    monkeypatch.setattr("learning.training.dataset.MOST_TRAINING_GRIDS", 6)
+    monkeypatch.setattr("learning.training.dataset.MOST_LENT_GRIDS", 3)
+    monkeypatch.setattr("learning.embeddings.extraction.SHARD_BYTES", 3 * 4 * 4 * 64)
+    add_discs(lesions.study, 4, camera="nidek")
+    rare = Photograph.objects.filter(pk__in=lesions.pool).latest("draw").pk
+    lesions.grade(rare, SEVERE | {"dr": "4"})
+
+    round = lesions.run_round()
+    trained = Photograph.objects.filter(consensus__in=round.version.trained_on)
+    assert trained.count() == 6
+    assert trained.filter(pk=rare).exists()
+    assert "Another 5 were left out to save memory." in round.notes["train"]
+    assert len(round.version.borrowed["nidek"]) == 3
+    assert len(with_features(lesions.camera) & {*lesions.graded, rare}) == 6 + 2
+    assert max(map(len, features_on_disk(lesions.camera))) == 3
+
+
+def test_patch_features_go_with_their_patient_and_with_a_changed_mask(lesions):
+    lesions.run_round()
+    camera, store = lesions.camera, Store(lesions.camera, tiny_patches())
+    before = with_features(camera)
+    erased = {lesions.graded[0], max(before)}
+    for photograph in Photograph.objects.filter(pk__in=erased):
+        erase(lesions.study, patient=photograph.patient.identifier)
+    run_jobs()
+    assert on_disk(camera) == sorted(before - erased)
+
+    _, [unmasked] = store.load(lesions.graded[1:2])
+    assert put(lesions.study, "cameras/eidon", LEFT_HALF).status_code == 200
+    assert not with_features(camera)
+    run_jobs()
+    assert on_disk(camera) == lesions.graded[1:]
+    _, [masked] = store.load(lesions.graded[1:2])
+    assert not np.array_equal(masked, unmasked)
