@@ -23,6 +23,9 @@ UNESCAPED = "check its port, and percent-encode any sign in its password, as in 
 flag = TypeAdapter(bool).validate_python
 positive = TypeAdapter(PositiveInt).validate_python
 device: Callable[[str], str] = TypeAdapter(Literal["auto", "cpu", "cuda"]).validate_python
+preset: Callable[[str], str] = TypeAdapter(
+    Literal["lesions", "quick", "accurate", "paper"]
+).validate_python
 
 
 def setting(name: str, parse: Callable[[str], T], default: T) -> T:

@@ -15,6 +15,7 @@ for name in [name for name in os.environ if name.startswith("RETILOOP_")]:
     del os.environ[name]
 os.environ["DATABASE_URL"] = os.environ.get("TEST_DATABASE_URL", "")
 os.environ.pop("REDIS_URL", None)
+os.environ["RETILOOP_PRESET"] = "quick"  # The default would need DINOv2, and minutes for a round.
 os.environ["RETILOOP_HOME"] = tempfile.mkdtemp(prefix="retiloop-test-")
 atexit.register(shutil.rmtree, os.environ["RETILOOP_HOME"], ignore_errors=True)
 

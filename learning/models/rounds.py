@@ -33,11 +33,6 @@ class Round(Plan):
         return f"Round {self.number} of {self.camera}"
 
     @property
-    def keeps_patches(self) -> bool:
-        """Whether it trains on patch features, and so queues its batch before it trains."""
-        return any(recipe.keeps_patches for recipe in self.recipes)
-
-    @property
     def steps(self) -> dict[str, Job]:
         """Its jobs in their order, by the name of their step."""
         jobs = sorted(self.jobs.all(), key=lambda job: job.pk)

@@ -4,6 +4,7 @@ import logging
 from typing import Any
 
 import pydantic
+from django.conf import settings as django_settings
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import F, Max
@@ -24,13 +25,16 @@ from jobs.dispatch import enqueue, stop
 from jobs.models import UNFINISHED, Job, Queue, Status
 from learning.embeddings.store import Ensemble
 from learning.models import Plan, ProjectPlan, Round
+from learning.rounds.presets import PRESETS
 from methods.learners.patch_model import PatchModel
 from methods.learners.registry import DEFAULT_LEARNER, LEARNERS, learner_named
 from methods.selection.strategies.registry import STRATEGIES
 
 
 def plan_of(project: Project) -> ProjectPlan:
-    return ProjectPlan.objects.filter(project=project).first() or ProjectPlan(project=project)
+    """Until somebody changes it, a project's plan is unsaved and follows the default preset."""
+    default = ProjectPlan(project=project, **PRESETS[django_settings.DEFAULT_PRESET].settings)
+    return ProjectPlan.objects.filter(project=project).first() or default
 
 
 @transaction.atomic
@@ -38,8 +42,7 @@ def change_plan(*, actor: User | None, project: Project, **settings: Any) -> Pro
     """Unless it is given, the learner follows the recipes to patch features and back."""
     plan = plan_of(project)
     if "recipes" in settings and "learner" not in settings:
-        wanted = ProjectPlan(recipes=settings["recipes"])
-        if wanted.pool_recipes != wanted.recipes:
+        if ProjectPlan(recipes=settings["recipes"]).keeps_patches:
             settings["learner"] = PatchModel.kind
         elif plan.learner == PatchModel.kind:
             settings["learner"] = DEFAULT_LEARNER
@@ -156,20 +159,19 @@ def _validate(plan: Plan) -> None:
 
 
 def _validate_patches(plan: Plan) -> None:
-    patch_recipes = len(plan.recipes) - len(plan.pool_recipes)
-    if learner_named(plan.learner).reads_patches != bool(patch_recipes):
+    if learner_named(plan.learner).reads_patches != plan.keeps_patches:
         raise Refusal(
             f"The learner “{plan.learner}” cannot read patch features. Choose a preset or "
             f"backbones without them, or the learner “{PatchModel.kind}”."
-            if patch_recipes
+            if plan.keeps_patches
             else f"The learner “{plan.learner}” needs patch features. Choose the preset “lesions”, "
             "or end one backbone's line with the word patches."
         )
-    if patch_recipes > 1:
+    if len(plan.recipes) - len(plan.pool_recipes) > 1:
         raise Refusal("Only one backbone can give patch features.")
-    if patch_recipes and not plan.pool_recipes:
+    if plan.keeps_patches and not plan.pool_recipes:
         raise Refusal("Patch features need a pooled backbone beside them, to embed the pool.")
-    if patch_recipes and plan.fine_tune:
+    if plan.keeps_patches and plan.fine_tune:
         raise Refusal(
             "A model that reads patch features cannot be fine-tuned. Turn fine-tuning off, or "
             "choose the preset “paper”."

@@ -26,7 +26,7 @@ PATCHES = Recipe(DINOV2.backbone, size=448, stage=8, poolings=())
 
 PRESETS = {
     "lesions": Preset(
-        "Lesions: a model that scores each patch of a frozen DINOv2. A ResNet-50 ranks the pool",
+        "Lesions: the best model, which scores each patch of a frozen DINOv2 before it pools them",
         (Recipe(), PATCHES),
         learner="patches",
     ),
@@ -41,7 +41,6 @@ PRESETS = {
         fine_tune=PAPER.model_dump(),
     ),
 }
-DEFAULT_PRESET = "quick"
 
 
 def preset_of(plan: Plan) -> str | None:

@@ -1,4 +1,4 @@
-"""Celery, its broker, and how workers are watched."""
+"""Celery, its broker, what workers train by default, and how they are watched."""
 
 from datetime import timedelta
 
@@ -10,6 +10,8 @@ HEARTBEAT = SILENCE / 9
 METRICS_TOKEN = env.setting("RETILOOP_METRICS_TOKEN", str, "")
 # `inference` knows no Django and reads this itself. Here a malformed one stops start-up.
 env.setting("RETILOOP_DEVICE", env.device, "auto")
+# The demo's first model should come while its visitor is still looking.
+DEFAULT_PRESET = env.setting("RETILOOP_PRESET", env.preset, "quick" if DEMO else "lesions")
 
 _redis = None if DEMO else env.setting("REDIS_URL", env.redis, None)
 BROKER_FILE = HOME / "broker.sqlite3"

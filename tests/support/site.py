@@ -43,7 +43,8 @@ class Site:
         ours = ("RETILOOP_", "DJANGO_", "DATABASE_URL", "REDIS_URL", "CELERY_")
         inherited = {key: value for key, value in os.environ.items() if not key.startswith(ours)}
         self.home = Path(home)
-        self.environment = inherited | {"RETILOOP_HOME": str(home)} | environment
+        own = {"RETILOOP_HOME": str(home), "RETILOOP_PRESET": "quick"}
+        self.environment = inherited | own | environment
         self.program = [sys.executable, ROOT / "manage.py"]
         self.server = self.url = None
 

@@ -12,7 +12,7 @@ from annotation.errors import Refusal
 from annotation.management.importing import ImportCommand, options_from
 from annotation.protocols import files
 from learning.rounds.backbones import read_recipes
-from learning.rounds.presets import DEFAULT_PRESET, PRESETS
+from learning.rounds.presets import PRESETS
 from learning.simulation.folder import read_folder
 from learning.simulation.results import as_json, as_lines, plot
 from learning.training.outputs import outputs_of
@@ -20,6 +20,11 @@ from methods.learners.registry import DEFAULT_LEARNER, LEARNERS, learner_named
 from methods.selection.learning_curves import measure_curves
 from methods.selection.replay import FOLDS, folds
 from methods.selection.strategies.registry import STRATEGIES
+
+POOLED_ONLY = (
+    "A simulation replays pooled embeddings only, and cannot use patch features. Choose the "
+    "preset quick or accurate, or backbones without the word patches, and another learner."
+)
 
 
 class Command(ImportCommand):
@@ -36,7 +41,7 @@ class Command(ImportCommand):
         add("--protocol", default="icdr", help=f"{', '.join(files.BUILT_IN)}, or a protocol file")
         add("--out", type=Path, default=Path("simulation"), help="the folder for the curves")
         add("--strategy", action="extend", nargs="+", choices=list(STRATEGIES), help="default: all")
-        add("--preset", choices=frozen, default=DEFAULT_PRESET)
+        add("--preset", choices=frozen, default="quick", help="lesions cannot be replayed")
         add("--backbone", action="append", help="in place of the preset's, as for set_model")
         add("--learner", choices=list(LEARNERS), default=DEFAULT_LEARNER)
         add("--seeds", type=_count, default=4, help=f"how many; each has {FOLDS} folds")
@@ -51,6 +56,9 @@ class Command(ImportCommand):
         sheet = self.open_sheet(flags["sheet"], protocol, options_from(flags))
         named = flags["backbone"]
         recipes = read_recipes(named) if named else PRESETS[flags["preset"]].recipes
+        learner = learner_named(flags["learner"])
+        if learner.reads_patches or any(recipe.keeps_patches for recipe in recipes):
+            raise Refusal(POOLED_ONLY)
         try:
             out.mkdir(parents=True, exist_ok=True)
         except OSError as error:
@@ -62,7 +70,7 @@ class Command(ImportCommand):
         seeds = range(flags["first_seed"], flags["first_seed"] + flags["seeds"])
         runs = (fold for seed in seeds for fold in folds(examples, seed, prevalence))
         curves = measure_curves(
-            learner_named(flags["learner"]),
+            learner,
             tqdm(runs, "replay", FOLDS * len(seeds), disable=None, leave=False),
             outputs_of(protocol),
             flags["strategy"] or list(STRATEGIES),
