@@ -18,6 +18,8 @@ from learning.embeddings.field_masks import masks_in_force
 from learning.embeddings.store import Ensemble
 from learning.models import Gate, ModelVersion, Round
 from learning.rounds.lifecycle import overtaken_by
+from learning.starters.serving import keep_starter, starter_for
+from learning.starters.starter import Starter
 from learning.training.dataset import (
     Labels,
     LabelSample,
@@ -55,7 +57,9 @@ def train_for_round(attempt: Attempt, round: Round) -> None:
         note = f"Training was skipped, as round {later.number} had started before it began."
     else:
         mark_drawn(round.camera)
-        round.version, note = _version_for(round)
+        status = starter_for(round)
+        round.version, outcome = _version_for(round, status.starter)
+        note = f"{outcome} {status.note}".strip()
     with attempt.writing():
         if round.version and round.version.pk is None:
             round.version.save()
@@ -74,7 +78,7 @@ def _wait_for_earlier_training(attempt: Attempt, round: Round) -> None:
         time.sleep(1)
 
 
-def _version_for(round: Round) -> tuple[ModelVersion | None, str]:
+def _version_for(round: Round, starter: Starter | None) -> tuple[ModelVersion | None, str]:
     camera = round.camera
     ensemble = Ensemble(camera, round.model_recipes)
     if not (scale := ensemble.scale()):
@@ -82,13 +86,13 @@ def _version_for(round: Round) -> tuple[ModelVersion | None, str]:
     sample = sample_for_patches(camera) if round.keeps_patches else LabelSample(counted(camera))
     labels, lenders = load_labels(ensemble, sample.photographs), load_lenders(ensemble)
     seen = referable_answers([labels.of(Split.TRAIN), *lenders.values()])
-    if not seen:
+    if not seen and not starter:
         return None, "No model was trained: there are no training labels yet."
-    if len(seen) == 1:
+    if len(seen) == 1 and not starter:
         which = "every" if 1 in seen else "no"
         return None, f"No model was trained: {which} training label is referable so far."
 
-    digest = _digest(ensemble, [labels, *lenders.values()])
+    digest = _digest(ensemble, [labels, *lenders.values()], starter)
     latest = round.camera.versions.first()
     if (
         latest
@@ -96,7 +100,7 @@ def _version_for(round: Round) -> tuple[ModelVersion | None, str]:
         and files_are_intact(latest)
     ):
         return latest, f"The labels have not changed, so model {latest.number} stands."
-    version = _new_version(round, scale, labels, lenders, sample.favoured)
+    version = _new_version(round, scale, labels, lenders, sample.favoured, starter)
     version.number, version.digest = latest.number + 1 if latest else 1, digest
     own = " of its own" if lenders else ""
     notes = [f"Trained model {version.number} on {len(version.trained_on):,} photographs{own}."]
@@ -118,6 +122,7 @@ def _new_version(
     stored: Labels,
     lenders: dict[str, Labels],
     favoured: tuple[int, ...],
+    starter: Starter | None,
 ) -> ModelVersion:
     """Test rows are looked at only to be evaluated."""
     protocol = round.camera.project.protocol
@@ -130,7 +135,15 @@ def _new_version(
     unbiased = replace(training, truth=truth)
     tuned = any(recipe.weights for recipe in round.recipes)
     learner = learner_named(round.learner)
-    contest = fit_best(learner, outputs, training, validation, list(lenders.values()), tuned=tuned)
+    contest = fit_best(
+        learner,
+        outputs,
+        training,
+        validation,
+        list(lenders.values()),
+        tuned=tuned,
+        starter=starter.model if starter else None,
+    )
     fit = contest.fit
     gate = gate_of(round.camera.project)
     points = operating_points(protocol, gate, fit, None if tuned else unbiased, validation)
@@ -149,7 +162,7 @@ def _new_version(
         guard=_saved(round, out_of_distribution_check(stored, tuned=tuned).to_arrays()),
         rules=rules_of(protocol),
         operating_points=points,
-        settings=_settings(round, gate),
+        settings=_settings(round, gate, starter),
         seed=round.camera.project.seed,
         borrowed={slug: lent.consensus_ids.tolist() for slug, lent in lenders.items()},
         trained_on=training.consensus_ids.tolist(),
@@ -163,7 +176,7 @@ def _saved(round: Round, arrays: dict[str, np.ndarray]) -> str:
     return save_hashed(f"models/{round.camera_id}", safetensors.numpy.save(arrays))
 
 
-def _settings(round: Round, gate: Gate) -> VersionSettings:
+def _settings(round: Round, gate: Gate, starter: Starter | None) -> VersionSettings:
     project = round.camera.project
     return VersionSettings(
         protocol=project.protocol.name,
@@ -174,6 +187,7 @@ def _settings(round: Round, gate: Gate) -> VersionSettings:
         field_mask=round.camera.field_mask,
         aimed_sensitivity=gate.aimed_sensitivity,
         aimed_specificity=gate.aimed_specificity,
+        starter=keep_starter(project, starter) if starter else None,
     )
 
 
@@ -202,7 +216,7 @@ def _sources_note(sources: LabelSources) -> str:
     return f"{used} AUROC on validation (n = {aurocs[LabelSource.MERGED].n:,}): {each}."
 
 
-def _digest(ensemble: Ensemble, labels: list[Labels]) -> str:
+def _digest(ensemble: Ensemble, labels: list[Labels], starter: Starter | None) -> str:
     """A changed label is a new consensus row, so the ids stand for the answers."""
     rows = sorted(
         row
@@ -217,5 +231,6 @@ def _digest(ensemble: Ensemble, labels: list[Labels]) -> str:
     gate = gate_of(ensemble.camera.project)
     aims = (gate.aimed_sensitivity, gate.aimed_specificity)
     masks = masks_in_force(ensemble.camera)
-    basis = (TRAINING_REVISION, keys, protocol, aims, rows, *masks)
+    starters = [starter.checksum] if starter else []
+    basis = (TRAINING_REVISION, keys, protocol, aims, rows, *masks, *starters)
     return hashlib.sha256(repr(basis).encode()).hexdigest()
