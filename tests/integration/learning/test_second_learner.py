@@ -30,7 +30,7 @@ def choose(kind):
 
 
 def test_a_plan_cannot_name_an_unknown_learner(clinic):
-    with pytest.raises(Refusal, match=r"no learner “forest”\. Choose from: ridge, mlp"):
+    with pytest.raises(Refusal, match=r"no learner “forest”\. Choose from: ridge, patches, mlp"):
         clinic.plan(learner="forest")
 
 
