@@ -77,6 +77,21 @@ def test_a_tuned_networks_training_labels_do_not_calibrate():
     assert squared_error(tuned=True) < squared_error(tuned=False)
 
 
+def test_a_head_does_not_lean_on_a_feature_that_a_tuned_network_learned_by_heart():
+    vectors, labels = clinic(400, seed=0)
+    vectors[:200, 5] = 0.1 * labels[:200]  # On any other photograph, this feature is noise.
+    rows = examples(vectors, referable=labels)
+    own, validation = rows.where(slice(200)), rows.where(slice(200, 400))
+    new, truth = clinic(5000, seed=1)
+
+    def auroc(**options):
+        model = fit(REFERABLE, own, validation, **options).model
+        return roc_auc_score(truth, model.probabilities(new)["referable"])
+
+    assert auroc(tuned=True) > 0.85
+    assert auroc(tuned=False) < 0.6
+
+
 def test_a_twin_photograph_does_not_flatter_out_of_fold_probabilities():
     patients = np.arange(100) // 2
 
