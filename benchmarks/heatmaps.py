@@ -16,8 +16,8 @@ from scipy import ndimage
 from benchmarks.cameras import parser_for, prepare
 from imaging.render import render
 from inference.encoders.recipe import Recipe
-from inference.explain.heatmaps import SIZE, Explainer, explain, smoothed
-from inference.explain.methods import LABELS, HeatmapMethod
+from inference.explain.heatmaps import Explainer, explain, smoothed
+from inference.explain.methods import ATTRIBUTIONS, LABELS, SIZE
 from learning.simulation.results import with_interval
 from methods.learners.borrowing import fit_best
 from methods.learners.examples import REFERABLE
@@ -90,7 +90,7 @@ def main():
     explainer, rng = Explainer.of(Recipe(), None), np.random.default_rng(options.seeds[0])
     results, seconds = defaultdict(list), defaultdict(list)
     for model, file in cases(options.home, options.seeds[0], 0, options.photographs):
-        for method in HeatmapMethod:
+        for method in ATTRIBUTIONS:
             began = time.perf_counter()
             heat = explain([explainer], model, REFERABLE, file, method)
             seconds[method].append(time.perf_counter() - began)

@@ -16,7 +16,16 @@ from imaging.modality import Modality, modality_of
 from imaging.perceptual_hash import perceptual_hash_of
 from imaging.preparations import PREPARATION, PREPARATIONS, UNCORRECTED
 
-__all__ = ["PREPARATION", "PREPARATIONS", "Facts", "as_jpeg", "examine", "preview_mask", "render"]
+__all__ = [
+    "PREPARATION",
+    "PREPARATIONS",
+    "Facts",
+    "as_jpeg",
+    "examine",
+    "preview_mask",
+    "render",
+    "rendered_field",
+]
 
 # Outlines and fingerprints come from one scale of decoding, whatever size is being rendered.
 _WORKING_SIZE = 512
@@ -73,6 +82,17 @@ def render(
     image = _view(file, box, size, enlarge=square)
     image.paste(0, mask=_outside(outline, file.size, box, image.size))
     return _pad_to_square(image) if square else image
+
+
+def rendered_field(outline: Outline, frame: tuple[int, int], size: int) -> np.ndarray:
+    """(height, width) Where a rendition with a longer side of `size` shows the retinal field.
+
+    `frame` is the picture's upright width and height, so no file is read.
+    """
+    left, top, right, bottom = box = _field_box(outline, frame)
+    scale = size / max(right - left, bottom - top)
+    shape = max(1, round((right - left) * scale)), max(1, round((bottom - top) * scale))
+    return ~np.asarray(_outside(outline, frame, box, shape))
 
 
 def preview_mask(source: Source, size: int | None, *, outline: Outline) -> Image.Image:

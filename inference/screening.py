@@ -13,9 +13,12 @@ from imaging.render import Facts, examine
 from inference.bundle import Bundle
 from inference.copies import Signature, object_to_copies
 from inference.encoders.embedder import Source, embed_jointly
+from inference.explain.patch_scores import patch_heat
 from methods.decisions.places import Place
 from methods.decisions.recommendations import Lack, Point
 from methods.decisions.results import Opinion, Results, results_of
+from methods.learners.examples import REFERABLE
+from methods.learners.patch_model import PatchModel
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,8 @@ class Assessment:
 
     opinion: Opinion
     facts: Facts | None = None
+    heat: np.ndarray | None = None
+    """(rows, columns) A patch-level model's evidence for `referable`, from 0 to 1."""
 
     @property
     def signature(self) -> Signature | None:
@@ -104,4 +109,7 @@ def _assess(
         probabilities={name: each.item() for name, each in looked.probabilities.items()},
         unfamiliarity=looked.unfamiliarity.item(),
     )
-    return Assessment(opinion, facts)
+    if not isinstance(bundle.model, PatchModel):
+        return Assessment(opinion, facts)
+    threshold = bundle.screener.thresholds[Point.SENSITIVE][REFERABLE]
+    return Assessment(opinion, facts, patch_heat(bundle.model, REFERABLE, vector, threshold))

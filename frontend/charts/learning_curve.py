@@ -5,7 +5,10 @@ from learning.analysis.learning_curve import CurvePoint
 
 
 def learning_curve_chart(points: list[CurvePoint]) -> Chart:
-    """A model that was scored on an earlier validation set has a hollow dot."""
+    """A model that was scored on an earlier validation set has a hollow dot.
+
+    The line joins only the models that were made as the newest was.
+    """
     dots = [
         Dot(
             point.labels,
@@ -15,10 +18,11 @@ def learning_curve_chart(points: list[CurvePoint]) -> Chart:
         )
         for point in points
     ]
+    line = [(point.labels, point.auroc.value) for point in points if point.same_method]
     lowest = min(0.9, *(dot.y.low for dot in dots))
     return Chart(
         "Validation AUROC against training labels. The table below has the figures.",
         Axis.covering(0, max(dot.x for dot in dots), "Training labels", spec=",.0f", unit=1),
         Axis.covering(lowest, 1, "Validation AUROC", spec=".2f", unit=0.01),
-        [Series([(dot.x, dot.y.value) for dot in dots], dots)],
+        [Series(line, dots)],
     )

@@ -5,10 +5,12 @@ from django import template
 from annotation.blinding.disclosure import Sight
 from annotation.models import Photograph
 from inference.explain.methods import LABELS, HeatmapMethod
+from learning.analysis.heatmaps import methods_of
 from learning.models import ModelVersion
 from learning.versions.lookup import versions_of
 
 register = template.Library()
+register.filter("heatmap_methods", methods_of)
 
 VERSIONS_OFFERED = 30
 
@@ -21,5 +23,7 @@ def explainers_for(photograph: Photograph, sight: Sight) -> list[ModelVersion]:
 
 
 @register.simple_tag
-def heatmap_methods() -> list[tuple[HeatmapMethod, str]]:
-    return list(LABELS.items())
+def heatmap_choices(versions: list[ModelVersion]) -> list[tuple[HeatmapMethod, str]]:
+    """The methods that at least one of these versions has, with their labels."""
+    offered = {method for version in versions for method in methods_of(version)}
+    return [(method, label) for method, label in LABELS.items() if method in offered]

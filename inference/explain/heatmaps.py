@@ -20,13 +20,11 @@ from torch import Tensor, nn
 from imaging.field.outline import Outline
 from imaging.render import PREPARATION, render
 from inference.encoders.devices import chosen_device
-from inference.encoders.network import Network
+from inference.encoders.network import Network, network_of
 from inference.encoders.recipe import Recipe
-from inference.explain.methods import HeatmapMethod
+from inference.explain.methods import SIZE, HeatmapMethod, fitted
 from methods.learners.interface import Model
 
-SIZE = 512
-"""A heatmap's longer side."""
 STEPS = 12
 """The steps of Integrated Gradients. Each is one pass forwards and backwards."""
 BLURS = (1 / 32, 1 / 12)
@@ -48,7 +46,10 @@ class Member(nn.Module):
         self.weights = torch.tensor(weights, dtype=torch.float32, device=network.mean.device)
 
     def forward(self, pixels: Tensor) -> Tensor:
-        return self.network(pixels) @ self.weights
+        return self.logit(self.network(pixels))
+
+    def logit(self, embeddings: Tensor) -> Tensor:
+        return embeddings.flatten(1) @ self.weights.flatten()
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +60,7 @@ class ForwardPass:
     """(1, size, size, 3)"""
     feature_maps: list[Tensor]
     vector: np.ndarray
+    """(d,), or the grid of a network that keeps patches."""
 
 
 Attribution = Callable[[Member, ForwardPass], Iterator[Tensor]]
@@ -76,7 +78,7 @@ class Explainer:
 
     @classmethod
     def of(cls, recipe: Recipe, weights: dict[str, Tensor] | None) -> "Explainer":
-        network = Network(recipe, weights).requires_grad_(False)
+        network = network_of(recipe, weights).requires_grad_(False)
         for module in network.modules():
             if isinstance(module, nn.ReLU | nn.LeakyReLU | nn.ELU):
                 module.inplace = False  # DeepLIFT compares what went in with what came out.
@@ -103,11 +105,11 @@ def explain(
 ) -> np.ndarray:
     """Give (height, width) heat from 0 to 1, over the rectangle that `render` shows of the file.
 
-    The model takes the networks' vectors joined end to end. `outline` is the one that the viewer
-    shows.
+    The `method` is one of `ATTRIBUTIONS`. The model takes the networks' vectors joined end to end.
+    `outline` is the one that the viewer shows.
     """
     rendition = render(io.BytesIO(file), None, outline=outline)
-    shape = _fitted(rendition.size, SIZE)
+    shape = fitted(rendition.size, SIZE)
     field = np.asarray(rendition.resize(shape, Image.Resampling.NEAREST)).any(axis=2)
     passes = [each.run(file, outline) for each in explainers]
     weights = model.explain(head, np.concatenate([each.vector for each in passes]))
@@ -140,9 +142,11 @@ def smoothed(pixels: np.ndarray, keep: np.ndarray, share: float) -> np.ndarray:
 def _class_activation(member: Member, forward: ForwardPass) -> Iterator[Tensor]:
     """Zhou et al. (2016) for mean pooling. The gradient gives a maximum or a spread its places."""
     stages = [maps.requires_grad_() for maps in forward.feature_maps]
-    logit = member.network.pool(stages) @ member.weights
+    logit = member.logit(member.network.pool(stages))
     for maps, gradient in zip(stages, torch.autograd.grad(logit, stages), strict=True):
-        yield (gradient * (maps - maps.mean((2, 3), keepdim=True))).sum((0, 1))
+        # Patch features are zero outside the field, and those places are no part of the average.
+        usual = maps.sum((2, 3), keepdim=True) / maps.any(dim=1).sum().clamp(min=1)
+        yield (gradient * (maps - usual)).sum((0, 1))
 
 
 def _integrated_gradients(member: Member, forward: ForwardPass) -> Iterator[Tensor]:
@@ -175,16 +179,11 @@ def _baseline(pixels: Tensor, blur: float) -> Tensor:
     return torch.tensor(baseline[None]).to(pixels)
 
 
-def _fitted(size: tuple[int, int], longer: int) -> tuple[int, int]:
-    width, height = (max(1, round(side * longer / max(size))) for side in size)
-    return width, height
-
-
 def _unpadded(shares: np.ndarray, side: int, rendition: tuple[int, int]) -> np.ndarray:
     """From a grid over a network's padded square to the heatmap's, keeping the shares' sum."""
-    width, height = _fitted(rendition, side)
+    width, height = fitted(rendition, side)
     left, top = (side - width) // 2, (side - height) // 2
     square = Image.fromarray(shares).resize((side, side), Image.Resampling.BILINEAR)
     picture = square.crop((left, top, left + width, top + height))
-    resized = picture.resize(_fitted(rendition, SIZE), Image.Resampling.BILINEAR)
+    resized = picture.resize(fitted(rendition, SIZE), Image.Resampling.BILINEAR)
     return np.asarray(resized) * shares.size / SIZE**2

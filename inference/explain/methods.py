@@ -6,14 +6,21 @@ from enum import StrEnum
 import numpy as np
 from PIL import Image
 
+SIZE = 512
+"""A heatmap's longer side."""
+
 
 class HeatmapMethod(StrEnum):
+    PATCH_SCORES = "patch_scores"
     CAM = "cam"
     INTEGRATED_GRADIENTS = "integrated_gradients"
     SHAP_CAM = "shap_cam"
 
 
+ATTRIBUTIONS = [HeatmapMethod.CAM, HeatmapMethod.INTEGRATED_GRADIENTS, HeatmapMethod.SHAP_CAM]
+"""The methods that trace a score back through the network, and so explain any model."""
 LABELS = {
+    HeatmapMethod.PATCH_SCORES: "Patch scores",
     HeatmapMethod.CAM: "CAM",
     HeatmapMethod.INTEGRATED_GRADIENTS: "Integrated Gradients",
     HeatmapMethod.SHAP_CAM: "SHAP-CAM",
@@ -26,6 +33,12 @@ _RAMP = {
     0.65: (0, 220, 255, 175),
     1.0: (90, 255, 120, 200),
 }
+
+
+def fitted(size: tuple[int, ...], longer: int) -> tuple[int, int]:
+    """The width and height of a picture of this `size` when its longer side is `longer`."""
+    width, height = (max(1, round(side * longer / max(size))) for side in size)
+    return width, height
 
 
 def as_overlay(heat: np.ndarray) -> bytes:

@@ -12,6 +12,7 @@ from inference.encoders.recipe import Recipe
 from inference.explain.heatmaps import Explainer, explain
 from inference.explain.methods import HeatmapMethod, as_overlay
 from jobs.runner import Attempt
+from learning.analysis.heatmaps import draw_patch_scores
 from learning.models import Heatmap
 from learning.training.finetuning.weights import tuned_weights
 from learning.versions.predictions import predict
@@ -21,17 +22,8 @@ def draw_heatmap(attempt: Attempt) -> None:
     waiting = Heatmap.objects.filter(job=attempt.job_id, picture="")
     if not (heatmap := waiting.first()):
         return
-    version, target = heatmap.version, heatmap.target
-    with open_original(heatmap.photograph) as original:
-        file = original.read()
-    predictions = predict(version, Photograph.objects.filter(pk=heatmap.photograph_id))
-    explainers = [_explainer(recipe) for recipe in version.recipes]
-    model, method = predictions.screener.model, HeatmapMethod(heatmap.method)
-    outline = heatmap.photograph.shown_outline
-    overlay = as_overlay(explain(explainers, model, target, file, method, outline))
-
+    overlay, probability = _draw(heatmap)
     name = save_hashed("heatmaps", overlay, ".png")
-    probability = next(iter(predictions.probabilities[target].tolist()), None)
     with ExitStack() as undo:
         # If the patient was erased meanwhile, or the job taken over, nothing else names the file.
         undo.callback(default_storage.delete, name)
@@ -39,6 +31,20 @@ def draw_heatmap(attempt: Attempt) -> None:
             stored = waiting.update(picture=name, probability=probability)
         if stored:
             undo.pop_all()
+
+
+def _draw(heatmap: Heatmap) -> tuple[bytes, float | None]:
+    """The overlay, and the probability of its target where that is known."""
+    version, target, method = heatmap.version, heatmap.target, HeatmapMethod(heatmap.method)
+    with open_original(heatmap.photograph) as original:
+        file = original.read()
+    explainers = [_explainer(recipe) for recipe in version.recipes]
+    outline = heatmap.photograph.shown_outline
+    if method == HeatmapMethod.PATCH_SCORES:
+        return draw_patch_scores(heatmap, explainers[0].run(file, outline).vector)
+    predictions = predict(version, Photograph.objects.filter(pk=heatmap.photograph_id))
+    heat = explain(explainers, predictions.screener.model, target, file, method, outline)
+    return as_overlay(heat), next(iter(predictions.probabilities[target].tolist()), None)
 
 
 @lru_cache(maxsize=2)

@@ -12,6 +12,7 @@ from annotation.files import DamagedFile
 from annotation.models import Camera, Split
 from annotation.models.photographs import PhotographQuerySet
 from annotation.protocols.schema import REFERABLE
+from inference.encoders.recipe import Recipe
 from learning.cached_jobs import cached_answer
 from learning.embeddings.store import Ensemble
 from learning.models import ModelVersion
@@ -33,6 +34,8 @@ class CurvePoint:
     auroc: Estimate
     gain: Estimate | None
     """The newest version's on this one. Only for those scored on the same validation set."""
+    same_method: bool = True
+    """Whether it has the newest version's learner and backbones, and so differs only by labels."""
 
 
 class Outlook(StrEnum):
@@ -82,6 +85,10 @@ class LearningCurve:
         return any(point.gain is None for point in self.points)
 
     @property
+    def method_changed(self) -> bool:
+        return not all(point.same_method for point in self.points)
+
+    @property
     def unscored(self) -> int:
         """How many validation labels are left out, because no round has embedded them yet."""
         return validation_labels(self.version.camera).count() - scorable(self.version).count()
@@ -100,13 +107,14 @@ def curve_today(camera: Camera, *, renew: bool) -> LearningCurve | None:
     """The curve, or None before the first model. With `renew`, old scores are asked for anew."""
     if not (newest := camera.versions.first()):
         return None
-    subject, task = f"curve:{camera.pk}", "learning.rescore"
+    slow = Ensemble(camera, newest.recipes).keeps_patches
+    subject, task = f"curve:{camera.pk}", "learning.rescore_patches" if slow else "learning.rescore"
     scoring = cached_answer(
         camera.project, subject, _basis(newest), renew, task, camera_id=camera.pk
     )
     # A round may have ended since the worker was asked, and gains are the newest version's.
     current = scoring.basis.startswith(f"{newest.pk}:")
-    points = _points(camera, (scoring.answer or {}) if current else {})
+    points = _points(newest, (scoring.answer or {}) if current else {})
     verdict = _verdict(newest, points)
     return LearningCurve(newest, points, verdict, scoring.waiting, scoring.job.error)
 
@@ -119,17 +127,23 @@ def _basis(newest: ModelVersion) -> str:
     return ":".join(map(str, [newest.pk, *labels.values()]))
 
 
-def _points(camera: Camera, rescored: dict[str, Any]) -> list[CurvePoint]:
+def _points(newest: ModelVersion, rescored: dict[str, Any]) -> list[CurvePoint]:
     """Oldest first. A version that is not in `rescored` keeps the figure of its own day."""
-    points = []
-    for version in camera.versions.order_by("number").only("camera", "number", "evaluation"):
+    points, columns = [], ("camera", "number", "evaluation", "kind", "recipes")
+    for version in newest.camera.versions.order_by("number").only(*columns):
         number, labels = version.number, version.evaluation.train.photographs
+        same_method = _method(version) == _method(newest)
         if again := rescored.get(str(number)):
             figures = Estimate(**again["auroc"]), Estimate(**again["gain"])
-            points.append(CurvePoint(number, labels, *figures))
+            points.append(CurvePoint(number, labels, *figures, same_method))
         elif recorded := version.evaluation.validation.auroc:
-            points.append(CurvePoint(number, labels, recorded, None))
+            points.append(CurvePoint(number, labels, recorded, None, same_method))
     return points
+
+
+def _method(version: ModelVersion) -> tuple[str, list[Recipe]]:
+    """The learner and the networks. Fine-tuning gives other weights in every round."""
+    return version.kind, [replace(recipe, weights="") for recipe in version.recipes]
 
 
 def _verdict(newest: ModelVersion, points: list[CurvePoint]) -> CurveVerdict:
@@ -149,8 +163,9 @@ def judge(
     """By what the last doubling of the labels gained. Curves flatten, so the next gains no more.
 
     `validation` counts the patients that the points were scored on. By default, nothing more has
-    been `graded`.
+    been `graded`. A gain over a model of another method is not the labels' doing, and is ignored.
     """
+    points = [point for point in points if point.same_method]
     patients, referable = validation["patients"], validation["referable_patients"]
     graded = graded or LabelCounts(points[-1].labels if points else 0, patients, referable)
     if not points or min(referable, patients - referable) < FEW_PATIENTS:

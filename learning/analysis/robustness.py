@@ -85,17 +85,18 @@ def measure(attempt: Attempt, test: RobustnessTest) -> None:
         return
     version, photographs = test.version, _drawn(test.version, test.at_most)
     embedders = [Embedder(recipe, tuned_weights(recipe)) for recipe in version.recipes]
-    vectors, sizes = [], []
+    screener, opinions, sizes = load_screener(version), [], []
     for done, photograph in enumerate(photographs):
         attempt.progress(done, len(photographs))
         with open_original(photograph) as stored:
             file = stored.read()
         versions = Versions(file, photograph.mask_outline)
-        vectors.append(np.hstack([_vectors(embedder, versions) for embedder in embedders]))
+        # Scored at once, since the patch features of all the copies would not fit in memory.
+        opinions.append(screener.look(np.hstack([_vectors(each, versions) for each in embedders])))
         sizes.append([len(file), *(len(versions.compressed(kb)) for kb in LEVELS[Harm.JPEG])])
 
-    screener = load_screener(version)
-    original, *degraded = (screener.look(each) for each in np.swapaxes(vectors, 0, 1))
+    joined, copies = Opinions.joined(opinions), 1 + len(CONDITIONS)
+    original, *degraded = (joined[first::copies] for first in range(copies))
     test.result = _result(version, photographs, original, degraded, np.array(sizes))
     with attempt.writing():
         test.save(update_fields=["result"])
@@ -118,7 +119,7 @@ def _drawn(version: ModelVersion, at_most: int) -> list[Photograph]:
 
 
 def _vectors(embedder: "Embedder", versions: Versions) -> np.ndarray:
-    """(1 + conditions, d), with the original first."""
+    """The embeddings of the original, and then of its copy under each condition."""
     size, preparation = embedder.recipe.size, embedder.recipe.preparation
     changed = dict(versions.degraded(size, preparation))
     original, *others = embedder.embed_rendered(

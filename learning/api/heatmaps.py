@@ -21,14 +21,16 @@ from learning.versions.lookup import find_version
 class HeatmapWishesSerializer(Shape):
     photograph = serializers.IntegerField()
     method = serializers.ChoiceField(
-        [each.value for each in HeatmapMethod], default=HeatmapMethod.CAM.value
+        [each.value for each in HeatmapMethod],
+        required=False,
+        help_text="By default patch_scores for a patch-level model, and cam for any other.",
     )
     target = serializers.CharField(default=REFERABLE, max_length=40)
 
 
 class HeatmapSerializer(serializers.ModelSerializer[Heatmap]):
     status = serializers.ChoiceField(Status.choices)
-    error = serializers.CharField(source="job.error")
+    error = serializers.CharField(source="job.error", default="")
     url = serializers.SerializerMethodField(help_text="Where to ask again until it is done.")
     picture = serializers.SerializerMethodField()
 
@@ -52,7 +54,7 @@ class HeatmapsView(ManagerView):
         request=HeatmapWishesSerializer, responses={200: HeatmapSerializer, 202: HeatmapSerializer}
     )
     def post(self, request: Request, slug: str, version_id: int) -> Response:
-        """Ask for a heatmap: 200 if it is there already. You then never grade the photograph."""
+        """Ask for a heatmap: 200 if it is ready. You then never grade the photograph."""
         version = find_version(self.project, version_id)
         options = validated(HeatmapWishesSerializer, request)
         heatmap = ask_for_heatmap(
@@ -60,7 +62,7 @@ class HeatmapsView(ManagerView):
             version=version,
             photograph=get_object_or_404(self.project.photographs, pk=options["photograph"]),
             target=options["target"],
-            method=HeatmapMethod(options["method"]),
+            method=HeatmapMethod(options["method"]) if "method" in options else None,
         )
         reply = HeatmapSerializer(heatmap, context={"slug": slug}).data
         return Response(reply, status.HTTP_200_OK if heatmap.picture else status.HTTP_202_ACCEPTED)

@@ -29,6 +29,7 @@ from learning.screening.showing import (
     export_screening,
     find_screening,
     history,
+    screened_heatmap,
     screened_picture,
     screenings_of,
     show,
@@ -305,6 +306,18 @@ class ScreenedPictureView(ManagerView):
         return screened_picture(self.user, screening, image_id, size)
 
 
+class ScreenedHeatmapView(ManagerView):
+    @extend_schema(
+        parameters=[OpenApiParameter("size", enum=list(SIZES))],
+        responses={(200, "image/jpeg"): OpenApiTypes.BINARY},
+    )
+    def get(self, request: Request, slug: str, screening_id: int, image_id: int) -> HttpResponse:
+        """The same picture, with a patch-level model's evidence for `referable` drawn on it."""
+        screening = find_screening(self.project, screening_id)
+        size = request.query_params.get("size", "screen")
+        return screened_heatmap(self.user, screening, image_id, size)
+
+
 class SendScreenedView(ManagerView):
     @extend_schema(request=SendScreenedSerializer, responses=SentScreenedSerializer)
     def post(self, request: Request, slug: str, screening_id: int) -> Response:
@@ -319,6 +332,7 @@ screening = [
     path("", ScreeningView.as_view(), name="screening"),
     path("results.csv", ScreeningFileView.as_view(), name="screening-file"),
     path("images/<int:image_id>/picture/", ScreenedPictureView.as_view(), name="screened-picture"),
+    path("images/<int:image_id>/heatmap/", ScreenedHeatmapView.as_view(), name="screened-heatmap"),
     path("send/", SendScreenedView.as_view(), name="screening-send"),
 ]
 urlpatterns = [

@@ -129,6 +129,10 @@ class ScreenedImage(Screened):
     opinion = models.JSONField(
         null=True, help_text="The model's, whatever the details say. Null if the file is not kept."
     )
+    heat = models.BinaryField(
+        default=b"",
+        help_text="The heatmap of a patch-level model: a byte for each patch.",
+    )
     fingerprint = models.CharField(
         max_length=64, blank=True, default="", help_text="Of the pixels."
     )

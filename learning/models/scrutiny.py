@@ -14,7 +14,9 @@ class Heatmap(models.Model):
     version = models.ForeignKey(ModelVersion, models.CASCADE, related_name="heatmaps")
     target = models.CharField(max_length=40)
     method = models.CharField(max_length=30)
-    job = models.ForeignKey(Job, models.PROTECT, related_name="+")
+    job = models.ForeignKey(
+        Job, models.PROTECT, null=True, related_name="+", help_text="Unless it was drawn at once."
+    )
     picture = models.FileField(max_length=200, blank=True)
     probability = models.FloatField(null=True, help_text="If the photograph has been embedded.")
 
@@ -30,7 +32,7 @@ class Heatmap(models.Model):
 
     @property
     def status(self) -> str:
-        return Status.DONE if self.picture else self.job.status
+        return self.job.status if self.job and not self.picture else Status.DONE
 
 
 class Cause(models.TextChoices):

@@ -1,5 +1,6 @@
 """The jobs of a report: embed what its models have not seen, and then work out its figures."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -9,7 +10,9 @@ from django.utils import timezone
 from annotation.blinding.amending import end_managers_amending
 from annotation.models import Photograph
 from annotation.projects.cohorts import Reference
+from inference.encoders.recipe import Recipe
 from jobs.runner import Attempt
+from learning.embeddings.extraction import embed_files, ids_in, share_out
 from learning.embeddings.store import Ensemble, Store
 from learning.models import ModelVersion, Report
 from learning.reports.cameras import Pairing, across_cameras, pairings
@@ -49,6 +52,29 @@ def lacking(report: Report) -> Iterator[tuple[Store, QuerySet[Photograph]]]:
         for store in Ensemble(theirs, version.recipes).stores:
             if (missing := photographs.filter(~store.embedded)).exists():
                 yield store, missing
+
+
+def embed_lacking(attempt: Attempt, report: Report) -> None:
+    """Patch features are slow, so they are computed in waves that give other long jobs a turn."""
+    slow: defaultdict[Store, set[int]] = defaultdict(set)
+    for store, photographs in lacking(report):
+        if store.recipe.keeps_patches:
+            # A file that could not be read still lacks its features, and is not tried again.
+            tried = [part for part in attempt.parts if Recipe(**part["recipe"]) == store.recipe]
+            slow[store] |= set(photographs.values_list("pk", flat=True)) - ids_in(tried)
+        else:
+            embed_files(attempt, store, photographs)
+    if work := [(store, sorted(ids)) for store, ids in slow.items() if ids]:
+        share_out(attempt, work, in_waves=True)
+
+
+def fits_patch_models(report: Report) -> bool:
+    """Whether the report will cross-validate a patch model."""
+    try:
+        whole_study(report.version)
+    except Unsuited:
+        return False
+    return not report.against and any(recipe.keeps_patches for recipe in report.version.recipes)
 
 
 def build(attempt: Attempt, report: Report) -> None:

@@ -13,7 +13,7 @@ from jobs.dispatch import enqueue
 from jobs.models import UNFINISHED
 from learning.analysis import errors, robustness
 from learning.models import ModelVersion, Report
-from learning.reports.building import lacking
+from learning.reports.building import fits_patch_models, lacking
 from learning.reports.schemas import EvaluationBody
 from learning.training.provenance import without_patient_id
 
@@ -70,14 +70,15 @@ def start_report(
     subject = {"version": version, "against": against, "prevalence": prevalence}
     report = Report(actor=actor, **subject)
     end_managers_amending(camera.project)
-    # Only embedding has to wait for the long worker, which may be hours into a fine-tune.
+    # Only slow work has to wait for the long worker, which may be hours into a fine-tune.
     must_embed = any(lacking(report))
+    task = "learning.slow_report" if fits_patch_models(report) else "learning.report"
     with locked(camera.project_id) as project:
         if under_way := Report.objects.filter(**subject, jobs__status__in=UNFINISHED).first():
             return under_way
         report.save()
         embed = enqueue("learning.embed_for_report", report_id=report.pk) if must_embed else None
-        figures = enqueue("learning.report", after=embed, report_id=report.pk)
+        figures = enqueue(task, after=embed, report_id=report.pk)
         report.jobs.add(*filter(None, [embed, figures]))
         asked = {"against": against.number} if against else {"prevalence": prevalence}
         audit.record(

@@ -13,7 +13,7 @@ from django.db.models.functions import Trunc
 
 from annotation.errors import Refusal
 from annotation.files import DamagedFile
-from annotation.grading.requests import picked
+from annotation.grading.requests import reached_by_draw
 from annotation.models import Camera, Photograph, Split
 from annotation.photographs.originals import open_original
 from imaging.field.outline import Outline
@@ -131,12 +131,14 @@ def measure_baseline(version: ModelVersion) -> dict[str, Any]:
 
 
 def _held_out(version: ModelVersion) -> QuerySet[Photograph]:
-    """The test patients' measures.
+    """A random sample of the camera's test photographs.
 
-    Validation is left out, as the model has learned it as familiar.
+    Validation is left out, as the model has learned it as familiar. So is a photograph that was
+    graded and embedded out of turn, which may have been chosen for what it shows.
     """
-    embedded = Ensemble(version.camera, version.recipes).embedded
-    photographs = version.camera.photographs.filter(embedded, ~picked(), patient__split=Split.TEST)
+    camera = version.camera
+    ordinary = Ensemble(camera, version.recipes).embedded & reached_by_draw(camera)
+    photographs = camera.photographs.filter(ordinary, patient__split=Split.TEST)
     return photographs.order_by("draw", "pk")[:BASELINE_PHOTOGRAPHS]
 
 

@@ -7,6 +7,7 @@ from dataclasses import asdict
 from functools import partial
 from typing import BinaryIO
 
+import numpy as np
 from django.core.files.storage import default_storage
 
 from annotation.errors import Refusal
@@ -27,7 +28,7 @@ from methods.decisions.recommendations import Lack
 PROGRESS_EVERY = 5
 ASSESSED = [
     *("opinion", "lack", "error", "original", "outline", "brightness", "megapixels"),
-    *("fingerprint", "sketch", "sketch_key"),
+    *("fingerprint", "sketch", "sketch_key", "heat"),
 ]
 
 
@@ -97,6 +98,8 @@ def _take_in(camera: Camera, image: ScreenedImage, assessment: Assessment) -> No
     image.opinion, image.signature = asdict(opinion), assessment.signature
     image.outline = camera.mask_outline or facts.outline
     image.megapixels = facts.width * facts.height / 1e6
+    if assessment.heat is not None:
+        image.heat = np.rint(255 * assessment.heat).astype(np.uint8).tobytes()
     with _open(image) as file:
         image.brightness = brightness(file, image.outline)
 
@@ -113,4 +116,4 @@ def _refuse_if_erased(project: Project, image: ScreenedImage) -> None:
         refuse_erased_copy(project, bytes(image.sketch), identifier=identifier)
     except Refusal as refusal:
         image.lack, image.error = Lack.ERASED, str(refusal)
-        image.opinion, image.signature, image.outline = None, None, []
+        image.opinion, image.signature, image.outline, image.heat = None, None, [], b""

@@ -1,14 +1,18 @@
 """Showing screenings to a person, who is then never asked to grade their pictures."""
 
+import io
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 from django.db.models import Count, QuerySet, prefetch_related_objects
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
+from PIL import Image
 
 from annotation import audit
 from annotation.blinding.disclosure import Disclosure
@@ -18,7 +22,10 @@ from annotation.grading.consensus import locked
 from annotation.models import AuditEntry, Membership, Project, User
 from annotation.photographs.near_copies import find_near_copies
 from annotation.photographs.renditions import SIZES, jpeg_response, this_sitting
+from imaging.decoding.picture_file import PictureFile
 from imaging.render import as_jpeg, render
+from inference.explain.methods import as_overlay
+from inference.explain.patch_scores import over_field
 from learning.models import ScreenedEye, ScreenedImage, ScreenedVisit, Screening
 from learning.screening.conflicts import StoredCopy, conflicting_copies
 from learning.screening.sending import blindness_warning
@@ -141,8 +148,30 @@ def _reveal(user: User, project: Project, screenings: Sequence[Screening]) -> No
 
 
 def screened_picture(user: User, screening: Screening, image_id: int, size: str) -> HttpResponse:
-    """One entry in the audit trail stands for a sitting with the screening's pictures."""
     image = get_object_or_404(screening.images.exclude(fingerprint=""), pk=image_id)
+    return jpeg_response(as_jpeg(_view(user, screening, image, size)))
+
+
+def screened_heatmap(user: User, screening: Screening, image_id: int, size: str) -> HttpResponse:
+    """The picture with the model's patch scores on it. Like a result, it ends one's blindness."""
+    image = get_object_or_404(screening.images.exclude(fingerprint=""), pk=image_id)
+    _reveal(user, screening.camera.project, [screening])
+    if not image.heat:
+        raise Conflict(
+            f"{screening.version} is not a patch-level model, so it has no patch scores."
+        )
+    heat = np.frombuffer(image.heat, np.uint8).reshape(math.isqrt(len(image.heat)), -1) / 255
+    picture = _view(user, screening, image, size)
+    with image.open() as original:
+        frame = PictureFile(original).size
+    enlarged = over_field(heat, screening.version.recipes[0].size, image.outline, frame)
+    overlay = Image.open(io.BytesIO(as_overlay(enlarged))).convert("RGBA").resize(picture.size)
+    picture.paste(overlay, mask=overlay)
+    return jpeg_response(as_jpeg(picture))
+
+
+def _view(user: User, screening: Screening, image: ScreenedImage, size: str) -> Image.Image:
+    """One entry in the audit trail stands for a sitting with the screening's pictures."""
     if size not in SIZES:
         raise Http404(f"The sizes are: {', '.join(SIZES)}.")
     with image.open() as original:
@@ -156,7 +185,7 @@ def screened_picture(user: User, screening: Screening, image_id: int, size: str)
     )
     if not viewed.exists():
         audit.record(user, "screening.viewed", screening.camera.project, number=screening.pk)
-    return jpeg_response(as_jpeg(picture))
+    return picture
 
 
 def export_screening(*, actor: User, screening: Screening) -> Iterator[str]:

@@ -8,6 +8,8 @@ from learning.cached_jobs import store_answer
 from learning.models import RobustnessTest
 
 
+# Patch models can take minutes, and batches are picked on the short queue.
+@task("learning.rescore_patches", queue=Queue.LONG)
 @task("learning.rescore", queue=Queue.SHORT)
 def rescore(attempt: Attempt, *, camera_id: int) -> None:
     from learning.analysis.learning_curve import rescore

@@ -4,18 +4,17 @@ from jobs.models import Queue
 from jobs.registry import task
 from jobs.runner import Attempt
 from learning.models import ModelVersion, Report
-from learning.reports.building import build, lacking
+from learning.reports.building import build, embed_lacking
 from learning.versions.downloads import store_bundle
 
 
 @task("learning.embed_for_report", queue=Queue.LONG)
 def embed_for_report(attempt: Attempt, *, report_id: int) -> None:
-    from learning.embeddings.extraction import embed_files
-
-    for store, photographs in lacking(Report.objects.get(pk=report_id)):
-        embed_files(attempt, store, photographs)
+    embed_lacking(attempt, Report.objects.get(pk=report_id))
 
 
+# Five fits of a patch model take minutes, and batches are picked on the short queue.
+@task("learning.slow_report", queue=Queue.LONG)
 @task("learning.report", queue=Queue.SHORT)
 def report(attempt: Attempt, *, report_id: int) -> None:
     build(attempt, Report.objects.get(pk=report_id))

@@ -1,6 +1,9 @@
 """What a model version says of stored photographs. It reads their vectors, and needs no torch."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -9,8 +12,8 @@ from django.db.models import QuerySet
 
 from annotation.files import is_intact, read_hashed
 from annotation.models import Camera, Photograph
-from learning.embeddings.store import Ensemble
-from learning.models import ModelVersion
+from learning.embeddings.store import Ensemble, Store
+from learning.models import Embedding, ModelVersion
 from learning.training.outputs import truth_of
 from methods.decisions.out_of_distribution import OutOfDistributionCheck
 from methods.decisions.places import Level, Places, truth_in
@@ -20,6 +23,7 @@ from methods.learners.interface import Model
 from methods.learners.registry import learner_named
 
 RETRAIN = "Have it taken from a backup, or run a round and use the new model that it trains."
+SHARDS_REMEMBERED = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,9 +91,9 @@ def predict(version: ModelVersion, photographs: QuerySet[Photograph]) -> Predict
     screener = load_screener(version)
     found, parts = [np.empty(0, np.int64)], [screener.unread(0)]
     for camera in Camera.objects.filter(pk__in=photographs.values("camera")):
-        for chunk, vectors in Ensemble(camera, version.recipes).stream(photographs):
+        for chunk, opinions in _score(version, screener, camera, photographs):
             found.append(chunk)
-            parts.append(screener.look(vectors))
+            parts.append(opinions)
     columns = ("patient", "visit", "eye", "field", "patient__group")
     labels = ("consensus__answers", "consensus__targets")
     rows = {pk: row for pk, *row in photographs.values_list("pk", *columns, *labels)}
@@ -108,6 +112,37 @@ def predict(version: ModelVersion, photographs: QuerySet[Photograph]) -> Predict
         ),
         opinions=Opinions.joined(parts)[order],
     )
+
+
+def _score(
+    version: ModelVersion, screener: Screener, camera: Camera, photographs: QuerySet[Photograph]
+) -> Iterator[tuple[np.ndarray, Opinions]]:
+    """The ids of the camera's photographs and the model's opinions, a chunk at a time."""
+    ensemble = Ensemble(camera, version.recipes)
+    if not ensemble.keeps_patches:
+        yield from ((ids, screener.look(vectors)) for ids, vectors in ensemble.stream(photographs))
+        return
+    [store], by_shard = ensemble.stores, defaultdict(list)
+    rows = Embedding.objects.filter(
+        shard__camera=camera, recipe_key=store.recipe.key, photograph__in=photographs
+    )
+    for shard, pk in rows.order_by("photograph").values_list("shard__file", "photograph"):
+        by_shard[shard].append(pk)
+    for shard, ids in by_shard.items():
+        yield from _score_patches(version.pk, store, shard, tuple(ids))
+
+
+@lru_cache(maxsize=SHARDS_REMEMBERED)
+def _score_patches(
+    version_id: int, store: Store, shard: str, ids: tuple[int, ...]
+) -> list[tuple[np.ndarray, Opinions]]:
+    """Score the patch features of these photographs, which lie in the file named `shard`.
+
+    That takes seconds for a test set, and the gallery of mistakes asks at every click. The answer
+    can be remembered, because neither a version nor a shard's file ever changes.
+    """
+    screener = load_screener(ModelVersion.objects.get(pk=version_id))
+    return [(found, screener.look(grids)) for found, grids in store.stream(list(ids))]
 
 
 def load_screener(version: ModelVersion) -> Screener:

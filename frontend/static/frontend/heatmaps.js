@@ -10,7 +10,7 @@ const [method, version, target, status] = ["method", "version", "target", "statu
 let shown = null; // {link, layer}
 let asking = new AbortController();
 
-/** Asks for a heatmap, and resolves to its image once a worker has drawn it. */
+/** Asks for a heatmap, and resolves to its image once it has been drawn. */
 async function heatmap(address, json, { signal, onProgress } = {}) {
   let state = await call(address, { json, signal });
   if (!state.picture) state = await watch(state.url, { everyMs: POLL_MS, onProgress, signal });
@@ -21,7 +21,15 @@ async function heatmap(address, json, { signal, onProgress } = {}) {
   return { image, probability: state.probability };
 }
 
+/** Only a patch-level model has patch scores. Another model shows its own default instead. */
+function offerMethods() {
+  const offered = version.selectedOptions[0].dataset.methods.split(" ");
+  for (const option of method.options) option.disabled = option.value !== "" && !offered.includes(option.value);
+  if (method.selectedOptions[0].disabled) method.value = offered[0];
+}
+
 async function overlay() {
+  offerMethods();
   asking.abort();
   const { signal } = (asking = new AbortController());
   shown.layer.querySelector(".heat")?.remove();
@@ -32,7 +40,8 @@ async function overlay() {
   try {
     const { image, probability } = await heatmap(version.value, fields, { signal, onProgress });
     shown.layer.prepend(image);
-    status.textContent = `${probability === null ? "" : `Probability ${probability.toFixed(2)}. `}Green is the strongest evidence.`;
+    const key = method.value === "patch_scores" ? "Green is strong evidence, and a clear negative shows none." : "Green is the strongest evidence.";
+    status.textContent = `${probability === null ? "" : `Probability ${probability.toFixed(2)}. `}${key}`;
   } catch (error) {
     if (!signal.aborted) status.textContent = error.message;
   }
@@ -52,4 +61,4 @@ dialog.addEventListener("picture", ({ detail }) => {
 });
 dialog.addEventListener("close", () => asking.abort());
 for (const select of [method, version, target]) select.addEventListener("change", overlay);
-preview(document.querySelectorAll("[data-preview]"), version.value, { method: "cam", target: target.value });
+preview(document.querySelectorAll("[data-preview]"), version.value, { target: target.value });

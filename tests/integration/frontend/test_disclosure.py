@@ -38,7 +38,7 @@ OPINIONS = {
     Pick: "score strategy",
     Doubt: "probability",
     Heatmap: "picture probability",
-    ScreenedImage: "probabilities recommendation opinion",
+    ScreenedImage: "probabilities recommendation opinion heat",
     ScreenedEye: "probabilities recommendation",
     ScreenedVisit: "probabilities recommendation",
     Shard: "file",  # Scores are computed from embeddings.

@@ -1,17 +1,20 @@
 import io
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import timm
 import torch
 from PIL import Image, ImageDraw
+from scipy.ndimage import center_of_mass
 
-from imaging.render import render
+from imaging.render import examine, render
 from inference.encoders.network import Network
 from inference.encoders.recipe import Recipe
 from inference.explain.heatmaps import Explainer, explain
-from inference.explain.methods import HeatmapMethod, as_overlay
+from inference.explain.methods import ATTRIBUTIONS, HeatmapMethod, as_overlay
+from inference.explain.patch_scores import over_field, patch_heat
 from methods.learners.linear import LinearHead, RidgeModel
 from tests.support.cast import as_file
 
@@ -58,7 +61,7 @@ def miss(heat):
     return np.hypot(*((np.argwhere(heat > 0.5).mean(axis=0) + 0.5) / heat.shape[1] - spot))
 
 
-@pytest.mark.parametrize("method", HeatmapMethod)
+@pytest.mark.parametrize("method", ATTRIBUTIONS)
 def test_the_heat_lies_on_the_lesion_as_the_viewer_shows_it(explainers, method):
     weights = np.concatenate(list(map(spot_detector, explainers)))
     heat = heat_of(explainers, weights, SPOTTED, method)
@@ -103,6 +106,37 @@ def test_other_families_of_network_can_be_explained(backbone, monkeypatch):
     explainer = Explainer.of(Recipe(backbone, size=96, stage=-2), None)
     heat = heat_of([explainer], spot_detector(explainer), SPOTTED, HeatmapMethod.SHAP_CAM)
     assert miss(heat) < 0.1
+
+
+@pytest.mark.parametrize("side", [224, 236], ids=["whole patches", "pixels left over"])
+@pytest.mark.parametrize("turn", [0, 90], ids=["wide", "tall"])
+def test_a_patchs_heat_lies_where_the_viewer_shows_that_patch(side, turn):
+    file = as_file(Image.open(io.BytesIO(SPOTTED)).rotate(turn, expand=True), "PNG").getvalue()
+    facts, rendition = examine(io.BytesIO(file)), render(io.BytesIO(file), None)
+    blue = np.asarray(render(io.BytesIO(file), side, square=True))[:224, :224, 2]
+    heat = (blue > 100).reshape(16, 14, 16, 14).mean(axis=(1, 3))
+    enlarged = over_field(heat, side, facts.outline, (facts.width, facts.height))
+
+    height, width = enlarged.shape
+    assert width / height == pytest.approx(rendition.width / rendition.height, rel=0.005)
+    spot = np.asarray(rendition.resize((width, height)))[..., 2] > 100
+    assert center_of_mass(enlarged) == pytest.approx(center_of_mass(spot), abs=5)
+    assert enlarged.max() == pytest.approx(heat.max())
+
+
+@pytest.mark.parametrize(
+    ("probability", "threshold", "peak"),
+    [(0.1, 0.1, 0.5), (0.5, 0.1, 0.9), (0.1, 0.5, 0.1), (0.02, 0, 0.02)],
+)
+def test_the_peak_of_patch_scores_follows_the_odds_against_the_threshold(
+    probability, threshold, peak
+):
+    model = SimpleNamespace(
+        patch_scores=lambda head, grid: np.array([[4.0, 2], [0, -9]]),
+        probabilities=lambda grids: {"spot": [probability]},
+    )
+    heat = patch_heat(model, "spot", np.ones((2, 2, 3)), threshold)
+    assert heat == pytest.approx(peak * np.array([[1, 0.5], [0, 0]]))
 
 
 def test_an_overlay_keeps_the_heat_and_is_clear_where_there_is_none():
