@@ -20,6 +20,7 @@ from learning.rounds.plan import choose_plan
 from learning.rounds.presets import PRESETS, preset_of
 from learning.starters.choosing import choose_starter, read_upload
 from learning.starters.serving import starter_status
+from methods.learners.registry import LEARNERS
 from methods.selection.strategies.registry import STRATEGIES
 
 
@@ -28,6 +29,7 @@ class PlanSerializer(serializers.ModelSerializer[ProjectPlan]):
     backbones = serializers.ListField(
         child=serializers.CharField(max_length=400), help_text="Only an admin can change these."
     )
+    learner = serializers.ChoiceField(list(LEARNERS), help_text="It follows the backbones.")
     strategy = serializers.ChoiceField(list(STRATEGIES))
     fine_tune = serializers.DictField(help_text="Its settings. Empty for frozen networks.")
 
@@ -35,7 +37,7 @@ class PlanSerializer(serializers.ModelSerializer[ProjectPlan]):
         model = ProjectPlan
         fields = [
             *("preset", "backbones", "fine_tune", "strategy", "batch_size", "labels_per_round"),
-            *("held_out_share", "held_out_goal"),
+            *("held_out_share", "held_out_goal", "learner"),
         ]
 
 

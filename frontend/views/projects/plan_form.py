@@ -103,7 +103,8 @@ class BackbonesForm(SettingsForm):
         help_text="A timm name or the full path of a folder on the server, and then any settings, "
         "as in densenet121.ra_in1k size=384. For a file of weights, follow its architecture's "
         "name with file=/full/path.pth and the mean= and std= that it was trained with. "
-        "Several make an ensemble.",
+        "Several make an ensemble. End one line with the word patches to learn from that "
+        "transformer's patch features.",
     )
 
     def __init__(self, project: Project, data: QueryDict | None) -> None:

@@ -28,7 +28,7 @@ class Command(RetiloopCommand):
         choice.add_argument(
             "--backbone",
             action="append",
-            metavar="'NAME_OR_FOLDER [file=PATH mean=N std=N] [size=N] [stage=N]'",
+            metavar="'NAME_OR_FOLDER [file=PATH mean=N std=N] [size=N] [stage=N] [patches]'",
             help="give it several times for an ensemble",
         )
         parser.add_argument("--learner", choices=list(LEARNERS), help="the kind of model to train")
