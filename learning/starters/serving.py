@@ -1,6 +1,6 @@
 """Which starter a plan names, whether it can serve the project, and the project's copies of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from django.conf import settings
@@ -9,6 +9,8 @@ from annotation.errors import Refusal
 from annotation.files import is_intact, open_hashed, save_hashed
 from annotation.models import Project
 from annotation.protocols.schema import REFERABLE
+from inference.encoders.recipe import Recipe
+from inference.encoders.weights_file import WeightsFile
 from learning.models import ModelVersion, Plan, Round, StarterFile
 from learning.models.plans import BUILT_IN_STARTER, NO_STARTER
 from learning.starters.meanings import meanings_of
@@ -64,7 +66,8 @@ def check_serves(starter: Starter, plan: Plan, project: Project) -> None:
             f"{theirs.difference_from(ours)}."
         )
     recipe = starter.card.recipe
-    if (starter.model.kind, [recipe]) != (plan.learner, plan.model_recipes):
+    same_features = _without_path(recipe) == _without_path(plan.model_recipes[0])
+    if starter.model.kind != plan.learner or not same_features:
         raise Refusal(
             f"It is a “{starter.model.kind}” model of the patch features of {recipe.backbone} at "
             f"{recipe.size} pixels, and the plan has another learner or computes other features."
@@ -99,6 +102,12 @@ def _stored(project: Project, checksum: str) -> Starter:
     name = str(project.starter_files.get(checksum=checksum).file)
     with open_hashed(name, what="the starter") as file:
         return Starter.read(file, "The stored starter")
+
+
+def _without_path(recipe: Recipe) -> Recipe:
+    """Each server keeps local weights where it likes. The recipe's checksum identifies them."""
+    file = WeightsFile.parse(recipe.folder)
+    return replace(recipe, folder=f"{file.mean} {file.std}" if file else "")
 
 
 def _has_seen_patients_of(project: Project, starter: Starter) -> bool:

@@ -10,15 +10,20 @@ from django.conf import settings as django_settings
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError, call_command
 
+from annotation.models import Purpose
 from annotation.protocols import files
 from inference import model_file
 from inference.encoders.recipe import Recipe
 from learning.rounds.lifecycle import change_plan, plan_of
 from learning.rounds.presets import PATCHES
 from learning.starters import choosing
-from learning.starters.serving import starter_status
+from learning.starters.serving import starter_of, starter_status
 from learning.starters.starter import Starter
-from tests.support.cast import Study, speckles
+from learning.versions.bundles import bundle_of
+from learning.versions.predictions import load_model
+from tests.integration.learning.conftest import Clinic
+from tests.support.cast import NORMAL, Study, speckles
+from tests.support.patches import TINY_POOL, add_discs, spotted_disc, tiny_patches
 
 ICDR = files.built_in_source("icdr")
 
@@ -59,7 +64,7 @@ def starter(trained, settings):
 
 
 def use_patches(study):
-    change_plan(actor=None, project=study.project, recipes=[Recipe(), PATCHES], learner="patches")
+    change_plan(actor=None, project=study.project, recipes=[Recipe(), PATCHES])
     return study
 
 
@@ -181,3 +186,68 @@ def test_a_file_that_cannot_be_a_starter_is_refused_with_the_cause(
         call_command("set_model", "study", preset="paper", start_from=str(trained[0]))
     assert (plan_of(project).start_from, plan_of(project).fine_tune) == ("built-in", {})
     assert not project.starter_files.exists()
+
+
+def site(study):
+    clinic = Clinic(study)
+    clinic.plan(recipes=[TINY_POOL, tiny_patches()], batch_size=2, held_out_share=0)
+    return clinic
+
+
+def test_a_new_site_builds_on_another_sites_bundle(study, starter):
+    theirs, ours = site(Study("elsewhere")), site(study)
+    add_discs(theirs.study, 12)
+    their_round = theirs.run_round()
+    assert "The starter does not serve" in their_round.notes["train"]
+    their_version = their_round.version
+    bundle = bundle_of(their_version).to_bytes()
+    assert "this project's own patients" in upload(theirs.study, bundle).json()["detail"]
+
+    reply = upload(study, bundle).json()
+    title = "model 1 of eidon in the project elsewhere"
+    assert reply["note"] == f"Models start from {title} (12 photographs)."
+    assert study.project.starter_files.get().file.size < len(bundle) / 2
+
+    pool = add_discs(study, 10, graded=False)
+    first = ours.run_round()
+    assert {pick.scored_by for pick in first.picks.filter(purpose=Purpose.BATCH)} == {
+        "the starter model"
+    }
+    assert (first.version.trained_on, first.version.threshold) == ([], 0)
+    assert "It refers everyone" in first.notes["train"]
+    assert title in first.notes["train"]
+    assert load_model(first.version).heads.keys() == load_model(their_version).heads.keys()
+
+    ours.grade(pool[0], NORMAL)
+    one_class = ours.run_round().version
+    assert (one_class.number, len(one_class.trained_on), one_class.threshold) == (2, 1, 0)
+
+    add_discs(study, 8)
+    version = ours.run_round().version
+    assert version.threshold > 0
+    said = study.maria.get(f"versions/{version.pk}/").json()["settings"]["starter"]
+    assert (said["title"], said["checksum"]) == (title, reply["start_from"])
+    assert title[1:] in study.maria.open(f"models/{version.pk}/").text
+    # What was learned from their patients cannot come back to them by way of our model.
+    back = upload(theirs.study, bundle_of(version).to_bytes())
+    assert "this project's own patients" in back.json()["detail"]
+
+    study.maria.post("plan/starter/", {"start_from": "none"})
+    alone = ours.run_round().version
+    assert (alone.number, starter_of(alone)) == (version.number + 1, None)
+    assert starter_of(version).heads.keys() == load_model(their_version).heads.keys()
+
+    theirs.study.add(spotted_disc(999, True))
+    study.add(spotted_disc(999, True))
+    assert "this project's own patients" in upload(study, bundle).json()["detail"]
+    their_version.holds_erased = True
+    assert "erased" in upload(study, bundle_of(their_version).to_bytes()).json()["detail"]
+
+
+def test_local_weights_are_known_by_their_checksum_and_not_by_their_path(study, starter):
+    local = replace(PATCHES, folder="/theirs/dinov2", checksum="1")
+    theirs = replace(starter, card=starter.card.model_copy(update={"recipe": local}))
+    for checksum, status in [("2", 400), ("1", 200)]:
+        ours = replace(local, folder="/ours/weights", checksum=checksum)
+        change_plan(actor=None, project=study.project, recipes=[Recipe(), ours])
+        assert upload(study, theirs.to_bytes()).status_code == status
