@@ -78,7 +78,7 @@ ENTRIES = [
     (MANAGERS, "screenings screening screening-send screening-delete drift api:drift"),
     (MANAGERS, "screening-correct screening-check-id"),
     (MANAGERS, "api:screenings api:screening api:screening-file api:screening-send"),
-    (MANAGERS, "api:screened-picture"),
+    (MANAGERS, "api:screened-picture api:screened-heatmap"),
     (MANAGERS, "set-aside bring-back camera-field-mask photograph-field-mask"),
     (MANAGERS, "api:set-aside api:bring-back api:camera-field-mask api:photograph-field-mask"),
     (MANAGERS, "settings resolving audit"),
