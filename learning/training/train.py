@@ -1,9 +1,9 @@
 """The step of a round that trains the camera's model on the consensus, and evaluates it."""
 
 import hashlib
-import time
 from dataclasses import replace
 from importlib import metadata
+from time import sleep
 
 import numpy as np
 import safetensors.numpy
@@ -75,7 +75,7 @@ def _wait_for_earlier_training(attempt: Attempt, round: Round) -> None:
     trainings = Job.objects.filter(pk__in=earlier.values("jobs"), task="learning.train")
     while trainings.filter(status=Status.RUNNING, heartbeat_at__isnull=False).exists():
         attempt.progress(0, 0)  # This ends the wait if the round is cancelled.
-        time.sleep(1)
+        sleep(1)
 
 
 def _version_for(round: Round, starter: Starter | None) -> tuple[ModelVersion | None, str]:

@@ -1,9 +1,13 @@
 """Rounds of a plan that learns from patch features, through tiny real networks."""
 
+import io
+
 import numpy as np
 import pytest
 import safetensors.numpy
 from django.core.files.storage import default_storage
+from django.core.management import call_command
+from django.utils import timezone
 
 from annotation.models import Photograph, Purpose, Split
 from jobs.models import Job, Queue
@@ -123,6 +127,33 @@ def test_a_cancelled_round_keeps_its_batch_and_overtakes_nothing(lesions):
     first, second = lesions.camera.rounds.order_by("number")
     assert (first.version.number, second.status, second.version) == (1, "cancelled", None)
     assert Photograph.objects.filter(state="queued", picks__round=second).count() == 3 * BATCH
+
+
+def test_the_command_trains_after_an_earlier_rounds_training_and_ends_that_round(
+    lesions, monkeypatch
+):
+    def finish(job, label):
+        """The command's own starts a process for each job."""
+        while ready := Job.objects.with_parts(job.pk).ready().first():
+            run_job(ready.pk)
+        job.refresh_from_db()
+        return job
+
+    def let_the_other_worker_finish(seconds):
+        waits.append(lesions.camera.versions.count())
+        elsewhere.update(status="done")
+
+    first, waits, output = start(lesions), [], io.StringIO()
+    run_until(first, "train")
+    elsewhere = Job.objects.filter(pk=first.steps["train"].pk)
+    elsewhere.update(status="running", heartbeat_at=timezone.now())
+    monkeypatch.setattr("learning.training.train.sleep", let_the_other_worker_finish)
+    monkeypatch.setattr("learning.management.commands.run_round.finish", finish)
+    call_command("run_round", "study", camera="eidon", stdout=output)
+    assert waits == [0]
+    lines = output.getvalue().splitlines()
+    assert [line.split()[0] for line in lines[:4]] == ["Queued", "Trained", "Computed", "Embedded"]
+    assert [round.status for round in lesions.camera.rounds.all()] == ["done", "done"]
 
 
 def test_memory_is_bounded_and_rare_labels_are_kept(lesions, monkeypatch):
