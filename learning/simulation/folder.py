@@ -35,9 +35,15 @@ class FolderLabel:
     covers: list[str]
 
 
+@dataclass(frozen=True, eq=False)
+class FolderExamples(Examples):
+    sources: np.ndarray
+    """(n,) Each one's `Source`."""
+
+
 def read_folder(
     path: Path, sheet: Sheet, recipes: Sequence[Recipe], cache: Path
-) -> tuple[Examples, list[str]]:
+) -> tuple[FolderExamples, list[str]]:
     """One unscaled example for each distinct picture, and notes on what was left out."""
     protocol, report = sheet.protocol, ImportReport()
     labels = list(_labels(from_path(path).sources, sheet, report))
@@ -63,7 +69,8 @@ def read_folder(
     truth = truth_of(protocol, ((x.answers, protocol.findings(x.answers, x.covers)) for x in kept))
     embeddings = [vectors[row] for row in agreed]
     joined = by_reference(embeddings) if recipes[0].keeps_patches else np.stack(embeddings)
-    examples = Examples(joined, truth, groups, np.ones(len(kept), bool))
+    sources = np.array([label.source for label in kept], object)
+    examples = FolderExamples(joined, truth, groups, np.ones(len(kept), bool), sources)
 
     left_out = {
         "with no photograph": report.counts[Outcome.NO_PHOTOGRAPH],

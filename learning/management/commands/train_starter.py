@@ -9,6 +9,7 @@ from annotation.management.importing import ImportCommand, options_from
 from annotation.protocols import files
 from learning.rounds.presets import PATCHES
 from learning.simulation.folder import read_folder
+from learning.starters.drawn_examples import with_drawn_examples
 from learning.starters.training import train_starter
 from learning.versions.schemas import StarterSource
 
@@ -27,16 +28,21 @@ class Command(ImportCommand):
         add("--title", help="what pages and reports call it; by default, after its folders")
         add("--credits", default="", help="whose photographs and grades it learned from")
         add("--terms", default="", help="the terms on which others may use it")
+        add(
+            "--draw-lesions",
+            action="store_true",
+            help="also learn from healthy photographs with lesions drawn on them; for icdr only",
+        )
         self.add_sheet_arguments(parser)
 
     def handle(self, *, folders: list[Path], out: Path, **flags: Any) -> None:
         # Whatever can be refused is refused before the embedding, which can take an hour.
         if out.is_dir() or not out.parent.is_dir():
             raise Refusal(f"“{out}” must be a file in a folder that exists.")
-        protocol, options = (
-            files.validate(files.source_named(flags["protocol"])),
-            options_from(flags),
-        )
+        if flags["draw_lesions"] and flags["protocol"] != "icdr":
+            raise Refusal("Lesions can be drawn only for the protocol icdr.")
+        protocol = files.validate(files.source_named(flags["protocol"]))
+        options = options_from(flags)
         sheets = {
             folder.resolve(): self.open_sheet(folder / "labels.csv", protocol, options)
             for folder in folders
@@ -55,7 +61,9 @@ class Command(ImportCommand):
             credits=flags["credits"],
             terms=flags["terms"],
         )
-        starter = train_starter(cameras, protocol, PATCHES, source)
+        draws = flags["draw_lesions"]
+        taught = [with_drawn_examples(each, PATCHES, cache) if draws else each for each in cameras]
+        starter = train_starter(taught, protocol, PATCHES, source)
         try:
             out.write_bytes(starter.to_bytes())
         except OSError as error:
