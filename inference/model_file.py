@@ -26,8 +26,12 @@ class BadBundle(Exception):
 
 
 def pack(card: Mapping[str, Any], arrays: Arrays) -> bytes:
+    return to_safetensors(arrays, {CARD: json.dumps(card), CHECKSUM: checksum(card, arrays)})
+
+
+def to_safetensors(arrays: Arrays, metadata: dict[str, str] | None = None) -> bytes:
+    """The library writes memory as it lies, which would scramble a transposed array."""
     contiguous = {name: np.asarray(array, order="C") for name, array in arrays.items()}
-    metadata = {CARD: json.dumps(card), CHECKSUM: checksum(card, arrays)}
     return safetensors.numpy.save(contiguous, metadata)
 
 

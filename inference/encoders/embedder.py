@@ -110,7 +110,7 @@ class Embedder:
 
     def _stored(self, output: np.ndarray) -> np.ndarray:
         if self.recipe.keeps_patches:
-            return np.rint(output, dtype=np.float32).clip(-127, 127).astype(np.int8, order="C")
+            return np.rint(output, dtype=np.float32).clip(-127, 127).astype(np.int8)
         return output
 
 

@@ -14,6 +14,7 @@ from annotation.files import DamagedFile, deleted_if_superseded, is_intact, read
 from annotation.grading.consensus import locked
 from annotation.models import Camera, Photograph
 from inference.encoders.recipe import Recipe
+from inference.model_file import to_safetensors
 from jobs.dispatch import enqueue
 from jobs.models import UNFINISHED, Job
 from jobs.runner import Attempt, Prerequisite
@@ -51,7 +52,7 @@ class Store:
             "ids": np.array(ids, np.int64),
             "vectors": vectors.astype(np.int8 if self.recipe.keeps_patches else np.float16),
         }
-        name = save_hashed(f"embeddings/{self.camera.pk}/{key}", safetensors.numpy.save(arrays))
+        name = save_hashed(f"embeddings/{self.camera.pk}/{key}", to_safetensors(arrays))
         with deleted_if_superseded(name), attempt.writing():
             shard = self.camera.shards.create(recipe_key=key, file=name)
             rows = (Embedding(photograph_id=pk, recipe_key=key, shard=shard) for pk in ids)

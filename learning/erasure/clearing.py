@@ -15,6 +15,7 @@ from django.utils import timezone
 from annotation.export.snapshots import folder_of
 from annotation.files import DamagedFile, deleted_if_superseded, read_hashed, save_hashed
 from annotation.models import Erasure
+from inference.model_file import to_safetensors
 from jobs.models import Job
 from jobs.runner import Attempt
 from learning.erasure.restarting import restart_jobs
@@ -102,7 +103,7 @@ def _rewrite(attempt: Attempt, erasure: Erasure, pk: int) -> None:
         kept = ~np.isin(arrays["ids"], erasure.photographs)
         if kept.all():
             return
-        rest = safetensors.numpy.save({name: each[kept] for name, each in arrays.items()})
+        rest = to_safetensors({name: each[kept] for name, each in arrays.items()})
         new = save_hashed(str(PurePosixPath(old).parent), rest)
         with deleted_if_superseded(new), attempt.writing():
             erasure.files.append(old if row.filter(file=old).update(file=new) else new)

@@ -6,12 +6,12 @@ from importlib import metadata
 from time import sleep
 
 import numpy as np
-import safetensors.numpy
 
 from annotation.files import save_hashed
 from annotation.grading.requests import mark_drawn
 from annotation.models import Split
 from annotation.protocols.schema import REFERABLE
+from inference.model_file import to_safetensors
 from jobs.models import Job, Status
 from jobs.runner import Attempt
 from learning.embeddings.field_masks import masks_in_force
@@ -173,7 +173,7 @@ def _new_version(
 
 
 def _saved(round: Round, arrays: dict[str, np.ndarray]) -> str:
-    return save_hashed(f"models/{round.camera_id}", safetensors.numpy.save(arrays))
+    return save_hashed(f"models/{round.camera_id}", to_safetensors(arrays))
 
 
 def _settings(round: Round, gate: Gate, starter: Starter | None) -> VersionSettings:

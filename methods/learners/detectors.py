@@ -18,8 +18,8 @@ STRONGEST = np.array([2, 8, 32])
 """How many patches each of a detector's means takes: for one lesion, a few, and many."""
 MEMBERS, DETECTORS = 5, 32
 """The members of an ensemble, and the detectors of each."""
-BATCH, EPOCHS, MOST_STEPS = 16, 12, 400
-RATE, DECAY, DROPOUT = 2e-3, 1.0, 0.2
+BATCH, EPOCHS, MOST_STEPS = 16, 14, 900
+RATE, DECAY, DROPOUT = 3e-3, 3.0, 0.2
 SCALE_SAMPLE = 64
 
 
@@ -124,7 +124,7 @@ def fit_detectors(
         by_detector = found.by_patch(by_evidence) @ patches / spread
         return by_detector, evidence[:, :, None] * errors[:, None], errors
 
-    for rate, rows in _schedule(len(grids), RATE / 2 if start else RATE, rng):
+    for rate, rows in _schedule(len(grids), 0.5 if start else 1, rng):
         batch = zip(*map(gradients, rows), strict=True)
         for parameter, parts in zip((detectors, weights, bias), batch, strict=True):
             parameter.step(sum(parts), rate)
@@ -136,12 +136,15 @@ def fit_detectors(
     return DetectorEnsemble(unscaled, weights.values, bias.values - shift)
 
 
-def _schedule(n: int, peak: float, rng: np.random.Generator) -> Iterator[tuple[float, np.ndarray]]:
-    """Each step's learning rate, which rises to its peak and falls to nothing, and its batch."""
+def _schedule(n: int, pace: float, rng: np.random.Generator) -> Iterator[tuple[float, np.ndarray]]:
+    """Each step's learning rate, which rises to its peak and falls to nothing, and its batch.
+
+    `pace` scales both that peak and the most steps.
+    """
     size = min(BATCH, n)
-    steps = min(MOST_STEPS, EPOCHS * n // size)
+    steps = min(round(pace * MOST_STEPS), EPOCHS * n // size)
     rows = np.concatenate([rng.permutation(n) for _ in range(EPOCHS)])[: steps * size]
-    rates = np.interp(np.arange(steps), [-1, 0.3 * steps, steps], [0, peak, 0])
+    rates = np.interp(np.arange(steps), [-1, 0.3 * steps, steps], [0, pace * RATE, 0])
     return zip(rates.tolist(), rows.reshape(steps, size), strict=True)
 
 

@@ -1,6 +1,7 @@
 """Rounds of a plan that learns from patch features, through tiny real networks."""
 
 import io
+from functools import partial
 
 import numpy as np
 import pytest
@@ -10,6 +11,8 @@ from django.core.management import call_command
 from django.utils import timezone
 
 from annotation.models import Photograph, Purpose, Split
+from annotation.photographs.originals import open_original
+from inference.encoders.embedder import Embedder
 from jobs.models import Job, Queue
 from jobs.runner import run_job
 from learning.embeddings.store import Store
@@ -92,6 +95,14 @@ def test_a_round_queues_its_batch_and_then_trains_the_next_batchs_model(lesions,
     assert in_pool.count() <= 12
     assert shortlist - kept
     assert on_disk(lesions.camera) == sorted(kept)
+
+
+def test_stored_patch_features_are_the_networks(lesions):
+    lesions.run_round()
+    photograph = Photograph.objects.get(pk=lesions.graded[0])
+    [computed] = Embedder(tiny_patches()).embed([partial(open_original, photograph)])
+    _, [stored] = Store(lesions.camera, tiny_patches()).load([photograph.pk])
+    assert np.array_equal(stored, computed)
 
 
 def test_the_next_batch_waits_for_no_long_job_and_overtakes_a_waiting_training(lesions):

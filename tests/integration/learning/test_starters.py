@@ -15,12 +15,13 @@ from annotation.protocols import files
 from inference import model_file
 from inference.encoders.recipe import Recipe
 from learning.rounds.lifecycle import change_plan, plan_of
-from learning.rounds.presets import PATCHES
+from learning.rounds.presets import PATCHES, PRESETS
 from learning.starters import choosing
 from learning.starters.serving import starter_of, starter_status
 from learning.starters.starter import Starter
 from learning.versions.bundles import bundle_of
 from learning.versions.predictions import load_model
+from methods.learners.borrowing import fit_best
 from tests.integration.learning.conftest import Clinic
 from tests.support.cast import NORMAL, Study, speckles
 from tests.support.patches import TINY_POOL, add_discs, spotted_disc, tiny_patches
@@ -81,6 +82,39 @@ def test_the_command_learns_from_every_folder_and_from_the_columns_that_each_has
     new = np.stack([grid(500 + seed, sick=seed % 2) for seed in range(10)])
     found = starter.model.probabilities(new)["referable"]
     assert found[1::2].min() > found[::2].max()
+
+
+def test_drawn_examples_are_moderate_and_belong_to_their_healthy_twins_patient(
+    trained, monkeypatch
+):
+    def features(folder, sources, recipes, cache):
+        return {row: grid(row, sick=True) for row in range(len(sources))}
+
+    taught = []
+    monkeypatch.setattr("learning.starters.drawn_examples.cached_vectors", features)
+    monkeypatch.setattr(
+        "learning.starters.training.fit_best",
+        lambda *parts: taught.append(parts[2]) or fit_best(*parts),
+    )
+    folder, out = trained[0].with_name("kowa"), trained[0].with_name("drawn")
+    call_command("train_starter", folder, draw_lesions=True, out=out, stdout=io.StringIO())
+    real, drawn = taught[0].where(slice(20)), taught[0].where(slice(20, None))
+    assert drawn.truth["grade of dr"].tolist() == [2] * 8
+    assert set(drawn.groups) <= set(real.groups[real.truth["referable"] == 0])
+    assert not drawn.representative.any()
+    assert Starter.open(out).card.source.photographs == 20
+    with pytest.raises(CommandError, match="only for the protocol icdr"):
+        call_command("train_starter", folder, draw_lesions=True, protocol="nhs", out=out)
+
+
+def test_the_built_in_starter_is_small_credited_and_serves_the_default_plan(study, settings):
+    assert settings.BUILT_IN_STARTER_FILE.stat().st_size < 5e6
+    source = Starter.open(settings.BUILT_IN_STARTER_FILE).card.source
+    assert all(name in source.credits for name in ("IDRiD", "DeepDRiD"))
+    assert "CC BY-SA 4.0" in source.terms
+    change_plan(actor=None, project=study.project, **PRESETS["lesions"].settings)
+    heads = study.maria.get("plan/starter/").json()["heads"]
+    assert {"referable", "urgent finding", "dr>=2", "dme=yes"} <= set(heads)
 
 
 DISC = """questions:

@@ -6,6 +6,7 @@ from scipy import ndimage
 
 from imaging.render import as_jpeg, render
 from imaging.synthetic import LOOKS, draw_fundus
+from imaging.synthetic.grafting import with_moderate_retinopathy
 
 
 def green(**options):
@@ -22,6 +23,17 @@ def test_each_grade_shows_more_blood_than_the_last(seed):
     healthy, *diseased = (green(seed=seed, dr=dr, size=300) for dr in range(5))
     blood = [np.maximum(healthy - picture, 0).sum() for picture in diseased]
     assert 0 < blood[0] < blood[1] < blood[2] < blood[3]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_grafted_lesions_are_visible_small_and_inside_the_field(seed):
+    file = io.BytesIO(as_jpeg(draw_fundus(seed=seed, size=448)))
+    healthy = np.asarray(render(file, 448, square=True))
+    drawn = with_moderate_retinopathy(healthy, np.random.default_rng(seed))
+    change = np.abs(drawn.astype(int) - healthy).max(axis=2)
+    assert change.max() > 10
+    assert (change > 3).mean() < 0.02
+    assert not drawn[~healthy.any(axis=2)].any()
 
 
 def test_exudates_are_bright_and_lie_by_the_fovea():
