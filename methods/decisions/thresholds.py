@@ -13,7 +13,7 @@ from methods.learners.examples import REFERABLE, URGENT
 
 ENOUGH_PATIENTS = 50
 """Of each class. With fewer, what a threshold achieves is off by several points, either way."""
-URGENT_FLAGGED, OTHERS_UNFLAGGED, REFERRALS_UNFLAGGED = 0.9, 0.86, 0.5
+URGENT_FLAGGED, OTHERS_UNFLAGGED, REFERRALS_UNFLAGGED = 0.9, 0.85, 0.5
 """Shares of eyes, for the urgent flag. The first is its aim, and the others are its limits."""
 EVEN_ODDS = 0.5
 

@@ -7,6 +7,7 @@ Wherever (n, d) vectors are taken, a learner that `reads_patches` takes n grids 
 from collections.abc import Collection
 
 import numpy as np
+from scipy.ndimage import binary_erosion
 
 
 def are_patches(embeddings: np.ndarray) -> bool:
@@ -30,7 +31,15 @@ def patches_of(grid: np.ndarray) -> np.ndarray:
 
 
 def pooled(embeddings: np.ndarray) -> np.ndarray:
-    """Give (n, d) vectors: each channel's mean and deviation for grids, and vectors as they are."""
-    if not are_patches(embeddings):
-        return embeddings
-    return np.array([np.append(each.mean(0), each.std(0)) for each in map(patches_of, embeddings)])
+    """Give (n, d) vectors: a summary of each grid, and vectors as they are."""
+    return np.array([_summary(g) for g in embeddings]) if are_patches(embeddings) else embeddings
+
+
+def _summary(grid: np.ndarray) -> np.ndarray:
+    """Each channel's mean and deviation over the field, and then over the field's edge alone.
+
+    Retinas look alike to these features whatever took them. The edge tells cameras apart.
+    """
+    field = in_field(grid)
+    regions = (grid[mask].astype(np.float32) for mask in (field, field & ~binary_erosion(field)))
+    return np.concatenate([(each.mean(axis=0), each.std(axis=0)) for each in regions], axis=None)

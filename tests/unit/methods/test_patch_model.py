@@ -7,6 +7,7 @@ import pytest
 import safetensors.numpy
 from sklearn.metrics import roc_auc_score
 
+from methods.decisions.out_of_distribution import fit_out_of_distribution_check
 from methods.decisions.places import Level, Places
 from methods.decisions.recommendations import Point, Rules, recommend
 from methods.decisions.thresholds import fit_points
@@ -167,3 +168,17 @@ def test_disease_in_one_field_alone_refers_the_eye(fit):
     sick, healthy = (NEW.vectors[NEW.truth["dr"] == grade][:30] for grade in (2, 0))
     said = fit.model.probabilities(np.column_stack([sick, healthy]).ravel())
     assert recommend(Rules(), limits, said, np.full(60, ""), eyes(60))[Level.EYE].referred.all()
+
+
+def test_the_guard_knows_another_camera_by_the_edge_of_its_field():
+    def camera(count, seed, edge):
+        grids = np.random.default_rng(seed).normal(0, 12, (count, 24, 24, CHANNELS))
+        grids += np.random.default_rng(seed + 1).normal(0, 2, (count, 1, 1, CHANNELS))
+        grids[:, [0, -1]] += edge * BLOOD
+        return grids.astype(np.int8)
+
+    guard = fit_out_of_distribution_check(
+        pooled(camera(200, 0, edge=0)), np.arange(200), np.ones(200, bool)
+    )
+    assert (guard.unfamiliarity(camera(100, 2, edge=0)) > 1).mean() < 0.08
+    assert (guard.unfamiliarity(camera(100, 4, edge=0.7)) > 1).all()
