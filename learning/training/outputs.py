@@ -29,7 +29,8 @@ def _outputs(protocol: Protocol) -> list[Output]:
         outputs += map(Output, _answer_names(question).values())
     if protocol.urgent_if:
         urgent = Target.model_construct(name=URGENT, label="Urgent", yes_if=protocol.urgent_if)
-        outputs.append(replace(_target_output(protocol, urgent), sought=False))
+        # Leaning on the grade would rank severe disease above new vessels in a quiet retina.
+        outputs.append(replace(_target_output(protocol, urgent), sought=False, leans_on=""))
     return [*outputs, Output(UNASSESSABLE), Output(UNGRADABLE)]
 
 
