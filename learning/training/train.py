@@ -112,7 +112,7 @@ def _version_for(round: Round, starter: Starter | None) -> tuple[ModelVersion | 
     if lenders:
         notes.append(_sources_note(version.evaluation.sources))
     if not version.threshold:
-        notes.append("It refers everyone: a threshold needs two referable labels from this camera.")
+        notes.append("It refers everyone: a threshold needs two referable eyes from this camera.")
     return version, " ".join(notes)
 
 

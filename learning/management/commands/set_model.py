@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandParser
@@ -56,6 +57,8 @@ class Command(RetiloopCommand):
             given["learner"] = learner
         starter = options["start_from"]
         if starter not in (None, BUILT_IN_STARTER, NO_STARTER):
+            if not Path(starter).is_file():
+                raise Refusal(f"“{starter}” is not a file, {BUILT_IN_STARTER} or {NO_STARTER}.")
             starter = Starter.open(starter)
         # A starter is checked against the new plan, and refusing it leaves the old plan as it was.
         with transaction.atomic():
@@ -67,7 +70,7 @@ class Command(RetiloopCommand):
         for recipe in plan.recipes:
             self.stdout.write(describe(recipe))
         self.stdout.write(f"Learner: {plan.learner}")
-        if starter or plan.keeps_patches:
+        if starter or plan.keeps_patches or plan.start_from not in (BUILT_IN_STARTER, NO_STARTER):
             self.stdout.write(starter_status(plan, project).note)
         if plan.fine_tune:
             settings = " ".join(f"{key}={value}" for key, value in plan.fine_tune.items())

@@ -216,6 +216,8 @@ def test_a_file_that_cannot_be_a_starter_is_refused_with_the_cause(
     monkeypatch.setattr(choosing, "MAX_BUNDLE_BYTES", 100)
     assert "at most" in upload(study, content).json()["detail"]
 
+    with pytest.raises(CommandError, match="“builtin” is not a file, built-in or none"):
+        call_command("set_model", "study", start_from="builtin")
     with pytest.raises(CommandError, match="cannot be the project's starter"):
         call_command("set_model", "study", preset="paper", start_from=str(trained[0]))
     assert (plan_of(project).start_from, plan_of(project).fine_tune) == ("built-in", {})
