@@ -7,6 +7,7 @@ from pathlib import Path
 
 import django
 import numpy as np
+from django.core.management import call_command
 
 from tests.support.site import ROOT, Site
 
@@ -51,10 +52,11 @@ def prepare(home, preset):
             site.run("import_photographs", "study", DATA / name, "--camera", name, "--sheet", sheet)
             site.run("import_grades", "study", sheet, "--camera", name)
     project = Project.objects.get()
-    plan = change_plan(actor=None, project=project, **PRESETS[preset].settings)
+    # The built-in starter has learned from these very photographs.
+    plan = change_plan(actor=None, project=project, start_from="none", **PRESETS[preset].settings)
     labels = {}
     for name in CAMERAS:
-        ensemble = Ensemble(project.cameras.get(slug=name), plan.recipes)
+        ensemble = Ensemble(project.cameras.get(slug=name), plan.model_recipes)
         labelled = ensemble.camera.photographs.labelled()
         if labelled.filter(~ensemble.embedded).exists():
             site.run("run_round", "study", "--camera", name)
@@ -65,3 +67,17 @@ def prepare(home, preset):
         _, first, patients = np.unique(loaded.groups, return_index=True, return_inverse=True)
         labels[name] = replace(loaded, groups=first[patients] + 10_000 * len(labels))
     return outputs_of(project.protocol), labels
+
+
+def other_than(camera):
+    return CAMERAS[1 - CAMERAS.index(camera)]
+
+
+def starter_without(camera, home):
+    """A starter that is made as the built-in one is, but from the other camera alone."""
+    from learning.starters.starter import Starter
+
+    other = other_than(camera)
+    if not (file := home.resolve() / f"starter-of-{other}.safetensors").exists():
+        call_command("train_starter", DATA / other, draw_lesions=True, out=file)
+    return Starter.open(file).model

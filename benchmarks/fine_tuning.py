@@ -1,146 +1,130 @@
-"""Fine-tuning against the frozen head: AUROC for `referable` on the same folds and input size.
+"""The `paper` preset against the frozen network: AUROC for `referable` over several rounds.
 
-An eighth of each fold's training patients say when to stop, and neither side learns from them.
-With no options, this is the paper's preset as shipped, which takes days without a GPU.
+Half of a camera's patients are for testing. Each round labels more of the others, at random, and
+fine-tunes the weights that the last round left. Both arms then fit ridge to the same labels.
+With the preset's 50 epochs, this takes hours without a GPU.
 """
 
 import argparse
-import copy
 import tempfile
 import time
 from functools import partial
 
 import numpy as np
-import torch
-from sklearn.metrics import roc_auc_score
-from torch import nn
 
 from benchmarks.cameras import CAMERAS
 from benchmarks.sheets import folds, read_sheet
-from inference.encoders.embedder import cpu_precision
+from inference.encoders.devices import CPU
+from inference.encoders.embedder import Embedder
 from inference.encoders.network import Network
 from inference.encoders.recipe import Recipe
+from inference.finetuning.classifier import network_weights
 from inference.finetuning.pictures import Pictures
+from inference.finetuning.sampling import online_sample, stopping_patients
 from inference.finetuning.settings import PAPER, Settings
 from inference.finetuning.tuner import Tuner
-
-CPU = torch.device("cpu")
-
-
-class Alone(nn.Sequential):
-    def forward(self, maps):
-        return [super().forward(maps)]
+from methods.learners.ridge import FINE_TUNED_PENALTIES, PENALTIES, fit_ridge
+from methods.learners.scale import Scale
+from methods.stats.estimates import auroc, auroc_gain
 
 
-@torch.no_grad()
-def last_block(network, pictures, numbers, variants):
-    """The network's last block alone, and a `Show` of what the frozen blocks before it give.
-
-    Those are run once for each photograph as it is, and once for each of a few augmented variants.
-    """
-    body = copy.deepcopy(network)
-    block, body.stages.layer3[-1] = body.stages.layer3[-1], nn.Identity()
-    body.accelerate(CPU, cpu_precision())
-    torch.manual_seed(0)
-
-    def activations(number, varied):
-        inputs = (pictures.show(number, varied, CPU) - body.mean) / body.std
-        (maps,) = body.stages(inputs.to(body.precision)[None].permute(0, 3, 1, 2))
-        return maps[0].permute(1, 2, 0)
-
-    kept = {n: [activations(n, view > 0) for view in range(1 + variants)] for n in numbers}
-
-    def show(number, varied, device):
-        return kept[number][torch.randint(1 + variants, ()) if varied else 0].to(device)
-
-    network.stages, network.mean, network.std = Alone(block), torch.tensor(0), torch.tensor(1)
-    return network, show
-
-
-def compare(tuner, test):
-    """The test AUROC of the head on the pretrained network, and of one on the tuned network."""
-    classifier, training = tuner.classifier, tuner.training
-    tuner.start()
-    frozen = roc_auc_score(test.labels, tuner.outputs(classifier, test))
-    while not tuner.finished:
-        tuner.run_epoch()
-    if not tuner.best_epoch:
-        return frozen, frozen
-    classifier.load_state_dict(tuner.best())
-    vectors = tuner.outputs(classifier.network, training).numpy()
-    classifier.fit_unit(vectors, training.labels, training.groups)
-    return frozen, roc_auc_score(test.labels, tuner.outputs(classifier, test))
+def fine_tune_rounds(recipe, settings, pictures, rounds, rng):
+    """Yield the network's weights after each round, or None while the pretrained ones stand."""
+    patients = rng.permutation(np.unique(rounds[-1].groups))
+    carried, known = None, rounds[0].where(slice(0))
+    for labelled in rounds:
+        shuffled = patients[np.isin(patients, labelled.groups)]
+        held_back = stopping_patients(shuffled, labelled.groups[labelled.labels], known.groups)
+        stops = np.isin(labelled.groups, list(held_back))
+        sample = online_sample(labelled.numbers[~stops], known.numbers, settings.old_share, rng)
+        training, stopping = map(labelled.where, (np.isin(labelled.numbers, sample), stops))
+        seed = rng.integers(2**32)
+        tuner = Tuner(Network(recipe), settings, pictures.show, training, stopping, seed=seed)
+        tuner.start(carried)
+        began = time.process_time()
+        while not tuner.finished:
+            tuner.run_epoch()
+        seconds = (time.process_time() - began) / (len(tuner.history) - 1)
+        losses = ", ".join(f"{epoch['validation']:.3f}" for epoch in tuner.history)
+        print(
+            f"{len(labelled)} labels: trained on {len(training)}, at {seconds:.0f} s of CPU an "
+            f"epoch. The loss on {len(stopping)} held back was {losses}, "
+            f"so epoch {tuner.best_epoch} is kept."
+        )
+        if tuner.best_epoch:
+            carried, known = tuner.best(), labelled.where(~stops)
+        yield network_weights(carried) if carried else None
 
 
-def tuners(network, settings, show, examples, seeds):
-    for seed in seeds:
-        for rest, test in folds(examples, seed):
-            training, validation = next(folds(rest, seed, 8))
-            fresh = copy.deepcopy(network)
-            yield Tuner(fresh, settings, show, training, validation, seed=seed), test
+def embed(embedder, pictures, *example_sets):
+    """Return the vectors of these examples, by their numbers."""
+    return {
+        number: embedder.embed_rendered([pictures.show(number, False, CPU).numpy()])[0]
+        for examples in example_sets
+        for number in examples.numbers
+    }
 
 
-def cross_validate(camera, runs):
-    results = np.array([(*compare(tuner, test), tuner.best_epoch) for tuner, test in runs])
-    frozen, tuned, epochs = results.T
-    gains = tuned - frozen
-    print(
-        f"{camera}: AUROC frozen {frozen.mean():.4f}, fine-tuned {tuned.mean():.4f}; difference "
-        f"{gains.mean():+.4f} (standard deviation over {len(gains)} folds {gains.std(ddof=1):.4f})"
-        f"; higher in {(gains > 0).sum()}, lower in {(gains < 0).sum()}, and no epoch beat the "
-        f"start in {(epochs == 0).sum()}",
-        flush=True,
-    )
+def ridge_scores(vectors, labelled, test, penalties):
+    training, held_out = (np.stack([vectors[n] for n in each.numbers]) for each in (labelled, test))
+    scale, targets = Scale.of(training), labelled.labels[:, None].astype(float)
+    ridge = fit_ridge(scale(training), targets, labelled.groups, np.ones(len(labelled)), penalties)
+    return scale(held_out) @ ridge.weights[:, 0]
 
 
-def time_epoch(camera, tuner, photographs):
-    shuffled = np.random.default_rng(0).permutation(len(tuner.training))
-    tuner.training = tuner.training.where(shuffled[:photographs])
-    tuner.validation = tuner.validation.where(slice(photographs // 8))
-    tuner.start()
-    wall, processor = time.perf_counter(), time.process_time()
-    tuner.run_epoch()
-    print(
-        f"{camera}: an epoch of {len(tuner.training)} photographs and {len(tuner.validation)} of "
-        f"validation took {time.perf_counter() - wall:.1f} s, and "
-        f"{time.process_time() - processor:.1f} s of processor time, on {tuner.device} with "
-        f"{torch.get_num_threads()} threads in {tuner.precision}"
-    )
+def report(frozen_vectors, tuned_vectors, labelled, test):
+    """Print each arm's AUROC, and what fine-tuning gains over it on the same patients."""
+    frozen = partial(ridge_scores, frozen_vectors, labelled, test)
+    tuned = partial(ridge_scores, tuned_vectors, labelled, test)
+    ours = tuned(FINE_TUNED_PENALTIES)
+    print(f"  Fine-tuned: {interval(auroc(test.labels, ours, test.groups))}")
+    for name, scores in {
+        "Frozen": frozen(PENALTIES),
+        "Frozen, with the penalties for a fine-tuned network": frozen(FINE_TUNED_PENALTIES),
+        "Fine-tuned, with the penalties for a frozen network": tuned(PENALTIES),
+    }.items():
+        area = auroc(test.labels, scores, test.groups)
+        gain = auroc_gain(test.labels, scores, ours, test.groups)
+        print(f"  {name}: {interval(area)}; gain over it {interval(gain, '+')}", flush=True)
+
+
+def interval(estimate, sign=""):
+    return f"{estimate.value:{sign}.3f} ({estimate.low:{sign}.3f} to {estimate.high:{sign}.3f})"
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cameras", nargs="+", choices=CAMERAS, default=CAMERAS)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[100, 101, 102, 103])
-    parser.add_argument("--size", type=int, default=Recipe().size)
-    parser.add_argument("--epochs", type=int, default=PAPER.epochs)
-    depth = parser.add_mutually_exclusive_group()
-    depth.add_argument("--frozen", type=float, default=PAPER.frozen, help="share of the layers")
-    depth.add_argument(
-        "--last-block", type=int, metavar="N", help="tune only that, on N fixed augmented variants"
-    )
+    parser.add_argument("--camera", choices=CAMERAS, default="deepdrid")
+    parser.add_argument("--seed", type=int, default=100)
     parser.add_argument(
-        "--time-epoch", type=int, metavar="N", help="only time N photographs' epoch"
+        "--patients", type=int, nargs="+", default=[40, 60, 80], help="labelled by each round"
     )
+    parser.add_argument("--epochs", type=int, default=PAPER.epochs, help="the most in a round")
+    parser.add_argument("--frozen", type=float, default=PAPER.frozen, help="share of the layers")
     options = parser.parse_args()
+    recipe, settings = Recipe(), Settings(frozen=options.frozen, epochs=options.epochs)
 
-    for camera in options.cameras:
-        paths, examples = read_sheet(camera)
-        with tempfile.TemporaryFile() as scratch:
-            pictures = Pictures(scratch, options.size)
-            for number in examples.numbers:
-                pictures.add(number, partial(paths[number].open, "rb"))
-            network, show = Network(Recipe(size=options.size)), pictures.show
-            frozen = options.frozen
-            if options.last_block is not None:
-                network, show = last_block(network, pictures, examples.numbers, options.last_block)
-                frozen = 0
-            settings = Settings(frozen=frozen, epochs=options.epochs)
-            runs = tuners(network, settings, show, examples, options.seeds)
-            if options.time_epoch:
-                time_epoch(camera, next(runs)[0], options.time_epoch)
+    paths, examples = read_sheet(options.camera)
+    pool, test = next(folds(examples, options.seed, 2))
+    rng = np.random.default_rng(options.seed)
+    patients = rng.permutation(np.unique(pool.groups))
+    rounds = [pool.where(np.isin(pool.groups, patients[:n])) for n in sorted(options.patients)]
+    print(
+        f"Test has {len(test)} photographs of {len(set(test.groups))} patients, "
+        f"and {test.labels.sum()} photographs are referable."
+    )
+    with tempfile.TemporaryFile() as scratch:
+        pictures = Pictures(scratch, recipe.size)
+        for number in (*rounds[-1].numbers, *test.numbers):
+            pictures.add(number, partial(paths[number].open, "rb"))
+        frozen = embed(Embedder(recipe), pictures, rounds[-1], test)
+        networks = fine_tune_rounds(recipe, settings, pictures, rounds, rng)
+        for labelled, weights in zip(rounds, networks, strict=True):
+            if weights:
+                tuned = embed(Embedder(recipe, weights), pictures, labelled, test)
+                report(frozen, tuned, labelled, test)
             else:
-                cross_validate(f"{camera}, {len(examples):,} photographs", runs)
+                print("  The pretrained weights stand, so the two arms are the same.")
 
 
 if __name__ == "__main__":

@@ -18,14 +18,13 @@ import torch
 
 from benchmarks.cameras import DATA, enter
 from inference.encoders.embedder import Embedder
-from inference.encoders.recipe import Recipe
 from tests.support.site import PASSWORD, wait_for
 
 ORIGINALS = sorted((DATA / "originals").iterdir())
 SCREENINGS = "projects/study/screenings/"
 
 
-def build(site, folder, labels):
+def build(site, folder, labels, preset):
     """A camera whose model is promoted. How good it is makes no difference to the time."""
     from annotation.models import Project
     from learning.models import ModelVersion
@@ -37,12 +36,20 @@ def build(site, folder, labels):
     sheet = DATA / "idrid" / "labels.csv"
     site.run("add_user", "maria", "--admin", "--password-stdin", input=PASSWORD)
     site.run("add_project", "study")
+    site.run("set_model", "study", "--preset", preset)
     # A fine-tune needs validation patients of both classes.
     Project.objects.update(seed=1, validation_share=0.4, test_share=0)
     site.run("import_photographs", "study", folder, "--camera", "idrid")
     site.run("import_grades", "study", sheet, "--camera", "idrid")
     site.run("run_round", "study", "--camera", "idrid")
     promote(actor=None, version=ModelVersion.objects.get(), reason="A benchmark")
+
+
+def promoted_embedder():
+    from learning.models import ModelVersion
+
+    [recipe] = ModelVersion.objects.get().recipes
+    return Embedder(recipe)
 
 
 def request(api, paths):
@@ -112,13 +119,14 @@ def during_a_fine_tune(site, api, runs):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--preset", default="lesions", choices=["lesions", "quick"])
     parser.add_argument("--labels", type=int, default=120)
     parser.add_argument("--runs", type=int, default=40)
     options = parser.parse_args()
     random.seed(0)
     with tempfile.TemporaryDirectory() as folder, enter(Path(folder) / "home") as site:
-        build(site, Path(folder) / "train", options.labels)
-        api, embedder = site.serve().api("maria"), Embedder(Recipe())
+        build(site, Path(folder) / "train", options.labels, options.preset)
+        api, embedder = site.serve().api("maria"), promoted_embedder()
         print(f"{torch.get_num_threads()} threads, {embedder.precision}")
         warm_up(api, embedder)
         for size in (1, 4):
