@@ -141,7 +141,8 @@ class PatchNetwork(Network):
         return torch.cat(list(stages), dim=1).permute(0, 2, 3, 1)
 
     def _feature_maps_of(self, picture: Tensor) -> Iterator[Tensor]:
-        vit: Any = self.stages.model
+        stages: Any = self.stages
+        vit = stages.model
         lit = (picture.amax(dim=3) > 0).float()
         shown = functional.avg_pool2d(lit, vit.patch_embed.patch_size)[0]
         kept = (shown >= shown.max() / 2).flatten()
@@ -154,7 +155,7 @@ class PatchNetwork(Network):
             # Only the matrix products are rounded. What the blocks add up stays in float32.
             with torch.autocast(picture.device.type, torch.bfloat16, enabled=rounds):
                 tokens = block(tokens)
-            if stage in self.stages.out_indices:
+            if stage in stages.out_indices:
                 features = tokens.new_zeros(len(kept), vit.embed_dim)
                 features[kept] = functional.layer_norm(tokens[0, prefix:], [vit.embed_dim])
                 yield STEPS_PER_UNIT * features.T.unflatten(1, shown.shape)

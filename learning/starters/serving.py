@@ -81,7 +81,7 @@ def check_serves(starter: Starter, plan: Plan, project: Project) -> None:
 
 def keep_starter(project: Project, starter: Starter) -> StarterUsed:
     """Store the project's copy, unless it has a sound one, and give what a version records."""
-    identity = {"project": project, "checksum": starter.checksum}
+    identity: dict[str, Any] = {"project": project, "checksum": starter.checksum}
     stored = StarterFile.objects.filter(**identity).first()
     if not (stored and is_intact(str(stored.file))):
         name = save_hashed(f"starters/{project.pk}", starter.to_bytes())

@@ -6,6 +6,7 @@ of the strongest patches, so a small lesion is not drowned by the healthy retina
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import reduce
 from typing import Self
 
 import numpy as np
@@ -127,7 +128,7 @@ def fit_detectors(
     for rate, rows in _schedule(len(grids), 0.5 if start else 1, rng):
         batch = zip(*map(gradients, rows), strict=True)
         for parameter, parts in zip((detectors, weights, bias), batch, strict=True):
-            parameter.step(sum(parts), rate)
+            parameter.step(reduce(np.add, parts), rate)
 
     # Centring the patches shifts all of a detector's scores alike, so the bias can do it instead.
     unscaled = detectors.values / spread

@@ -1,7 +1,7 @@
 """Linear heads on embeddings, and the default learner, which fits them by ridge regression."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -72,7 +72,7 @@ class RidgeModel(Model[LinearHead]):
         for name, head in self.heads.items():
             weights = head.weights / scale.spread
             heads[name] = LinearHead(weights, head.bias - float(scale.mean @ weights), head.within)
-        return replace(self, heads=heads)
+        return type(self)(heads, implications=self.implications)
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         """Each head is one array, named "name|within", of its weights and then its bias."""

@@ -81,7 +81,8 @@ class PatchModel(Model[PatchHead]):
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         """An ensemble's arrays are named by its number, and a head's as "name|within"."""
-        ensembles, arrays = self._ensembles(), {}
+        ensembles = self._ensembles()
+        arrays: dict[str, np.ndarray] = {}
         for number, ensemble in enumerate(ensembles):
             arrays |= {f"{number}.{name}": array for name, array in vars(ensemble).items()}
         for name, head in self.heads.items():
