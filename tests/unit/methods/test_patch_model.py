@@ -61,7 +61,8 @@ def fit():
 
 
 def test_it_finds_a_small_lesion_that_pooling_drowns(fit):
-    own, new = (replace(each, vectors=pooled(each.vectors)) for each in (OWN, NEW))
+    whole_field = np.s_[:, : 2 * CHANNELS]
+    own, new = (replace(each, vectors=pooled(each.vectors)[whole_field]) for each in (OWN, NEW))
     own, new = (each.on(Scale.of(own.vectors)) for each in (own, new))
     ridge = fit_best(RidgeModel, OUTPUTS, own, own.where(slice(0))).fit.model
     assert area(fit.model) > 0.95 > 0.88 > area(ridge, new)
