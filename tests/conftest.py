@@ -30,7 +30,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "starts_processes: left out of the quick run, as it is slow")
+    config.addinivalue_line("markers", "slow: left out of the quick run")
     if is_quick_run(config):
         hypothesis_settings.load_profile("quick")
 
@@ -46,7 +46,7 @@ def pytest_ignore_collect(collection_path, config):
 
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config, items):
-    """A quick run leaves out the tests that fine-tune or start processes.
+    """A quick run leaves out the tests that fine-tune or are marked as slow.
 
     Of a database test it keeps only the first case, because each case builds its study again.
     Tests that are chosen with -k are all run.
@@ -56,7 +56,7 @@ def pytest_collection_modifyitems(config, items):
     kept, left_out, seen = [], [], set()
     for item in items:
         is_further_case = "db" in item.fixturenames and item.function in seen
-        is_slow = "tunable" in item.fixturenames or item.get_closest_marker("starts_processes")
+        is_slow = "tunable" in item.fixturenames or item.get_closest_marker("slow")
         (left_out if is_further_case or is_slow else kept).append(item)
         seen.add(item.function)
     config.hook.pytest_deselected(items=left_out)

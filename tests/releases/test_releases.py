@@ -23,7 +23,7 @@ def test_a_release_is_kept():
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
-@pytest.mark.starts_processes
+@pytest.mark.slow
 def test_a_data_folder_and_a_bundle_open_whole(release, tmp_path):
     site = Site(shutil.copytree(release / "home", tmp_path / "home"))
     bundle = str(release / "model.safetensors")
@@ -38,7 +38,7 @@ def test_a_data_folder_and_a_bundle_open_whole(release, tmp_path):
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
-@pytest.mark.starts_processes
+@pytest.mark.slow
 def test_a_backup_restores_whole(release, site):
     site.run("restore", release / "backup.tar")
     found = site.python("import json, tests.releases.study as s; print(json.dumps(s.facts()))")

@@ -31,7 +31,7 @@ def test_every_pages_csv_is_the_apis_with_a_byte_order_mark(study):
     assert maria.get("consensus.xlsx", excel="true").getvalue().startswith(b"PK")
 
 
-@pytest.mark.starts_processes
+@pytest.mark.slow
 def test_a_command_prints_utf8_whatever_the_locale(tmp_path):
     # `check` opens no database, so the real entry point starts quickly.
     site = Site(tmp_path / "home", PYTHONIOENCODING="latin-1")

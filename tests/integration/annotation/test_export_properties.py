@@ -111,6 +111,7 @@ INTO_TRAINING = [(CHANGES[-1], 1), (give_up_rereading, 0), (add_field, 2), (reop
 @example(steps=EVERY_CHANGE, mirrored=MIRRORED)
 @example(steps=INTO_TRAINING, mirrored=MIRRORED)
 @given(steps=STEPS, mirrored=st.sampled_from([[each] for each in MIRRORED]))
+@pytest.mark.slow
 def test_a_script_that_asks_only_for_changes_keeps_a_true_copy(study, steps, mirrored):
     with transaction.atomic(), reusing_pictures():
         for answers, eye in zip(ANSWERS, ["left", "left", "right"], strict=False):

@@ -48,6 +48,7 @@ def test_each_policy_asks_for_more_or_concludes(study, policy, grades, outcome):
     assert (photograph.pk in study.labels()) == (outcome in ("single", "agreed"))
 
 
+@pytest.mark.slow
 def test_the_set_share_of_negatives_gets_a_second_read(study):
     study.configure(policy=Policy.POSITIVES, second_read_share=0.25)
     study.add_many(80)

@@ -92,6 +92,7 @@ def test_a_new_camera_embeds_the_training_labels_that_it_borrows_and_no_others(c
     assert set(Photograph.objects.exclude(embeddings=None)) == {*lent, new}
 
 
+@pytest.mark.slow
 def test_an_ensembles_bundle_screens_with_the_servers_probabilities(clinic, tmp_path):
     clinic.plan(recipes=[asdict(OTHER), asdict(Recipe("resnet18.a1_in1k", size=96))])
     photographs = add_drawn(clinic, range(12), graded=True)

@@ -81,7 +81,7 @@ def test_a_stored_half_of_a_jpeg_is_set_aside(study):
     assert "its file is cut short" in study.maria.open(f"photographs/{photograph.pk}/").text
 
 
-@pytest.mark.starts_processes
+@pytest.mark.slow
 def test_the_first_release_gets_the_job_and_new_pixels_while_its_models_keep_theirs(tmp_path):
     site = Site(shutil.copytree(RELEASES[0] / "home", tmp_path / "home"))
     printed = site.python(f"""

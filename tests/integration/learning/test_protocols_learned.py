@@ -18,6 +18,7 @@ def teach(clinic, protocol, answers_of, counts):
     return clinic.run_round().version
 
 
+@pytest.mark.slow
 def test_nhs_learns_its_five_classifiers_and_reports_the_grades_kappa(clinic):
     def answers_of(vector):
         if vector[0] > 0.8:

@@ -38,6 +38,7 @@ def download(study, version, path):
     return Bundle.open(path)
 
 
+@pytest.mark.slow
 def test_a_downloaded_bundle_decides_as_the_server_does(clinic, study, tmp_path):
     clinic.plan(recipes=[asdict(Recipe("resnet18.a1_in1k", size=96))])
     (folder := tmp_path / "clinic").mkdir()

@@ -30,6 +30,7 @@ def brute_force_omedal(vectors, doubt, pool, labelled, count):
     return picks
 
 
+@pytest.mark.slow
 def test_a_round_picks_what_a_brute_force_omedal_picks(clinic):
     labelled = clinic.add(30, graded=True)
     pool = [pk for _ in range(4) for pk in clinic.add(55)]

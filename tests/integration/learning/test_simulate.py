@@ -34,7 +34,7 @@ def simulate(folder, out, *arguments, sheet="sheet.csv"):
     return printed.getvalue()
 
 
-@pytest.mark.starts_processes
+@pytest.mark.slow
 def test_simulate_writes_curves_without_a_database_and_embeds_only_once(
     folder, tmp_path, monkeypatch
 ):

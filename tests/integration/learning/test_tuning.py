@@ -113,6 +113,7 @@ def after_epoch(monkeypatch, epoch, act):
     monkeypatch.setattr(Tuner, "run_epoch", interrupted)
 
 
+@pytest.mark.slow
 def test_fine_tuning_unlearns_a_shortcut_that_misleads_the_frozen_network(clinic, monkeypatch):
     """Nothing helps this tuning. Augmentation mirrors the stripes, which leaves only the spots."""
     clinic.plan(recipes=[asdict(TINY)], fine_tune=TUNE | {"epochs": 4, "learning_rate": 0.05})

@@ -94,7 +94,7 @@ def test_an_unreadable_file_is_never_routine(bundle, drawn_files, tmp_path):
     assert (good.recommendation, good.error) == ("routine", None)
 
 
-@pytest.mark.starts_processes
+@pytest.mark.slow
 def test_screening_needs_no_hub_django_or_faiss(bundle_path, drawn_files, tmp_path):
     script = """
 import sys
