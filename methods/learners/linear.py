@@ -1,4 +1,4 @@
-"""Linear heads on embeddings, and the default learner, which fits them by ridge regression."""
+"""Linear heads on embeddings, and the learner that fits them by ridge regression."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
