@@ -7,7 +7,7 @@ Wherever (n, d) vectors are taken, a learner that `reads_patches` takes n grids 
 from collections.abc import Collection
 
 import numpy as np
-from scipy.ndimage import binary_erosion
+import scipy  # Its `ndimage` module is then loaded on first use, and not by every command.
 
 
 def are_patches(embeddings: np.ndarray) -> bool:
@@ -41,5 +41,6 @@ def _summary(grid: np.ndarray) -> np.ndarray:
     Retinas look alike to these features whatever took them. The edge tells cameras apart.
     """
     field = in_field(grid)
-    regions = (grid[mask].astype(np.float32) for mask in (field, field & ~binary_erosion(field)))
+    edge = field & ~scipy.ndimage.binary_erosion(field)
+    regions = (grid[mask].astype(np.float32) for mask in (field, edge))
     return np.concatenate([(each.mean(axis=0), each.std(axis=0)) for each in regions], axis=None)
