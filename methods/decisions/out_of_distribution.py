@@ -21,7 +21,10 @@ PATIENTS_PER_AXIS = 10
 """So that every axis is a summary of many, and no photograph's vector can be had from them."""
 MOST_ROWS = 1000
 FOLDS = 5
-FARTHEST = 1e6
+FAR_OUT = 2
+"""An unfamiliarity that blank pictures pass, and that sick or hazy retinas stay below."""
+UNGUARDED = 1e6
+"""The unfamiliarity of everything, while there are too few photographs to fit a guard."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +41,7 @@ class OutOfDistributionCheck:
     def unfamiliarity(self, vectors: np.ndarray) -> np.ndarray:
         """(n,) The distance as a multiple of the limit. Above 1, a photograph is turned away."""
         if not self.limit:
-            return np.full(len(vectors), FARTHEST)
+            return np.full(len(vectors), UNGUARDED)
         scaled = self.scale(_roots(pooled(vectors)))
         squares = np.square(scaled).sum(axis=1) - np.square(scaled @ self.axes).sum(axis=1)
         return np.sqrt(squares.clip(1e-12), dtype=np.float64) / self.limit
@@ -52,6 +55,11 @@ class OutOfDistributionCheck:
         return cls(scale, arrays["axes"], arrays["limit"].item())
 
 
+def is_far_out(unfamiliarity: np.ndarray) -> np.ndarray:
+    """(n,) Whether a picture is so unlike the camera's that a model's scores mean nothing."""
+    return (unfamiliarity > FAR_OUT) & (unfamiliarity < UNGUARDED)
+
+
 def fit_out_of_distribution_check(
     vectors: np.ndarray, groups: np.ndarray, judges: np.ndarray
 ) -> OutOfDistributionCheck:
@@ -63,7 +71,7 @@ def fit_out_of_distribution_check(
     # Judges first, as they may be scarce.
     kept = np.lexsort((np.random.default_rng(0).random(len(groups)), ~judges))[:MOST_ROWS]
     if len(kept) >= FOLDS:
-        kept = kept[~_far_out(vectors[kept])]
+        kept = kept[~_outliers(vectors[kept])]
     vectors, judges = vectors[kept], judges[kept]
     patients = np.unique(groups[kept], return_inverse=True)[1]
     if len(set(patients)) < FOLDS or judges.sum() < FOLDS:
@@ -81,7 +89,7 @@ def fit_out_of_distribution_check(
     return OutOfDistributionCheck(whole.scale, whole.axes, float(limit))
 
 
-def _far_out(vectors: np.ndarray) -> np.ndarray:
+def _outliers(vectors: np.ndarray) -> np.ndarray:
     """(n,) The few beyond Tukey's outer fence. One blank, graded by mistake, would admit others."""
     distances = np.log(_unlimited(vectors, 0).unfamiliarity(vectors))
     low, high, few = np.quantile(distances, [0.25, 0.75, 1 - MOST_LEFT_OUT])

@@ -174,14 +174,19 @@ def recommend(
     lacks: np.ndarray,
     places: Places,
     point: Point = Point.SENSITIVE,
+    far_out: np.ndarray | None = None,
 ) -> dict[Level, Decisions]:
-    """`lacks` (n,) says why each photograph is turned away, if it is. Unread ones score -inf."""
+    """`lacks` (n,) says why each photograph is turned away, if it is. Unread ones score -inf.
+
+    Those that are `far_out` (n,) refer nobody, and give a unit its scores only if no other can.
+    """
+    credible = np.ones(len(places), bool) if far_out is None else ~far_out
 
     def positive(targets: list[str], at: str) -> np.ndarray:
         # A target of which training saw only one answer has no head, and no threshold.
         limits = thresholds[at or point]
         found = [probabilities[name] >= limits[name] for name in targets if name in limits]
-        return np.any([np.zeros(len(places), bool), *found], axis=0)
+        return np.any([np.zeros(len(places), bool), *found], axis=0) & credible
 
     # An infrared picture of the macula is not the photograph of it that the rules ask for.
     places = replace(places, fields=np.where(lacks == Lack.OTHER_MODALITY, "", places.fields))
@@ -193,6 +198,7 @@ def recommend(
     decisions = {}
     for level, of in units.items():
         heard = np.ones(len(places), bool) if level == Level.IMAGE else rules.deciding(places)
+        scoring = heard & (credible | ~any_in(of, heard & credible)[of])
         met = [
             # An urgent finding is referred, whichever photograph it is in.
             (positive(each.targets, each.point) & heard) | (urgent & (REFERABLE in each.targets))
@@ -202,7 +208,7 @@ def recommend(
         decisions[level] = Decisions(
             units=of,
             scores={
-                name: highest_in(of, np.where(heard, probabilities[name], -np.inf))
+                name: highest_in(of, np.where(scoring, probabilities[name], -np.inf))
                 for name in thresholds[point]
             },
             recommendations=np.select(reasons, [*referrals, RETAKE], ROUTINE),

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from methods.decisions.out_of_distribution import is_far_out
 from methods.decisions.places import Level, Place, Places
 from methods.decisions.recommendations import Decisions, Lack, Point, Rules, Thresholds, recommend
 
@@ -68,7 +69,10 @@ def results_of(
         for target in limits
     }
     lacks = np.array([each.lack for each in opinions], str)
-    decisions = recommend(rules, thresholds, probabilities, lacks, Places.of(places), point)
+    far_out = is_far_out(np.array([each.unfamiliarity for each in opinions], float))
+    decisions = recommend(
+        rules, thresholds, probabilities, lacks, Places.of(places), point, far_out
+    )
 
     def results(level: Level, **blanks: str) -> Iterator[Result]:
         decided = decisions[level]

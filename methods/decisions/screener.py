@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from methods.decisions.out_of_distribution import OutOfDistributionCheck
+from methods.decisions.out_of_distribution import OutOfDistributionCheck, is_far_out
 from methods.decisions.places import Level, Places
 from methods.decisions.recommendations import Decisions, Lack, Point, Rules, Thresholds, recommend
 from methods.learners.examples import REFERABLE, UNASSESSABLE, UNGRADABLE
@@ -71,6 +71,5 @@ class Screener:
     def decide(
         self, opinions: Opinions, places: Places, point: Point = Point.SENSITIVE
     ) -> dict[Level, Decisions]:
-        return recommend(
-            self.rules, self.thresholds, opinions.probabilities, opinions.lacks, places, point
-        )
+        said, far_out = opinions.probabilities, is_far_out(opinions.unfamiliarity)
+        return recommend(self.rules, self.thresholds, said, opinions.lacks, places, point, far_out)

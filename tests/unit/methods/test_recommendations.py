@@ -5,8 +5,10 @@ import pytest
 
 from annotation.protocols.files import built_in_source, load
 from learning.training.thresholds import rules_of
-from methods.decisions.places import Level, Places, truth_in
+from methods.decisions.out_of_distribution import UNGUARDED
+from methods.decisions.places import Level, Place, Places, truth_in
 from methods.decisions.recommendations import Point, Rules, recommend
+from methods.decisions.results import Opinion, results_of
 from methods.learners.examples import URGENT
 
 ICDR, NHS = (rules_of(load(built_in_source(name))) for name in ("icdr", "nhs"))
@@ -50,6 +52,26 @@ def test_nhs_takes_its_recommendations_in_order_of_priority(first, second, recom
     decided = decide(NHS, f"a//right/Macula {first}", f"a//right/1 {second}", *rest)
     assert decided[Level.EYE].recommendations.tolist() == [recommendation, "routine"]
     assert decided[Level.VISIT].recommendations.tolist() == [recommendation]
+
+
+@pytest.mark.parametrize(
+    ("unfamiliarity", "recommendation"), [(1.9, "refer"), (2.1, "retake"), (UNGUARDED, "refer")]
+)
+def test_a_blank_picture_is_retaken_whatever_it_scores_but_a_hazy_one_can_refer(
+    unfamiliarity, recommendation
+):
+    alarming = Opinion("unfamiliar", None, dict.fromkeys(FINDINGS.values(), 0.99), unfamiliarity)
+    results = results_of(ICDR, THRESHOLDS, [alarming], [Place("a", "", "right", "m")])
+    for each in (*results.images, *results.eyes, *results.visits):
+        assert (each.recommendation, each.urgent) == (recommendation, recommendation == "refer")
+        assert each.probabilities == alarming.probabilities
+
+
+def test_an_eye_that_is_cleared_by_its_retake_does_not_show_the_blank_pictures_scores():
+    blank = Opinion("unfamiliar", None, dict.fromkeys(FINDINGS.values(), 0.99), 5)
+    good = Opinion("", None, dict.fromkeys(FINDINGS.values(), 0.01), 0.7)
+    [eye] = results_of(ICDR, THRESHOLDS, [blank, good], [Place("a", "", "right", "m")] * 2).eyes
+    assert (eye.recommendation, eye.probabilities) == ("routine", good.probabilities)
 
 
 def test_no_recommendation_hides_urgency_and_an_urgent_eye_is_never_cleared():
