@@ -12,25 +12,28 @@ import numpy as np
 from PIL import Image
 
 from annotation.importing.sources import from_path
-from annotation.protocols.files import built_in_source, validate
+from annotation.protocols.schema import Protocol
 from imaging.render import as_jpeg, render
 from imaging.synthetic.grafting import with_moderate_retinopathy
 from inference.encoders.recipe import Recipe
 from learning.simulation.folder import FolderExamples
 from learning.simulation.vectors import cached_vectors
-from learning.training.outputs import truth_of
+from learning.training.outputs import grade_of, truth_of
 from methods.learners.examples import REFERABLE, Examples
 from methods.learners.patch_features import by_reference
 from methods.learners.training_set import join_examples
 
 DRAWN_SHARE = 0.4
 """Drawn examples for each real one."""
-GRADE, MODERATE = "grade of dr", {"gradable": "yes", "dr": "2"}
+MODERATE = {"gradable": "yes", "dr": "2"}
 
 
-def with_drawn_examples(real: FolderExamples, recipe: Recipe, cache: Path) -> Examples:
+def with_drawn_examples(
+    real: FolderExamples, icdr: Protocol, recipe: Recipe, cache: Path
+) -> Examples:
     """Add to examples of the `icdr` protocol. Each belongs to the patient whose retina it shows."""
-    healthy = np.flatnonzero((real.truth[GRADE] == 0) & (real.truth[REFERABLE] == 0))
+    grade = real.truth[grade_of(icdr.scales[0]).name]
+    healthy = np.flatnonzero((grade == 0) & (real.truth[REFERABLE] == 0))
     if not len(healthy):
         return real
     random = np.random.default_rng(0)
@@ -43,11 +46,10 @@ def with_drawn_examples(real: FolderExamples, recipe: Recipe, cache: Path) -> Ex
             (folder / f"{number:07}.jpg").write_bytes(as_jpeg(drawn))
         files = sorted(from_path(folder).sources, key=lambda source: source.file.name)
         grids = cached_vectors(folder, files, [recipe], cache)
-    protocol = validate(built_in_source("icdr"))
-    label = (MODERATE, protocol.findings(MODERATE))
+    label = (MODERATE, icdr.findings(MODERATE))
     examples = Examples(
         vectors=by_reference(grids.values()),
-        truth=truth_of(protocol, [label] * len(grids)),
+        truth=truth_of(icdr, [label] * len(grids)),
         groups=real.groups[rows[list(grids)]],
         representative=np.zeros(len(grids), bool),
     )

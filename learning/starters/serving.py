@@ -28,11 +28,16 @@ class StarterStatus:
 
 
 def starter_for(round: Round) -> StarterStatus:
-    """A round that has no use for a starter, and was not given a bundle, has no note about one."""
-    wanted = round.start_from != BUILT_IN_STARTER or round.keeps_patches
-    if round.start_from == NO_STARTER or not wanted:
+    if not wants_starter(round):
         return StarterStatus(None, "")
     return starter_status(round, round.camera.project)
+
+
+def wants_starter(plan: Plan) -> bool:
+    """Whether it names a bundle, or has a use for the built-in one. Others need no note on it."""
+    return (
+        plan.keeps_patches if plan.start_from == BUILT_IN_STARTER else plan.start_from != NO_STARTER
+    )
 
 
 def starter_status(plan: Plan, project: Project) -> StarterStatus:

@@ -104,6 +104,8 @@ def _version_for(round: Round, starter: Starter | None) -> tuple[ModelVersion | 
     version.number, version.digest = latest.number + 1 if latest else 1, digest
     own = " of its own" if lenders else ""
     notes = [f"Trained model {version.number} on {len(version.trained_on):,} photographs{own}."]
+    if not seen:
+        notes = [f"Model {version.number} is the starter, as there are no training labels yet."]
     if sample.left_out:
         notes.append(
             f"Another {sample.left_out:,} were left out to save memory. The rarer grades and "

@@ -14,7 +14,7 @@ from learning.rounds.backbones import describe, read_recipes
 from learning.rounds.plan import choose_plan
 from learning.rounds.presets import PRESETS
 from learning.starters.choosing import choose_starter
-from learning.starters.serving import starter_status
+from learning.starters.serving import starter_status, wants_starter
 from learning.starters.starter import Starter
 from methods.learners.registry import LEARNERS
 
@@ -70,7 +70,7 @@ class Command(RetiloopCommand):
         for recipe in plan.recipes:
             self.stdout.write(describe(recipe))
         self.stdout.write(f"Learner: {plan.learner}")
-        if starter or plan.keeps_patches or plan.start_from not in (BUILT_IN_STARTER, NO_STARTER):
+        if starter or wants_starter(plan):
             self.stdout.write(starter_status(plan, project).note)
         if plan.fine_tune:
             settings = " ".join(f"{key}={value}" for key, value in plan.fine_tune.items())

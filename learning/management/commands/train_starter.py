@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from learning.simulation.folder import read_folder
 from learning.starters.drawn_examples import with_drawn_examples
 from learning.starters.training import train_starter
 from learning.versions.schemas import StarterSource
+from methods.learners.examples import Examples
 
 
 class Command(ImportCommand):
@@ -61,8 +63,9 @@ class Command(ImportCommand):
             credits=flags["credits"],
             terms=flags["terms"],
         )
-        draws = flags["draw_lesions"]
-        taught = [with_drawn_examples(each, PATCHES, cache) if draws else each for each in cameras]
+        taught: Sequence[Examples] = cameras
+        if flags["draw_lesions"]:
+            taught = [with_drawn_examples(each, protocol, PATCHES, cache) for each in cameras]
         starter = train_starter(taught, protocol, PATCHES, source)
         try:
             out.write_bytes(starter.to_bytes())
