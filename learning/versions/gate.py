@@ -58,9 +58,8 @@ def tested(camera: Camera) -> PhotographQuerySet:
     return counted(camera).filter(~Exists(awaited), patient__split=Split.TEST)
 
 
-def run_gate(*, actor: User | None, version: ModelVersion) -> GateJudgement:
-    """Judge the version on today's test eyes. A look is recorded only if the answer changed."""
-    end_managers_amending(version.camera.project)
+def judge_on_test(version: ModelVersion) -> GateJudgement:
+    """The gate's judgement on today's test eyes. Whoever shows it must record the look."""
     gate, photographs = gate_of(version.camera.project), tested(version.camera)
     predictions = predict(version, photographs)
     if not len(predictions) and photographs.exists():
@@ -71,7 +70,7 @@ def run_gate(*, actor: User | None, version: ModelVersion) -> GateJudgement:
     eyes = predictions.at(Level.EYE)
     criteria = Criteria(**{field.name: getattr(gate, field.name) for field in fields(Criteria)})
     truth = truth_in(eyes.units, predictions.screener.rules.due(predictions.truth))
-    judgement = GateJudgement(
+    return GateJudgement(
         **vars(judge(criteria, truth, eyes.cleared, eyes.groups)),
         eyes=[
             _tally(name, truth[eyes.recommendations == name])
@@ -80,6 +79,12 @@ def run_gate(*, actor: User | None, version: ModelVersion) -> GateJudgement:
         lacks=dict(Counter(Lack(lack) for lack in eyes.lacks if lack)),
         without_vectors=max(0, photographs.count() - len(predictions)),
     )
+
+
+def run_gate(*, actor: User | None, version: ModelVersion) -> GateJudgement:
+    """Judge the version on today's test eyes. A look is recorded only if the answer changed."""
+    end_managers_amending(version.camera.project)
+    judgement = judge_on_test(version)
     if judgement != version.judgement:
         with transaction.atomic():
             record_look(version, actor=actor, purpose="gate", judgement=judgement)
