@@ -71,7 +71,9 @@ def readers(
 
 def makers(photographs: QuerySet[Photograph]) -> ReferenceMakers:
     """How these photographs' consensus was reached, and by whom."""
-    people = _deciding(photographs).exclude(reader=None).values_list("reader__username", "stage")
+    people = (
+        deciding_readings(photographs).exclude(reader=None).values_list("reader__username", "stage")
+    )
     return ReferenceMakers(
         resolutions=count_resolutions(photographs),
         people=[
@@ -81,14 +83,16 @@ def makers(photographs: QuerySet[Photograph]) -> ReferenceMakers:
     )
 
 
-def _deciding(photographs: QuerySet[Photograph]) -> QuerySet[Reading]:
+def deciding_readings(photographs: QuerySet[Photograph]) -> QuerySet[Reading]:
     passes = photographs.values("consensus__request")
     return Reading.objects.filter(request__in=passes, state=Reading.State.DONE)
 
 
 def _shaped(photographs: QuerySet[Photograph]) -> set[tuple[int, str | None]]:
     """Each photograph with each maker of its consensus. None stands for a sheet's graders."""
-    return set(_deciding(photographs).values_list("request__photograph", "reader__username"))
+    return set(
+        deciding_readings(photographs).values_list("request__photograph", "reader__username")
+    )
 
 
 def _first_findings(

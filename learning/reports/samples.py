@@ -8,7 +8,7 @@ import numpy as np
 from learning.training.outputs import to_retake
 from learning.versions.predictions import Predictions
 from methods.decisions.places import Level, Places, first_rows, truth_in
-from methods.decisions.recommendations import Decisions, Lack, Point
+from methods.decisions.recommendations import RETAKE, Decisions, Lack, Point
 from methods.learners.examples import REFERABLE
 from methods.stats.ranking import Scored
 
@@ -129,6 +129,10 @@ class Sample:
         for point in Point:
             trial.called[point] = ~np.concatenate([d.cleared for d in self._at(level, point)])
         return trial
+
+    def retaken(self, level: Level) -> np.ndarray:
+        """Whether the final recommendation is a retake, at the sensitive point."""
+        return np.concatenate([each.recommendations for each in self._at(level)]) == RETAKE
 
     def finished(self, level: Level) -> np.ndarray:
         return ~self._unfinished[level][self.firsts[level]]

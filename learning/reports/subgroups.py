@@ -76,13 +76,18 @@ def subgroups(sample: Sample, attributes: Sequence[Mapping[str, Any]]) -> list[G
     return found
 
 
-def _tidied(typed: list[str]) -> np.ndarray:
-    """One spelling for values that differ in case or spacing, and bands for a measurement."""
+def respelled(typed: list[str]) -> dict[str, str]:
+    """Each value's commonest spelling, among those that differ from it in case or spacing."""
     spellings: dict[str, str] = {}
-    tidy = {
+    return {
         value: spellings.setdefault(" ".join(value.casefold().split()), value.strip())
         for value, _ in Counter(typed).most_common()
     }
+
+
+def _tidied(typed: list[str]) -> np.ndarray:
+    """One spelling for each value, and bands for a measurement."""
+    tidy = respelled(typed)
     numbers = {value: float(text) for value, text in tidy.items() if NUMBER.fullmatch(text)}
     if len(numbers) > MOST_GROUPS:
         measured = [numbers[value] for value in typed if value in numbers]
