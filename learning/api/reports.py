@@ -59,6 +59,20 @@ def _managed_report(user: User, slug: str, report_id: int) -> Report:
     return access_report(access_membership(user, slug), report_id)
 
 
+def finished_report(user: User, slug: str, report_id: int) -> Report:
+    report = _managed_report(user, slug, report_id)
+    if report.body is None:
+        raise Conflict("The report has not been made yet.")
+    return report
+
+
+def record_download(user: User, report: Report) -> str:
+    """Audit it, and return the start of the file's name."""
+    camera, number = report.version.camera, report.version.number
+    audit.record(user, "report.downloaded", camera.project, camera=camera.slug, number=number)
+    return f"{camera.project.slug}-{camera.slug}-model-{number}-report-{report.pk}"
+
+
 class ReportsView(View):
     @extend_schema(
         operation_id="projects_reports_list", responses=ReportSummarySerializer(many=True)
@@ -94,16 +108,9 @@ class ReportFileView(View):
     @extend_schema(responses={(200, "text/html"): OpenApiTypes.STR})
     def get(self, request: Request, slug: str, report_id: int) -> HttpResponse:
         """The report as one printable file that needs no server. 409 until it is done."""
-        report = _managed_report(self.user, slug, report_id)
-        if report.body is None:
-            raise Conflict("The report has not been made yet.")
-        camera = report.version.camera
-        number = report.version.number
-        audit.record(
-            self.user, "report.downloaded", camera.project, camera=camera.slug, number=number
-        )
-        context = {"report": report, "project": camera.project, "printable": True}
-        name = f"{slug}-{camera.slug}-model-{number}-report-{report.pk}.html"
+        report = finished_report(self.user, slug, report_id)
+        name = f"{record_download(self.user, report)}.html"
+        context = {"report": report, "project": report.version.camera.project, "printable": True}
         return HttpResponse(
             render_to_string("frontend/learning/report/file.html", context),
             headers={"Content-Disposition": content_disposition_header(True, name)},
