@@ -25,6 +25,7 @@ from methods.learners.examples import URGENT
 from methods.learners.interface import grades
 from methods.stats.accuracy import Accuracy, accuracy, calibration, ppv_at
 from methods.stats.agreement import by_patient, quadratic_kappa, tally
+from methods.stats.calibration import calibration_line
 from methods.stats.estimates import FEW_PATIENTS, plain_delong, proportion
 from methods.stats.ranking import Ranking, curves, mean_average_precision, rankings
 
@@ -83,6 +84,7 @@ def _figures(trial: Trial, ranking: Ranking | None, units: int, prevalence: floa
         auroc_if_independent=plain_delong(trial.labels, trial.scores),
         curves=RankingCurves(**curves(trial.scored)) if ranking else None,
         calibration=[CalibrationBin(probability=mean, positive=seen) for mean, seen in bins],
+        calibration_line=calibration_line(trial.labels, trial.scores, trial.groups),
     )
 
 

@@ -1,0 +1,1 @@
+"""What STARD-AI and TRIPOD+AI ask of a study beside its accuracy: who, and by what reference."""
