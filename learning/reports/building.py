@@ -19,7 +19,10 @@ from learning.reports.cameras import Pairing, across_cameras, pairings
 from learning.reports.comparison import compare
 from learning.reports.cross_validation import Unsuited, cross_validate, whole_study
 from learning.reports.fields import fields
-from learning.reports.flow import flow
+from learning.reports.flow import flow, set_flow
+from learning.reports.paper.answer import gate_answer
+from learning.reports.paper.participants import participants
+from learning.reports.paper.reference import reference_standard
 from learning.reports.readers import makers, readers
 from learning.reports.samples import Sample
 from learning.reports.schemas import (
@@ -125,6 +128,8 @@ def _evaluate(attempt: Attempt, report: Report) -> tuple[EvaluationBody, list[Pa
         sets=evaluated,
         not_cross_validated=why_not,
         cameras=cameras,
+        answer=gate_answer(version, evaluated[0]),
+        participants=participants(version.camera),
     )
     return body, looks
 
@@ -140,6 +145,8 @@ def _set(judged: JudgedSet, sample: Sample, report: Report) -> EvaluatedSet:
         found.subgroups = subgroups(sample, attributes_of(sample, photographs, project.protocol))
         found.fields = fields(sample)
         found.made_by = makers(photographs) if judged.reference == Reference.CONSENSUS else None
+        found.reference_standard = reference_standard(judged, sample.ids)
+        found.flow = set_flow(judged, sample)
         covers = {pk: truth.covers for pk, truth in judged.truths.items()}
         found.readers = readers(sample, project, photographs, covers)
     return found

@@ -7,12 +7,14 @@ from pydantic import AfterValidator
 
 from annotation.typed_json import StoredModel
 from learning.analysis.schemas import DatedRobustnessResult
+from learning.reports.paper.schemas import GateAnswer, Participants, ReferenceStandard, SetFlow
 from learning.versions.schemas import OperatingPoints, VersionSettings
 from methods.decisions.places import Level
 from methods.decisions.recommendations import Point, Rules
 from methods.decisions.thresholds import OperatingPoint
 from methods.learners.examples import REFERABLE
 from methods.stats.accuracy import Accuracy
+from methods.stats.calibration import CalibrationLine
 from methods.stats.differences import Difference
 from methods.stats.estimates import Estimate, Figure
 
@@ -87,6 +89,7 @@ class LevelFigures(UnitCounts):
     auroc_if_independent: Estimate | None
     curves: RankingCurves | None
     calibration: list[CalibrationBin]
+    calibration_line: CalibrationLine | None = None
 
 
 class TargetFigures(StoredModel):
@@ -232,6 +235,11 @@ class SetSummary(IdentityCounts):
     """Each rule for `referable` among its labels, as the answers that make it so."""
 
     @property
+    def title(self) -> str:
+        """Unlike its label, this tells a cohort's two references apart."""
+        return f"{self.label}, by examination" if self.reference == "examination" else self.label
+
+    @property
     def has_figures(self) -> bool:
         return not self.more_patients
 
@@ -254,6 +262,8 @@ class EvaluatedSet(SetSummary):
     subgroups: list[GroupTable] = []
     fields: list[ContrastRow] = []
     made_by: ReferenceMakers | None = None
+    reference_standard: ReferenceStandard | None = None
+    flow: SetFlow | None = None
     readers: list[ReaderContrast] | None = []
     """None while they are withheld from the viewer."""
 
@@ -346,6 +356,8 @@ class EvaluationBody(ReportHeader):
     not_cross_validated: str
     """Why there is no cross-validation, or empty if there is."""
     cameras: list[GroupTable]
+    answer: GateAnswer | None = None
+    participants: Participants | None = None
     mistakes: list[dict[str, Any]] = []
     """This and `robustness` are not stored. They are filled in each time the report is read."""
     robustness: DatedRobustnessResult | None = None
