@@ -10,10 +10,14 @@ from django.utils.html import format_html
 from django.utils.safestring import mark_safe
 
 from annotation.typed_json import as_json
+from frontend.charts.flow_diagram import flow_diagram
 from frontend.charts.report import plots_of
+from frontend.reports.answer import answer_of
+from frontend.reports.files import files_of
+from frontend.reports.reference import reference_in_words
+from frontend.reports.tables import flow_table, missing_data_table, participants_table
 from learning.reports.schemas import (
     CallFigures,
-    FlowColumn,
     LevelFigures,
     ModelCard,
     SetSummary,
@@ -24,6 +28,13 @@ from methods.stats.differences import Difference
 from methods.stats.estimates import Estimate, Figure, IntervalMethod
 
 register = template.Library()
+register.simple_tag(answer_of)
+register.simple_tag(files_of)
+register.simple_tag(flow_diagram)
+register.simple_tag(flow_table)
+register.simple_tag(missing_data_table)
+register.simple_tag(participants_table)
+register.filter(reference_in_words)
 
 Json = Mapping[str, Any]
 """Tallies of mistakes give their figures as plain JSON."""
@@ -40,20 +51,6 @@ RATES = {
     "npv": "NPV",
     "accuracy": "Accuracy",
 }
-FLOW = [
-    ("imported", "Imported", True),
-    ("set_aside", "Set aside, or of a field that is not graded", False),
-    ("not_queued", "Not queued", False),
-    ("being_read", "Still being read", False),
-    ("graders_all_differed", "Excluded, as three graders all differed", False),
-    ("graded", "Graded", True),
-    ("out_of_turn", "Ahead of the random order, or of the rest of its eye", False),
-    ("ungradable", "Ungradable", False),
-    ("undecided", "Undecided, or incompletely answered", False),
-    ("referable", "Referable", False),
-    ("not_referable", "Not referable", False),
-    ("examined", "With a clinical examination", True),
-]
 NOTHING = mark_safe('<span class="muted">–</span>')
 
 
@@ -78,13 +75,9 @@ def rate_rows(points: list[Accuracy]) -> list[tuple[str, list[Figure | None]]]:
     return [(label, [getattr(each, name) for each in points]) for name, label in RATES.items()]
 
 
-@register.simple_tag
-def flow_rows(columns: list[FlowColumn]) -> list[tuple[str, bool, list[int]]]:
-    """Each label, whether it is a total, and its counts. Reasons that never arose are left out."""
-    rows = (
-        (label, total, [getattr(each, name) for each in columns]) for name, label, total in FLOW
-    )
-    return [row for row in rows if any(row[2])]
+@register.filter
+def count_or_text(cell: str | int) -> str:
+    return f"{cell:,}" if isinstance(cell, int) else cell
 
 
 @register.simple_tag

@@ -282,6 +282,8 @@ def test_readers_are_set_beside_the_model_and_hidden_from_one_who_is_still_readi
     assert reading.get(address).json()["body"]["sets"][0]["readers"] is None
     for reply in reading.open(address), reading.get(f"{address}report.html"):
         assert "dave" not in reply.text
+    assert "dave" in study.maria.get(f"{address}files/readers.csv").text
+    assert reading.get(f"{address}files/readers.csv").status_code == 404
 
 
 def test_each_cameras_model_meets_each_test_set_and_a_patient_who_moves_makes_it_stale(trained):
@@ -360,6 +362,8 @@ def test_two_versions_are_compared_on_the_same_patients(clinic):
     assert 0 < pair["difference"]["auroc"]["p"] <= 1
     assert Look.objects.filter(purpose="comparison").count() == 2
     assert all("Difference" in text for text in read(clinic, report))
+    sheet = maria.get(f"reports/{listed['id']}/files/comparison.csv").text
+    assert f"eye,difference.auroc,{pair['difference']['auroc']['value']}" in sheet
     assert "Model 2 of eidon against model 1" in maria.open("reports/").text
 
 
