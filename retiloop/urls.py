@@ -5,6 +5,7 @@ from drf_spectacular.views import SpectacularJSONAPIView
 api: list[URLPattern | URLResolver] = [
     path("", include("annotation.api.urls")),
     path("", include("learning.api.urls")),
+    path("", include("frontend.reports.api")),
     path("", include("annotation.api.jobs")),
     path("schema/", SpectacularJSONAPIView.as_view(), name="schema"),
     path("docs/", TemplateView.as_view(template_name="frontend/api.html"), name="docs"),

@@ -75,6 +75,7 @@ ENTRIES = [
     (MANAGERS, "people member-roles member-link member-deactivate"),
     (MANAGERS, "protocol new-protocol protocol-version protocol-download"),
     (MANAGERS, "reports report make-report api:reports api:report api:report-file"),
+    (MANAGERS, "api:report-files api:report-part api:report-archive"),
     (MANAGERS, "screenings screening screening-send screening-delete drift api:drift"),
     (MANAGERS, "screening-correct screening-check-id"),
     (MANAGERS, "api:screenings api:screening api:screening-file api:screening-send"),
@@ -132,6 +133,7 @@ class World:
                 photograph=photograph, job=Job.objects.create()
             ).pk,
             "report_id": start_report(actor=maria, version=version).pk,
+            "file_name": "flow-counts.csv",
             "user_id": invite(actor=maria, project=project, name="new", roles=[Role.GRADER]).pk,
             "key": AuthToken.objects.get().token_key,
             **{"number": 1, "suffix": "csv", "token": "forged", "uidb64": "MQ"},
