@@ -117,7 +117,7 @@ def _why_not(judgement: GateJudgement) -> str:
         return "No. It misses too much disease."
     if judgement.specificity and judgement.specificity.value < least.specificity:
         return "No. It refers too many healthy eyes."
-    return "No."
+    return "No, although its overall figures look good."
 
 
 def _performance(judgement: GateJudgement) -> Iterator[str]:
@@ -159,6 +159,8 @@ def _certainty(judgement: GateJudgement, *, presumed: bool) -> Reply:
             if beyond_chance
             else "In truth it may still fall short."
         )
+    elif judgement.verdict == Verdict.FAIL and all(rate.value >= asked for _, rate, asked in rates):
+        headline = "The overall figures mislead."
     elif judgement.verdict == Verdict.FAIL:
         beyond_chance = any(rate.high < asked for _, rate, asked in rates)
         headline = f"The shortfall {'is more than' if beyond_chance else 'could be'} bad luck."

@@ -1,4 +1,4 @@
-"""How a set's reference was made. It counts the readings done, which a policy alone does not tell."""
+"""How a set's reference was made, from the readings that were done and not from the policy."""
 
 from collections import Counter
 
