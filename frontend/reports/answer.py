@@ -116,7 +116,7 @@ def _why_not(judgement: GateJudgement) -> str:
     if judgement.sensitivity and judgement.sensitivity.value < least.sensitivity:
         return "No. It misses too much disease."
     if judgement.specificity and judgement.specificity.value < least.specificity:
-        return "No. It refers too many healthy eyes."
+        return "No. It makes too many needless referrals."
     return "No, although its overall figures look good."
 
 
@@ -203,7 +203,7 @@ def _cautions(body: EvaluationBody, answer: GateAnswer) -> Iterator[str]:
     test = body.sets[0]
     if answer.models_tried > 1:
         yield (
-            f"{answer.models_tried:,} models have been tried on these test patients, in "
+            f"The test set has been used for {answer.models_tried:,} models, in "
             f"{body.looks:,} looks. If this one was chosen by them, it looks better than it is."
         )
     elif body.looks > 2:  # The round that trained it, and this report, are two.

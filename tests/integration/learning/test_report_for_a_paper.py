@@ -91,7 +91,7 @@ def test_a_pass_says_what_may_still_be_wrong_and_a_failure_says_why(clinic):
 
     ask(clinic, specificity=0.8)
     failed = summary(clinic, make(clinic))
-    assert "No. It refers too many healthy eyes." in failed
+    assert "No. It makes too many needless referrals." in failed
     assert "The shortfall could be bad luck." in failed
     assert f"looked at {Look.objects.count()} times" in failed
 
