@@ -21,6 +21,7 @@ from learning.training.outputs import to_retake
 from learning.training.provenance import count_identities
 from learning.versions.gate import tested
 from methods.decisions.places import Level, any_in
+from methods.decisions.recommendations import Point
 from methods.learners.examples import REFERABLE
 
 State = Photograph.State
@@ -105,7 +106,8 @@ def set_flow(judged: JudgedSet, sample: Sample) -> SetFlow:
         ),
         FlowStep(label="Analysed", patients=analysed.patients, eyes=len(analysed.truth)),
     ]
-    return SetFlow(steps=steps, retakes=int(np.sum(sample.retaken(Level.EYE) & ~unknown)))
+    retaken = sample.retaken(Level.EYE) & eyes.called[Point.SENSITIVE] & ~unknown
+    return SetFlow(steps=steps, retakes=int(retaken.sum()))
 
 
 def _why_unused(judged: JudgedSet, pk: int, state: str) -> str:
