@@ -2,7 +2,7 @@
 
 from annotation.importing.report import ImportReport
 from annotation.importing.sheets import acuity
-from annotation.importing.sheets.columns import ATTRIBUTE, Sheet
+from annotation.importing.sheets.columns import ATTRIBUTE, EXPORTED_ATTRIBUTE, Sheet
 from annotation.importing.sheets.faults import Faults
 from annotation.importing.sheets.tables import Row, key
 
@@ -11,7 +11,10 @@ def read_attributes(
     sheet: Sheet, faults: Faults, report: ImportReport
 ) -> dict[Row, dict[str, str]]:
     """The attributes that each row gives."""
-    columns = {key(column.heading): column for column in sheet.about(ATTRIBUTE)}
+    columns = {
+        key(column.heading.removeprefix(EXPORTED_ATTRIBUTE)): column
+        for column in sheet.about(ATTRIBUTE)
+    }
     if columns:
         report.notes.append(f"Kept as attributes: {', '.join(columns)}.")
     attributes: dict[Row, dict[str, str]] = {row: {} for row in sheet.rows}

@@ -29,6 +29,8 @@ HEADINGS = {
 """The meanings that are not questions, each with the other headings that stand for it."""
 
 ATTRIBUTE, IGNORE = "attribute", "ignore"
+EXPORTED_ATTRIBUTE = f"{ATTRIBUTE}:"
+"""It stands before an attribute's name in an export's heading."""
 UNREAD_GRADE = "unread grade"
 """A column that looks like a grade or a target. It must not be stored as an attribute."""
 UNSURE = "?"
@@ -119,7 +121,8 @@ def read_sheet(file: IO[bytes], protocol: Protocol, options: Options) -> Sheet:
         if name in told:
             columns.append(_parse(index, heading, told[name], protocol))
             continue
-        meaning = _by_heading(name, protocol)
+        exported = heading.startswith(EXPORTED_ATTRIBUTE)
+        meaning = ATTRIBUTE if exported else _by_heading(name, protocol)
         # What the user says, and then a meaning's own name, come before its other headings.
         if meaning in told.values() or (name != meaning and meaning in keys):
             meaning = meaning if meaning == ATTRIBUTE else IGNORE
