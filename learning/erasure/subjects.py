@@ -151,8 +151,8 @@ class Subject:
 
     @cached_property
     def snapshots(self) -> list[Snapshot]:
-        """The snapshots that hold one of the photographs, or a visit or grade that came with a
-        copy.
+        """The snapshots that hold one of the photographs, or a visit, attribute or grade that
+        came with a copy.
         """
         theirs = self.photograph_ids | self._described_by_them
         held = self.project.snapshots.values_list("pk", "photographs").iterator(1)
@@ -217,6 +217,11 @@ class Subject:
             photograph.pk
             for photograph, copies in self.copies.items()
             if any(copy.visit == photograph.visit != "" for copy in copies)
+            or any(
+                each in photograph.attributes.items()
+                for c in copies
+                for each in c.attributes.items()
+            )
         }
 
     @property
