@@ -84,14 +84,22 @@ def unreadable_note(ids: Iterable[int]) -> str:
     return f" {len(ids):,} stored files could not be read (photograph {named})."
 
 
-def share_out(attempt: Attempt, work: Work, *, in_waves: bool = False) -> None:
+def share_out(
+    attempt: Attempt,
+    work: Work,
+    *,
+    in_waves: bool = False,
+    task: str = "learning.embed_chunk",
+    **arguments: Any,
+) -> None:
     """End this attempt, and leave the work to the long workers. The task then runs again.
 
     A wave is only one chunk for each worker, and the task must share out the rest afterwards.
+    Another `task` takes the arguments of `embed_chunk`, and these `arguments` too.
     """
     total = sum(len(chunk["ids"]) for chunk in attempt.parts) + sum(len(ids) for _, ids in work)
-    chunks = _chunks(work)
-    attempt.split("learning.embed_chunk", chunks[: _workers()] if in_waves else chunks, total=total)
+    chunks = [chunk | arguments for chunk in _chunks(work)]
+    attempt.split(task, chunks[: _workers()] if in_waves else chunks, total=total)
 
 
 def ids_in(chunks: Iterable[Mapping[str, Any]]) -> set[int]:
