@@ -20,7 +20,7 @@ from annotation.errors import Refusal
 from annotation.export.dataset import LARGEST, SMALLEST, Layout
 from annotation.export.formats import FORMATS
 from annotation.export.responses import AS_OF, for_excel, snapshot_response, stamp, table_response
-from annotation.export.selection import RESOLUTIONS, RowLevel, Selection
+from annotation.export.selection import ATTRIBUTES_HELP, RESOLUTIONS, RowLevel, Selection
 from annotation.export.snapshots import (
     LONGEST_NAME,
     SNAPSHOT_FORMATS,
@@ -32,12 +32,8 @@ from annotation.export.tables import export_table
 from annotation.models import Snapshot, Split, User
 
 
-class SelectionSerializer(serializers.Serializer[Any]):
-    camera = serializers.CharField(required=False, max_length=50)
+class ExportSerializer(serializers.Serializer[Any]):
     split = serializers.ChoiceField(Split.choices, required=False)
-    resolution = serializers.MultipleChoiceField(
-        choices=RESOLUTIONS, required=False, help_text="By default `final`. It may be repeated."
-    )
     pseudonyms = serializers.BooleanField(
         default=False, help_text="In place of patient ids, file names, visits and graders."
     )
@@ -48,6 +44,17 @@ class SelectionSerializer(serializers.Serializer[Any]):
             known = ", ".join(self.fields)
             raise serializers.ValidationError(f"{min(unknown)!a} is none of: {known}.")
         return given
+
+
+class TableSerializer(ExportSerializer):
+    attributes = serializers.CharField(required=False, max_length=2000, help_text=ATTRIBUTES_HELP)
+
+
+class SelectionSerializer(TableSerializer):
+    camera = serializers.CharField(required=False, max_length=50)
+    resolution = serializers.MultipleChoiceField(
+        choices=RESOLUTIONS, required=False, help_text="By default `final`. It may be repeated."
+    )
 
 
 class GradesQuery(SelectionSerializer):
@@ -64,10 +71,14 @@ class ConsensusQuery(GradesQuery):
     )
 
 
-class GradesFileQuery(GradesQuery):
+class FileQuery(TableSerializer):
     excel = serializers.BooleanField(
         default=False, help_text="Begin a CSV with the byte-order mark that Excel needs."
     )
+
+
+class GradesFileQuery(GradesQuery, FileQuery):
+    pass
 
 
 class ConsensusFileQuery(ConsensusQuery, GradesFileQuery):

@@ -36,6 +36,13 @@ def _joined(values: Iterable[object]) -> str:
     return "|".join("" if value is None else str(value) for value in values)
 
 
+class Spread(NamedTuple):
+    """How a format that has only flat cells gives each name in a mapping a column of its own."""
+
+    prefix: str
+    names: Callable[[], list[str]]
+
+
 @dataclass(frozen=True, kw_only=True)
 class ExportColumn:
     header: str
@@ -47,6 +54,8 @@ class ExportColumn:
     """An eye's or a patient's value, from the values of its photographs."""
     as_text: Callable[[Any], str] = _joined
     """How a list or a mapping is written in a format that has only flat cells."""
+    spread: Spread | None = None
+    """Only a table's last column may have one."""
 
 
 @dataclass(frozen=True, kw_only=True)

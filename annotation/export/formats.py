@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 from annotation.errors import Refusal
 from annotation.export.columns import ExportColumn, Row
-from annotation.export.photograph_rows import Table
 from annotation.export.spreadsheets import csv_lines, write_workbook
 
 NESTED = {list, dict}
@@ -25,7 +24,7 @@ def as_csv(columns: Sequence[ExportColumn], rows: Iterable[Row]) -> Iterator[byt
 
 
 def as_json_lines(columns: Sequence[ExportColumn], rows: Iterable[Row]) -> Iterator[bytes]:
-    names = headers(columns)
+    names = [column.header for column in columns]
     return _blocks(json.dumps({name: row[name] for name in names}) + "\n" for row in rows)
 
 
@@ -51,8 +50,8 @@ FORMATS = {
 }
 
 
-def check_fits(table: Table, format: str) -> None:
-    if format == "xlsx" and table.most_rows() > WORKBOOK_ROWS:
+def check_fits(most_rows: Callable[[], int], format: str) -> None:
+    if format == "xlsx" and most_rows() > WORKBOOK_ROWS:
         raise Refusal(
             f"An Excel export takes at most {WORKBOOK_ROWS:,} photographs or grades. "
             "Choose a camera or a split, or take CSV."
@@ -60,15 +59,24 @@ def check_fits(table: Table, format: str) -> None:
 
 
 def headers(columns: Sequence[ExportColumn]) -> list[str]:
-    return [column.header for column in columns]
+    """Those of a format that has only flat cells."""
+    *others, last = columns
+    ending = [last.spread.prefix + n for n in last.spread.names()] if last.spread else [last.header]
+    return [*(column.header for column in others), *ending]
 
 
 def flattened(columns: Sequence[ExportColumn], rows: Iterable[Row]) -> Iterator[list[object]]:
     """Each row's values in the order of the columns, with lists and mappings as text."""
-    for values in map(itemgetter(*headers(columns)), rows):
+    last = columns[-1]
+    names = last.spread.names() if last.spread else None
+    values_of = itemgetter(*(column.header for column in columns))
+    writers = columns if names is None else [*columns[:-1], *[last] * len(names)]
+    for values in map(values_of, rows):
+        if names is not None:
+            values = (*values[:-1], *map((values[-1] or {}).get, names))
         yield [
             column.as_text(value) if type(value) in NESTED else value
-            for column, value in zip(columns, values, strict=True)
+            for column, value in zip(writers, values, strict=True)
         ]
 
 

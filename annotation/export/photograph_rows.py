@@ -11,6 +11,7 @@ from django.db.models.functions import Cast
 
 from annotation.blinding.amending import undisclosed_since, undisclosed_to
 from annotation.export import changes
+from annotation.export.attributes import ExportedAttributes
 from annotation.export.columns import (
     PHOTOGRAPH_COLUMNS,
     ExportColumn,
@@ -27,6 +28,7 @@ from annotation.photographs.storing import find_camera
 from annotation.protocols.schema import Protocol
 
 CHUNK = 2000
+LABEL_PARTS = ("answers", "targets", "covers")
 
 
 class Page(NamedTuple):
@@ -40,7 +42,8 @@ class Table:
 
     A label counts as pending if it was reached after `as_of`, because the reader is not on record
     as having seen it, or if it may not be disclosed to the `viewer` yet. A `blind` table hides the
-    split of pending photographs, which would tell a reader why they were picked.
+    split of pending photographs, which would tell a reader why they were picked, and those of
+    their attributes that graders are not shown.
     """
 
     unit = "pk"
@@ -61,7 +64,9 @@ class Table:
         versions = project.protocol_versions.order_by("-number")
         self.protocols: dict[int, Protocol] = {each.number: each.protocol for each in versions}
         self.label_columns = label_columns(list(self.protocols.values()))
-        self.columns = [*PHOTOGRAPH_COLUMNS, *self.label_columns, *self.more_columns]
+        columns = [*PHOTOGRAPH_COLUMNS, *self.label_columns, *self.more_columns]
+        self.attributes = ExportedAttributes(project, selection, taken=[c.header for c in columns])
+        self.columns = [*columns, *self.attributes.columns]
         self.resolutions = selection.resolutions
         self.photographs = self._candidates()
 
@@ -89,20 +94,23 @@ class Table:
     def records(self, photographs: QuerySet[Photograph]) -> Iterator[tuple[int, Row]]:
         """Each photograph's patient's primary key and its row, whether it is selected or not."""
         # A study has few distinct labels, so each is parsed once, from its JSON as text.
-        texts = (Cast(f"label__{name}", TextField()) for name in ("answers", "targets", "covers"))
+        texts = (Cast(f"label__{name}", TextField()) for name in LABEL_PARTS)
         label_of = lru_cache(CHUNK)(self._consensus_row)
         records = photographs.values_list(
             *(column.value for column in PHOTOGRAPH_COLUMNS),
             *("patient", "label__resolution", "label__request__protocol_version__number"),
             *texts,
+            *(["attributes"] if self.attributes.columns else []),
         )
         end, row_of = len(PHOTOGRAPH_COLUMNS), queried_row(PHOTOGRAPH_COLUMNS)
         replaced = self.to_pseudonymise([*PHOTOGRAPH_COLUMNS, *self.label_columns])
         for record in records.iterator(CHUNK):
             row, patient = row_of(record), record[end]
-            row |= label_of(*record[end + 1 :])
-            if self.blind and row["resolution"] == PENDING:
+            row |= label_of(*record[end + 1 : end + 3 + len(LABEL_PARTS)])
+            if blind := self.blind and row["resolution"] == PENDING:
                 row["split"] = row["cohort"] = None
+            if self.attributes.columns:
+                row |= self.attributes.row(record[-1], blind=blind)
             if replaced:
                 subject = RowSubject(self.project, row["photograph"], row["patient"] or patient)
                 pseudonymise(row, replaced, subject)

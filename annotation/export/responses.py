@@ -1,6 +1,7 @@
 """Exports as downloads, for the page and the API alike."""
 
 from codecs import BOM_UTF8
+from collections.abc import Iterator
 from datetime import datetime
 from itertools import chain
 from typing import TypeVar
@@ -31,13 +32,18 @@ def table_response(
 ) -> StreamingHttpResponse:
     table = export_table(actor=actor, project=project, selection=selection, format=format)
     name = f"{project.slug}-{NAMES[selection.level]}.{format}"
+    _, content_type, write = FORMATS[format]
+    response = attachment(name, content_type, write(table.columns, table))
+    response[AS_OF] = stamp(table.as_of)
+    return response
+
+
+def attachment(name: str, content_type: str, blocks: Iterator[bytes]) -> StreamingHttpResponse:
     headers = {
         "Content-Disposition": content_disposition_header(True, name),
         "Cache-Control": "no-store",
-        AS_OF: stamp(table.as_of),
     }
-    _, content_type, write = FORMATS[format]
-    return StreamingHttpResponse(write(table.columns, table), content_type, headers=headers)
+    return StreamingHttpResponse(blocks, content_type, headers=headers)
 
 
 def snapshot_response(*, actor: User, snapshot: Snapshot) -> FileResponse:

@@ -27,6 +27,11 @@ def distinct(values: Sequence[Any], coverage: Coverage) -> list[Any]:
     return sorted(set(values) - {None, ""})
 
 
+def distinct_by_name(values: Sequence[dict[str, str]], coverage: Coverage) -> dict[str, list[str]]:
+    names = sorted({name for each in values for name in each})
+    return {name: distinct([each.get(name) for each in values], coverage) for name in names}
+
+
 def shared(values: Sequence[Any], coverage: Coverage) -> Any:
     """For a value that the photographs have in common. If it is hidden for one, it is hidden."""
     return None if None in values else values[0]

@@ -14,6 +14,10 @@ WITHDRAWN = "withdrawn"
 """The resolution of a row that has left the selection since the time that was asked about."""
 FINAL = "final"
 """Stands for every resolution that gives a label."""
+NO_ATTRIBUTES = "none"
+ATTRIBUTES_HELP = (
+    f"Names with commas between them, or {NO_ATTRIBUTES}. By default all, or none with pseudonyms."
+)
 
 LABELLED = [each for each in Resolution.values if each != Resolution.EXCLUDED]
 RESOLUTIONS = [FINAL, *Resolution.values, PENDING]
@@ -35,6 +39,8 @@ class Selection:
     """With none, every final label."""
     changed_since: datetime | None = None
     pseudonyms: bool = False
+    attributes: str = ""
+    """As `ATTRIBUTES_HELP` says."""
 
     @classmethod
     def among(cls, given: dict[str, Any]) -> "Selection":

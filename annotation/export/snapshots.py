@@ -58,7 +58,7 @@ def start_snapshot(
         selection = replace(selection, pseudonyms=True)
     end_managers_amending(project)
     table = table_now(project, selection)
-    check_fits(table, format)
+    check_fits(table.most_rows, format)
     if not table.photographs.exclude(consensus=None).exists():
         raise Refusal("No label matches, so the snapshot would be empty.")
     with locked(project.pk):

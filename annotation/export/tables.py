@@ -28,7 +28,7 @@ def export_table(
     if blind and selection.split and PENDING in selection.resolutions:
         raise Refusal("You may be asked to read pending photographs, so their split is hidden.")
     table = table_now(project, selection, blind=blind, viewer=member)
-    check_fits(table, format)
+    check_fits(table.most_rows, format)
     with locked(project.pk):
         if member:
             Disclosure(member).reveal_labels()

@@ -56,6 +56,19 @@ def test_a_copys_name_details_and_grade_go_with_its_patient(study, desk):
     assert "1 already there; 1 failed" in share(desk).said
 
 
+def test_a_snapshot_goes_if_it_holds_an_attribute_that_came_with_the_erased_copy(study, desk):
+    for name in BROWN, JONES:
+        desk.write(f"pictures/{name}", picture("same"))
+    sheet = f"file,patient,born\n{BROWN},HN1001,\n{JONES},HN2002,1950-06-07\n"
+    desk.photographs(desk.path / "pictures", sheet=sheet)
+    Photograph.objects.update(attributes={"born": "1950-06-07"})  # As release 0.1.0 stored it.
+    desk.grades(f"file,patient,dr\n{BROWN},HN1001,3\n")
+    assert b"1950-06-07" in study.maria.get(f"{snapshot(study.maria, 'Paper 1')}file/").getvalue()
+    erase(desk, "HN2002", linked="keep")
+    assert Snapshot.objects.get().withdrawn_at
+    assert b"1950-06-07" not in study.maria.get("consensus.csv").getvalue()
+
+
 @pytest.mark.parametrize(
     "sheets",
     [
