@@ -15,8 +15,14 @@ from annotation.export.formats import FORMATS
 from annotation.export.responses import for_excel, snapshot_response, table_response
 from annotation.export.selection import FINAL, LABELLED, PENDING, RowLevel, Selection
 from annotation.grading.policies import Resolution
-from annotation.models import Membership, Project, Snapshot, Split
+from annotation.models import Membership, Project, Snapshot
 from frontend.pages import Request, manager_page, page_of, refusals_shown_on
+from frontend.views.export_forms import (
+    EmbeddingsForm,
+    PredictionsForm,
+    attributes_field,
+    split_field,
+)
 
 PER_PAGE = 20
 LABELS = {
@@ -29,7 +35,8 @@ LABELS = {
 
 class SelectionForm(forms.Form):
     camera = forms.ChoiceField(required=False)
-    split = forms.ChoiceField(choices=[("", "All"), *Split.choices], required=False)
+    split = split_field()
+    attributes = attributes_field()
     resolution = forms.TypedChoiceField(label="Labels", choices=LABELS, coerce=str.split)
     name = forms.CharField(max_length=snapshots.LONGEST_NAME)
 
@@ -99,6 +106,8 @@ def exporting(request: Request, member: Membership) -> HttpResponseBase:
     context = {
         "table": table,
         "data_set": data_set,
+        "predictions": PredictionsForm(None, project),
+        "embeddings": EmbeddingsForm(None, project),
         "page": page,
         "making": any(each.status == Snapshot.Status.MAKING for each in page),
     }

@@ -1,0 +1,1 @@
+"""A camera's predictions and embeddings on their way out."""
