@@ -28,7 +28,7 @@ OF_A_PROJECT = [
         "learning.analysis",
     ),
     *("grading.quality", "grading.reader_studies"),
-    *("export", "erasure"),
+    *("export", "learning.exports", "erasure"),
     "screening",
     *("projects.members", "projects.protocols", "projects.settings", "projects.audit"),
 ]

@@ -3,7 +3,7 @@ from django.urls import include, path
 SUBJECTS = [
     *("screenings", "drift"),
     *("plan", "cameras", "field_masks", "history", "similarity"),
-    "erasures",
+    *("exports", "erasures"),
     *("heatmaps", "errors", "robustness"),
     "reports",
     "rounds",

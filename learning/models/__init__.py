@@ -5,6 +5,7 @@ from learning.models.plans import Plan, ProjectPlan, StarterFile
 from learning.models.promotions import Gate, Look, Promotion
 from learning.models.reports import Report
 from learning.models.rounds import Pick, Round
+from learning.models.scores import Score
 from learning.models.screenings import ScreenedEye, ScreenedImage, ScreenedVisit, Screening
 from learning.models.scrutiny import Cause, Coding, Heatmap, RobustnessTest
 from learning.models.tuning import Tuning
@@ -28,6 +29,7 @@ __all__ = [
     "Report",
     "RobustnessTest",
     "Round",
+    "Score",
     "ScreenedEye",
     "ScreenedImage",
     "ScreenedVisit",
