@@ -61,13 +61,13 @@ def build(size):
 
 
 def run(site, command):
-    """The seconds that it took, and its peak in megabytes."""
+    """The seconds that it took, on the clock and of the processor, and its peak in megabytes."""
     start = time.perf_counter()
     arguments = [sys.executable, "-m", "retiloop", *command.split(), "--camera", "eidon"]
     process = subprocess.Popen(arguments, env=site.environment)
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0, command
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
+    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
 def main():
@@ -77,8 +77,9 @@ def main():
         with tempfile.TemporaryDirectory() as folder, Site(Path(folder) / "home") as site:
             site.python(f"from benchmarks.exporting_predictions import build; build({size})")
             for name, command in COMMANDS.items():
-                seconds, peak = run(site, command.format(folder=folder))
-                print(f"{size:>9,} rows, {name}: {seconds:.1f} s, {peak:.0f} MB", flush=True)
+                seconds, used, peak = run(site, command.format(folder=folder))
+                figures = f"{seconds:.1f} s, {used:.1f} s of CPU, {peak:.0f} MB"
+                print(f"{size:>9,} rows, {name}: {figures}", flush=True)
             api = site.serve().api("maria")
             time.sleep(5)  # The workers are still starting.
             for address in DOWNLOADS:

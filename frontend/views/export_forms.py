@@ -18,7 +18,7 @@ def split_field() -> forms.ChoiceField:
 def attributes_field() -> forms.CharField:
     widget = forms.TextInput({"placeholder": "Names, or “none”"})
     return forms.CharField(
-        label="Only these attributes", required=False, max_length=2000, widget=widget
+        label="Attributes to include", required=False, max_length=2000, widget=widget
     )
 
 

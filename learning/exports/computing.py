@@ -81,7 +81,7 @@ class Wanted:
         if entries.filter(action__in=["camera.mask_set", "photograph.mask_set"]).exists():
             return set()  # What the job computed may have been discarded since.
         tried = ids_in(job.parts.values_list("arguments", flat=True))
-        return tried.intersection(self.lacking.values_list("pk", flat=True))
+        return tried and tried.intersection(self.lacking.values_list("pk", flat=True))
 
 
 def computing(wanted: Wanted, *, actor: User | None) -> Job | None:

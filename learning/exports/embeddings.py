@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import asdict
-from functools import partial
+from itertools import chain
 from tempfile import TemporaryFile
 from types import SimpleNamespace
 from typing import IO, Any, NamedTuple, cast
@@ -22,6 +22,8 @@ from learning.exports.rows import CameraRows
 from learning.rounds.lifecycle import plan_of
 
 AS_STORED = np.dtype(np.float16)
+CHANGED = "Photographs were erased, moved or embedded anew during the export. Try again."
+"""The number of rows has been sent by then, so the download is broken off."""
 
 
 class Array(NamedTuple):
@@ -49,23 +51,23 @@ class EmbeddingsExport(CameraRows):
     def download(self) -> Iterator[bytes]:
         """Call it once `computing` has nothing left to wait for.
 
-        Shards are in no order, so the rows are put in place in a temporary file. Any refusal comes
-        before the first byte.
+        Shards are in no order, so the vectors are first put in place in a temporary file.
         """
-        widths = self._widths()
+        widths, photographs = self._widths(), self.wanted.photographs.order_by("pk")
+        ids = np.fromiter(photographs.values_list("pk", flat=True).iterator(), np.int64)
         with ExitStack() as closing:
+            vectors = closing.enter_context(TemporaryFile())
+            found = self._put_in_order(vectors, ids, sum(widths))
             names = [*headers(PHOTOGRAPH_COLUMNS), "missing"]
             columns = {name: _Column(closing.enter_context(TemporaryFile())) for name in names}
-            ids, shown = self._write_columns(columns)
-            vectors = closing.enter_context(TemporaryFile())
-            self._write_vectors(vectors, ids, shown, sum(widths))
+            blocks = self._shown(vectors, ids, found, sum(widths), columns)
+            arrays = chain(
+                [("embeddings", Array(AS_STORED, (len(ids), sum(widths)), blocks))],
+                # A generator, since the columns are filled while the embeddings are sent.
+                ((name, column.array()) for name, column in columns.items()),
+                [("recipes", self._recipes(widths))],
+            )
             self.record_download("embeddings.exported")
-            blocks = iter(partial(vectors.read, BYTES_AT_ONCE), b"")
-            arrays = {
-                "embeddings": Array(AS_STORED, (len(ids), sum(widths)), blocks),
-                **{name: column.array() for name, column in columns.items()},
-                "recipes": self._recipes(widths),
-            }
             return _as_npz(arrays, closing.pop_all())
 
     def _widths(self) -> list[int]:
@@ -79,37 +81,44 @@ class EmbeddingsExport(CameraRows):
         text = np.array(json.dumps([asdict(each) | {"columns": width} for each, width in recipes]))
         return Array(text.dtype, (), [text.tobytes()])
 
-    def _write_columns(self, columns: dict[str, "_Column"]) -> tuple[np.ndarray, np.ndarray]:
-        """Give the rows' ids, which rise, and whether each has values."""
-        ids, shown = [np.empty(0, np.int64)], [np.empty(0, bool)]
-        photographs = self.wanted.photographs.annotate(computed=self.wanted.ensemble.embedded)
-        for chunk in self.chunks(photographs):
+    def _put_in_order(self, file: IO[bytes], ids: np.ndarray, width: int) -> np.ndarray:
+        """Give the file a row for each of the rising `ids`, and say which have a vector."""
+        found, row_bytes = np.zeros(len(ids), bool), width * AS_STORED.itemsize
+        file.truncate(len(ids) * row_bytes)
+        for theirs, vectors in self.wanted.ensemble.stream(self.wanted.photographs):
+            places = ids.searchsorted(theirs).clip(max=len(ids) - 1)
+            asked = ids[places] == theirs
+            for place, vector in zip(places[asked].tolist(), vectors[asked], strict=True):
+                file.seek(place * row_bytes)
+                file.write(vector.tobytes())
+            found[places[asked]] = True
+        file.seek(0)
+        return found
+
+    def _shown(
+        self,
+        file: IO[bytes],
+        ids: np.ndarray,
+        found: np.ndarray,
+        width: int,
+        columns: dict[str, "_Column"],
+    ) -> Iterator[bytes]:
+        """The file's vectors as the viewer may see them. Their rows are added to `columns`."""
+        photographs, start = self.wanted.photographs.filter(pk__lte=int(ids[-1])), 0
+        for chunk in self.chunks(photographs.annotate(computed=self.wanted.ensemble.embedded)):
+            here = slice(start, start := start + len(chunk))
+            shown = np.array([not entry.missing for entry in chunk])
+            if ids[here].tolist() != [e.record.pk for e in chunk] or not found[here][shown].all():
+                raise Conflict(CHANGED)
             rows = [entry.row | {"missing": entry.missing} for entry in chunk]
             for name, column in columns.items():
                 column.extend(np.array([row[name] or "" for row in rows]))
-            ids.append(np.array([entry.record.pk for entry in chunk]))
-            shown.append(np.array([not entry.missing for entry in chunk]))
-        return np.concatenate(ids), np.concatenate(shown)
-
-    def _write_vectors(
-        self, file: IO[bytes], ids: np.ndarray, shown: np.ndarray, width: int
-    ) -> None:
-        def put(place: int, vector: np.ndarray) -> None:
-            file.seek(place * width * AS_STORED.itemsize)
-            file.write(vector.tobytes())
-
-        awaited = shown.copy()
-        for found, vectors in self.wanted.ensemble.stream(self.wanted.photographs):
-            places = ids.searchsorted(found).clip(max=len(ids) - 1)
-            asked = (ids[places] == found) & shown[places]
-            for place, vector in zip(places[asked].tolist(), vectors[asked], strict=True):
-                put(place, vector)
-            awaited[places[asked]] = False
-        if awaited.any():
-            raise Conflict("Some embeddings were discarded during the export. Try again.")
-        for place in np.flatnonzero(~shown).tolist():
-            put(place, np.full(width, np.nan, AS_STORED))
-        file.seek(0)
+            stored = file.read(len(chunk) * width * AS_STORED.itemsize)
+            vectors = np.frombuffer(stored, AS_STORED).reshape(len(chunk), width).copy()
+            vectors[~shown] = np.nan
+            yield vectors.tobytes()
+        if start != len(ids):
+            raise Conflict(CHANGED)
 
 
 class _Column:
@@ -131,7 +140,7 @@ class _Column:
         return Array(dtype, (self._rows,), blocks)
 
 
-def _as_npz(arrays: dict[str, Array], closing: ExitStack) -> Iterator[bytes]:
+def _as_npz(arrays: Iterable[tuple[str, Array]], closing: ExitStack) -> Iterator[bytes]:
     """What `numpy.savez` would write, a block at a time."""
     written = bytearray()
 
@@ -141,7 +150,7 @@ def _as_npz(arrays: dict[str, Array], closing: ExitStack) -> Iterator[bytes]:
 
     pipe = cast(IO[bytes], SimpleNamespace(write=write, flush=lambda: None))
     with closing, ZipFile(pipe, "w") as archive:
-        for name, (dtype, shape, blocks) in arrays.items():
+        for name, (dtype, shape, blocks) in arrays:
             entry = ZipInfo(f"{name}.npy")
             # Text is padded to its longest value. Vectors would hardly shrink.
             entry.compress_type = ZIP_DEFLATED if dtype.kind == "U" else ZIP_STORED
