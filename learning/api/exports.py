@@ -62,7 +62,10 @@ class CameraExportView(ManagerView):
         return Response(status=status.HTTP_204_NO_CONTENT)
 
 
-PREDICTIONS = [PredictionsQuery, OpenApiParameter("suffix", location="path", enum=list(FORMATS))]
+PREDICTIONS: list[Any] = [
+    PredictionsQuery,
+    OpenApiParameter("suffix", location="path", enum=list(FORMATS)),
+]
 
 
 @extend_schema_view(

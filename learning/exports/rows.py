@@ -86,11 +86,11 @@ class CameraRows:
             yield list(map(Entry, self._rows(chunk), chunk, missing))
             last = chunk[-1].pk
 
-    def record_download(self, action: str, **details: object) -> None:
+    def record_download(self, action: str, **details: Any) -> None:
         chosen = {key: value for key, value in self.selection.settings.items() if key != "level"}
+        chosen["camera"] = self.wanted.camera.slug
         with locked(self.project.pk):
-            camera = {"camera": self.wanted.camera.slug}
-            audit.record(self.actor, action, self.project, **chosen | camera, **details)
+            audit.record(self.actor, action, self.project, **chosen, **details)
 
     def forecast(self) -> Counter[str]:
         """The `tally` that a download would end with, without showing anything."""
