@@ -37,7 +37,13 @@ class File:
     def path(self) -> Parts:
         return parts(f"{self.folder}/{self.name}")
 
+    @cached_property
+    def spellings(self) -> set[str]:
+        return {self.path[-1], PurePosixPath(self.path[-1]).stem}
+
     def within(self, folder: str) -> bool:
+        if not folder:
+            return True
         steps, folders = parts(folder), self.path[:-1]
         return any(folders[i : i + len(steps)] == steps for i in range(len(folders) + 1))
 
@@ -63,10 +69,11 @@ class Matcher:
         # Thousands of folders may each hold an OD.jpg, so files are looked up by their endings.
         self._ending_in: dict[Parts, list[File]] = defaultdict(list)
         self._known_as: dict[Parts, list[File]] = defaultdict(list)
-        deepest = max(len(parts(name)) for name in names)
+        self._paths = {name: self._path(name) for name in names}
+        deepest = max(map(len, self._paths.values()))
         for file in files:
             if file.within(options.folder):
-                for last in {_unpadded(spelling) for spelling in _spellings(file)}:
+                for last in {_unpadded(spelling) for spelling in file.spellings}:
                     endings = _endings((*file.path[:-1], last))
                     self._known_as[endings[: len(parts(file.name)) + 1][-1]].append(file)
                     for ending in endings[:deepest]:
@@ -75,7 +82,7 @@ class Matcher:
         self._suitors: dict[File, dict[Parts, NameMatch]] = defaultdict(dict)
         for name, fits in self._fits.items():
             for file, fit in fits.items():
-                self._suitors[file][self._path(name)] = fit
+                self._suitors[file][self._paths[name]] = fit
         # A name that shares a folder with a file is no upload, whatever its folders are called.
         others = [name for name in names if not any(f.folders for f in self._fits[name].values())]
         self._uploads = _uploads((file for file in files if file.within(options.folder)), others)
@@ -84,7 +91,7 @@ class Matcher:
         """The files that the name could stand for. It is ambiguous unless they are one picture."""
         if name in self._uploads:
             return self._uploads[name]
-        fits, path = self._fits[name], self._path(name)
+        fits, path = self._fits[name], self._paths[name]
         closest = max(fits.values(), default=None)
         files = [file for file, fit in fits.items() if fit == closest]
         free = [file for file in files if closest == max(self._suitors[file].values())]
@@ -99,13 +106,13 @@ class Matcher:
         """Another name in the sheet, from another folder, that fits the file just as well."""
         if name in self._uploads:
             return ""
-        path, suitors = self._path(name), self._suitors[file]
+        path, suitors = self._paths[name], self._suitors[file]
         rivals = (p for p, fit in suitors.items() if fit == suitors[path] and p[:-1] != path[:-1])
         return "/".join(next(rivals, ()))
 
     def namesake(self, name: str) -> File | None:
         """A file of this name in whatever folder."""
-        endings = _endings(self._path(name))
+        endings = _endings(self._paths[name])
         return next((file for e in endings[:1] for file in self._ending_in.get(e, [])), None)
 
     def _path(self, name: str) -> Parts:
@@ -113,7 +120,7 @@ class Matcher:
         return path and (*path[:-1], self._options.prefix.casefold() + whole(path[-1]))
 
     def _fitting(self, name: str) -> dict[File, NameMatch]:
-        if not (path := self._path(name)):
+        if not (path := self._paths[name]):
             return {}
         endings = _endings(path)
         files = [file for ending in endings for file in self._known_as.get(ending, [])]
@@ -123,7 +130,7 @@ class Matcher:
         for file in files:
             outwards = zip(path[-2::-1], file.path[-2::-1], strict=False)
             shared = len(list(takewhile(lambda pair: pair[0] == pair[1], outwards)))
-            exact = path[-1] in _spellings(file)
+            exact = path[-1] in file.spellings
             # A spreadsheet drops leading zeros, but never adds them.
             if exact or not path[-1].startswith("0"):
                 fits[file] = NameMatch(shared, exact)
@@ -145,10 +152,6 @@ def _uploads(files: Iterable[File], names: list[str]) -> dict[str, list[File]]:
 def _endings(path: Parts) -> list[Parts]:
     """Each ending of a path, from the name alone to the whole path."""
     return [(*path[start:-1], _unpadded(path[-1])) for start in reversed(range(len(path)))]
-
-
-def _spellings(file: File) -> set[str]:
-    return {file.path[-1], PurePosixPath(file.path[-1]).stem}
 
 
 def _unpadded(name: str) -> str:
