@@ -21,7 +21,7 @@ from rest_framework.response import Response
 
 from annotation.access import access_managed_project
 from annotation.api.views import View, validated
-from annotation.importing.background import discard, run_import, start_import
+from annotation.importing.background import KINDS, discard, run_import, start_import
 from annotation.importing.notes import revised_results
 from annotation.importing.options import DATE_ORDERS, Options
 from annotation.importing.report import NEW, Outcome
@@ -81,11 +81,17 @@ class ImportOptionsSerializer(serializers.Serializer[Any]):
     loose_paths = flag("The sheet's folders need not be those that the files are in.")
     unlisted = flag("Also take pictures that neither sheet nor pattern covers.")
     override_tags = flag("Take a detail even where a DICOM tag contradicts it.")
-    replace = flag("A sheet of details or examinations corrects those that are stored.")
+    replace = flag("A sheet of details, examinations or predictions corrects what is stored.")
+    name = text("Of the model whose predictions these are.", 50)
+    threshold = text("The model's own, such as 0.4, or referable=0.4 any_dr=0.3.", 1000)
+    out_of = serializers.IntegerField(
+        default=None, allow_null=True, min_value=1, help_text="The highest score, if it is not 1."
+    )
+    test_only = flag("The model may have learned from this project's other patients.")
 
 
 class NewImportSerializer(ImportOptionsSerializer):
-    kind = serializers.ChoiceField(Import.Kind.choices)
+    kind = serializers.ChoiceField(list(KINDS.items()))
     archive = serializers.FileField(required=False, help_text="A ZIP of photographs.")
     names = serializers.FileField(
         required=False,
@@ -112,7 +118,7 @@ class SheetColumnSerializer(serializers.Serializer[Any]):
 
 class ImportSerializer(serializers.Serializer[Import]):
     id = serializers.UUIDField()
-    kind = serializers.ChoiceField(Import.Kind.choices)
+    kind = serializers.ChoiceField(list(KINDS.items()))
     dry_run = serializers.BooleanField(source="options.dry_run")
     status = serializers.SerializerMethodField()
     done = serializers.IntegerField(source="job.done", default=0)
@@ -156,7 +162,7 @@ class ImportsView(View):
 
     @extend_schema(request=NewImportSerializer, responses={202: ImportSerializer})
     def post(self, request: Request, slug: str) -> Response:
-        """Start an import of a ZIP of photographs, or of a sheet of grades or details."""
+        """Start an import of a ZIP of photographs, or of a sheet of any kind."""
         project = access_managed_project(self.user, slug)
         given = validated(NewImportSerializer, request)
         upload = start_import(

@@ -1,10 +1,11 @@
 """Imports that come over HTTP. The upload is kept for a job, to be previewed and then run."""
 
 import time
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import asdict
 from datetime import datetime, timedelta
-from typing import Any
+from typing import IO, Any
 
 from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
@@ -21,15 +22,19 @@ from annotation.importing.photographs import import_photographs
 from annotation.importing.report import ImportReport, Progress
 from annotation.importing.sheets import tables
 from annotation.importing.sheets.columns import Sheet, read_sheet
-from annotation.importing.sheets.legend import legends
+from annotation.importing.sheets.legend import Legend, legends
 from annotation.models import Import, Project, User
 from annotation.projects.examinations import import_examinations
+from annotation.protocols.schema import Protocol
 from jobs.dispatch import enqueue, stop
 from jobs.models import UNFINISHED, Job, Status
 from jobs.runner import Attempt
 
 KEPT_FOR = timedelta(days=1)
 PROGRESS_SECONDS = 0.5
+PREDICTIONS = "predictions"
+"""The kind of import that `learning` carries out, since only it knows of models."""
+KINDS = dict([*Import.Kind.choices, (PREDICTIONS, "Predictions")])
 
 _BUSY = "This import is under way. Wait for it to finish."
 
@@ -49,7 +54,7 @@ def start_import(
         raise Refusal("Send either a ZIP of photographs, or their names for a preview.")
     if kind != Import.Kind.PHOTOGRAPHS and (archive or names):
         raise Refusal(f"An import of {kind} takes no photographs.")
-    if kind in (Import.Kind.GRADES, Import.Kind.EXAMINATIONS) and not sheet:
+    if kind in (Import.Kind.GRADES, Import.Kind.EXAMINATIONS, PREDICTIONS) and not sheet:
         raise Refusal(f"Send the sheet of {kind}.")
     if archive:
         sources.check_zip_size(str(archive.name), archive.size or 0)
@@ -79,6 +84,7 @@ def run_import(*, upload: Import, options: Options, sheet: UploadedFile | None) 
         if Job.objects.filter(lock=lock, status__in=UNFINISHED).exists():
             raise Conflict(_BUSY)
         task = "annotation.import_zip" if long else "annotation.import"
+        task = "learning.import_predictions" if upload.kind == PREDICTIONS else task
         upload.job = enqueue(task, lock=lock, import_id=str(upload.pk))
         upload.save()
     return upload
@@ -98,6 +104,17 @@ def discard_expired() -> None:
 
 
 def work(attempt: Attempt, *, import_id: str) -> None:
+    carry_out(attempt, import_id, read=read_sheet, explain=legends, store=_import)
+
+
+def carry_out(
+    attempt: Attempt,
+    import_id: str,
+    *,
+    read: Callable[[IO[bytes], Protocol, Options], Sheet],
+    explain: Callable[[Sheet], list[Legend]],
+    store: Callable[[Import, Sheet | None, Options, Progress, datetime | None], ImportReport],
+) -> None:
     upload = Import.objects.select_related("project", "user").get(pk=import_id)
     if upload.report:
         return
@@ -108,13 +125,13 @@ def work(attempt: Attempt, *, import_id: str) -> None:
             sheet = None
             if upload.sheet:
                 file = files.enter_context(upload.sheet.open())
-                sheet = read_sheet(file.file, upload.project.protocol, options)
-                outcome["columns"] = list(map(asdict, legends(sheet)))
+                sheet = read(file.file, upload.project.protocol, options)
+                outcome["columns"] = list(map(asdict, explain(sheet)))
             if upload.archive:
                 files.enter_context(upload.archive.open())
             job = attempt.row.get()
             resumed_from = job.created_at if job.attempt > 1 else None
-            report = _import(upload, sheet, options, _now_and_then(attempt), resumed_from)
+            report = store(upload, sheet, options, _now_and_then(attempt), resumed_from)
     except Refusal as refusal:
         # Not the job's own error, which is logged and kept: this one may name a patient.
         outcome["refusal"] = str(refusal)

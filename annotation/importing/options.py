@@ -29,4 +29,10 @@ class Options:
     """A detail that contradicts a DICOM tag is taken, and is no fault."""
     replace: bool = False
     """A sheet of details corrects those that are stored."""
+    name: str = ""
+    """Of the model whose predictions the sheet holds. The next three are about it too."""
+    threshold: str = ""
+    """Such as `0.4`, or `referable=0.4 any_dr=0.3`."""
+    out_of: int | None = None
+    test_only: bool = False
     dry_run: bool = False

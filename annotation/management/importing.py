@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from django.core.management.base import CommandError, CommandParser
 from tqdm import tqdm
@@ -15,7 +15,7 @@ from annotation.errors import Refusal
 from annotation.importing.options import DATE_ORDERS, Options
 from annotation.importing.report import ImportReport, Outcome, Progress, counted
 from annotation.importing.sheets.columns import Sheet, read_sheet
-from annotation.importing.sheets.legend import legends
+from annotation.importing.sheets.legend import Legend, legends
 from annotation.management.base import RetiloopCommand
 from annotation.protocols.schema import Protocol
 
@@ -23,6 +23,12 @@ EXAMPLES = 5
 
 
 class ImportCommand(RetiloopCommand):
+    def read(self, file: IO[bytes], protocol: Protocol, options: Options) -> Sheet:
+        return read_sheet(file, protocol, options)
+
+    def explain(self, sheet: Sheet) -> list[Legend]:
+        return legends(sheet)
+
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("project")
         parser.add_argument(
@@ -61,12 +67,12 @@ class ImportCommand(RetiloopCommand):
         """Read the sheet. A dry run first prints how each column is being read."""
         try:
             with path.open("rb") as file:
-                sheet = read_sheet(file, protocol, options)
+                sheet = self.read(file, protocol, options)
         except OSError as error:
             raise Refusal(f"The sheet “{path}” cannot be read: {error.strerror}.") from None
         for note in sheet.notes:
             self.stdout.write(note)
-        for legend in legends(sheet) if options.dry_run else ():
+        for legend in self.explain(sheet) if options.dry_run else ():
             values = "".join(
                 f"\n    “{value.text}” in {counted(value.rows, 'row')}: "
                 + ("not understood" if value.read_as is None else value.read_as or "blank")

@@ -1,7 +1,7 @@
 """What each column of a sheet means: as the user says, or else as its heading does."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import IO
@@ -91,9 +91,10 @@ class Sheet:
             f"The sheet has: {headings}."
         )
 
-    def refuse_repeats(self) -> None:
+    def refuse_repeats(self, *subjects: str) -> None:
+        """Among the details and these subjects, which by default are the questions."""
         first: dict[str, Column] = {}
-        for column in self.about(*HEADINGS, *self.protocol.question_names):
+        for column in self.about(*HEADINGS, *(subjects or self.protocol.question_names)):
             if not column.tick and first.setdefault(column.meaning, column) is not column:
                 raise Refusal(
                     f"“{first[column.meaning].heading}” and “{column.heading}” both stand for "
@@ -101,11 +102,16 @@ class Sheet:
                 )
 
 
-def read_sheet(file: IO[bytes], protocol: Protocol, options: Options) -> Sheet:
+def read_sheet(
+    file: IO[bytes], protocol: Protocol, options: Options, own: Mapping[str, str] | None = None
+) -> Sheet:
+    """A sheet that holds no grades has its `own` meanings, by the keys of their headings."""
+    own = own or {}
+    subjects = list(dict.fromkeys(own.values())) or protocol.question_names
     told = {key(heading): meaning.strip() for heading, meaning in options.columns.items()}
     table = read_table(
         file,
-        headings={*_KNOWN, *told, *protocol.question_names},
+        headings={*_KNOWN, *told, *own, *subjects},
         identifying=[name for name, meaning in (_KNOWN | told).items() if meaning in _IDENTIFYING],
         tab=options.tab,
     )
@@ -113,16 +119,16 @@ def read_sheet(file: IO[bytes], protocol: Protocol, options: Options) -> Sheet:
     if missing := [heading for heading in options.columns if key(heading) not in keys]:
         headings = ", ".join(f"“{heading}”" for heading in table.header if heading)
         raise Refusal(f"The sheet has no column “{missing[0]}”. It has: {headings}.")
-    if unknown := sorted(options.values.keys() - {*HEADINGS, *protocol.question_names}):
+    if unknown := sorted(options.values.keys() - {*HEADINGS, *subjects}):
         raise Refusal(f"Values are given for “{unknown[0]}”, which is no question or detail.")
 
     columns = []
     for index, (heading, name) in enumerate(zip(table.header, keys, strict=True)):
         if name in told:
-            columns.append(_parse(index, heading, told[name], protocol))
+            columns.append(_parse(index, heading, told[name], protocol, subjects if own else []))
             continue
         exported = heading.startswith(EXPORTED_ATTRIBUTE)
-        meaning = ATTRIBUTE if exported else _by_heading(name, protocol)
+        meaning = ATTRIBUTE if exported else own.get(name) or _by_heading(name, protocol)
         # What the user says, and then a meaning's own name, come before its other headings.
         if meaning in told.values() or (name != meaning and meaning in keys):
             meaning = meaning if meaning == ATTRIBUTE else IGNORE
@@ -170,9 +176,12 @@ def _by_heading(name: str, protocol: Protocol) -> str:
     return UNREAD_GRADE if is_target or {"grade", *scales} & set(name.split("_")) else ATTRIBUTE
 
 
-def _parse(index: int, heading: str, meaning: str, protocol: Protocol) -> Column:
-    if meaning in (*HEADINGS, ATTRIBUTE, IGNORE):
+def _parse(index: int, heading: str, meaning: str, protocol: Protocol, own: list[str]) -> Column:
+    if meaning in (*HEADINGS, *own, ATTRIBUTE, IGNORE):
         return Column(index, heading, meaning, subject=meaning)
+    if own:
+        known = ", ".join([*HEADINGS, *own, IGNORE])
+        raise Refusal(f"“{heading}” cannot mean “{meaning}”. The meanings are: {known}.")
     parts = _MEANING.fullmatch(meaning)
     if parts:
         column = Column(index, heading, meaning, **parts.groupdict(""))
