@@ -51,6 +51,7 @@ class Lack(StrEnum):
     DUPLICATE = "duplicate"
     CONFLICT = "conflict"
     ERASED = "erased"
+    UNANSWERED = "unanswered"
 
 
 LACK_LABELS = {
@@ -65,6 +66,7 @@ LACK_LABELS = {
     Lack.DUPLICATE: "One picture was given as two eyes or fields",
     Lack.CONFLICT: "A picture is of another patient, visit, eye or camera",
     Lack.ERASED: "A picture is of a patient who was erased",
+    Lack.UNANSWERED: "The outside model gave no answer",
 }
 MIX_UPS = (Lack.DUPLICATE, Lack.CONFLICT, Lack.ERASED)
 """Signs that files were mixed up, which puts the other photographs' details in doubt too."""
