@@ -1,6 +1,7 @@
 from learning.models.doubts import Doubt
 from learning.models.embeddings import Embedding, Shard
 from learning.models.enquiries import Enquiry
+from learning.models.outside import OutsideAnswer, OutsideModel
 from learning.models.plans import Plan, ProjectPlan, StarterFile
 from learning.models.promotions import Gate, Look, Promotion
 from learning.models.reports import Report
@@ -22,6 +23,8 @@ __all__ = [
     "Heatmap",
     "Look",
     "ModelVersion",
+    "OutsideAnswer",
+    "OutsideModel",
     "Pick",
     "Plan",
     "ProjectPlan",
