@@ -37,7 +37,7 @@ class PlanSerializer(serializers.ModelSerializer[ProjectPlan]):
         model = ProjectPlan
         fields = [
             *("preset", "backbones", "fine_tune", "strategy", "batch_size", "labels_per_round"),
-            *("held_out_share", "held_out_goal", "learner"),
+            *("held_out_share", "held_out_goal", "learner", "pick_by"),
         ]
 
 

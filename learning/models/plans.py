@@ -23,6 +23,12 @@ class Plan(models.Model):
     """How a project's rounds are run. A round keeps a copy, so later changes leave it alone."""
 
     strategy = models.CharField(max_length=30, default=DEFAULT_STRATEGY)
+    pick_by = models.CharField(
+        max_length=50,
+        blank=True,
+        default="",
+        help_text="The outside model whose uncertainty decides picks. Empty for the camera's own.",
+    )
     batch_size = models.PositiveIntegerField(
         default=30, validators=[MinValueValidator(1), MaxValueValidator(500)]
     )

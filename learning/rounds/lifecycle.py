@@ -25,6 +25,7 @@ from jobs.dispatch import enqueue, stop
 from jobs.models import UNFINISHED, Job, Queue, Status
 from learning.embeddings.store import Ensemble
 from learning.models import Plan, ProjectPlan, Round
+from learning.outside.lookup import picking_model
 from learning.rounds.presets import PRESETS
 from methods.learners.patch_model import PatchModel
 from methods.learners.registry import DEFAULT_LEARNER, LEARNERS, learner_named
@@ -46,6 +47,8 @@ def change_plan(*, actor: User | None, project: Project, **settings: Any) -> Pro
             settings["learner"] = PatchModel.kind
         elif plan.learner == PatchModel.kind:
             settings["learner"] = DEFAULT_LEARNER
+    if settings.get("pick_by"):
+        settings["pick_by"] = picking_model(project, settings["pick_by"]).slug
     was = {key: getattr(plan, key) for key in settings}
     for key, value in settings.items():
         setattr(plan, key, value)

@@ -101,7 +101,7 @@ def _way(pick: Pick, round: Round) -> str:
     if pick.strategy != round.strategy:
         reason = "no model had scored them" if round.keeps_patches else "there is no model yet"
         return f"picked by coverage of the embedding space ({reason})"
-    if round.keeps_patches and pick.target:
+    if (round.keeps_patches or pick.scored_by) and pick.target:
         model = f"model {pick.version.number}" if pick.version else pick.scored_by
         return f"picked by {pick.strategy} with {model}"
     return f"picked by {pick.strategy}"
@@ -125,9 +125,9 @@ def rank_pool(round: Round, counts: tuple[int, int]) -> list[Pick]:
     training, free = camera.photographs.training(), free_to_pick()
     if not (pool := score_pool(round, training.filter(free))):
         return []
-    if round.keeps_patches and (scorer := patch_scorer(round)):
+    if round.keeps_patches and (rescorer := patch_scorer(round)):
         features = Ensemble(camera, round.model_recipes)
-        pool = pool.rescored_by(scorer, features, training.filter(free))
+        pool = pool.rescored_by(rescorer, features, training.filter(free))
 
     taken = training.exclude(free).exclude(state=Photograph.State.SET_ASIDE)
     known = pool.scale(Ensemble(camera, round.pool_recipes).load(taken)[1])

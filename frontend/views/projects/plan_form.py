@@ -10,10 +10,12 @@ from frontend.forms import PercentField
 from frontend.views.projects.settings_forms import SettingsForm
 from inference.finetuning.settings import PAPER
 from learning.models import ProjectPlan
+from learning.outside.lookup import outside_models
 from learning.rounds.backbones import describe
 from learning.rounds.lifecycle import plan_of
 from learning.rounds.plan import choose_plan
 from learning.rounds.presets import PRESETS, preset_of
+from methods.learners.examples import REFERABLE
 from methods.selection.strategies.registry import STRATEGIES
 
 TUNABLE = ["frozen", "epochs"]
@@ -52,6 +54,11 @@ class PlanForm(SettingsForm):
         choices=[(name, DESCRIPTIONS.get(name, name)) for name in STRATEGIES],
         widget=forms.RadioSelect,
     )
+    pick_by = forms.ChoiceField(
+        label="Whose uncertainty decides the picks",
+        required=False,
+        help_text="An outside model needs scores for the pool. Cameras without any use their own.",
+    )
     batch_size = forms.IntegerField(label="Photographs in a batch", min_value=1, max_value=500)
     labels_per_round = forms.IntegerField(
         label="Start a round by itself after this many new labels",
@@ -75,6 +82,13 @@ class PlanForm(SettingsForm):
     def __init__(self, project: Project, data: QueryDict | None) -> None:
         super().__init__(project, data)
         self.initial["preset"] = preset_of(plan := self.stored()) or ""
+        scoring = [m for m in outside_models(project) if REFERABLE not in m.calls_only]
+        cast(forms.ChoiceField, self.fields["pick_by"]).choices = [
+            ("", "Each camera's own model"),
+            *((model.slug, model.name) for model in scoring),
+        ]
+        if not scoring and not plan.pick_by:
+            del self.fields["pick_by"]
         for name in TUNABLE:
             self.initial[name] = getattr(plan.fine_tuning or PAPER, name)
         if not self.initial["preset"]:

@@ -38,6 +38,9 @@ class Command(RetiloopCommand):
             metavar=f"BUNDLE|{BUILT_IN_STARTER}|{NO_STARTER}",
             help="the starter that a patch-level model builds on",
         )
+        parser.add_argument(
+            "--pick-by", metavar="NAME", help="the outside model that decides picks, or '' for none"
+        )
         tuning = parser.add_mutually_exclusive_group()
         tuning.add_argument(
             "--fine-tune", nargs="*", metavar="KEY=VALUE", help="such as epochs=10 frozen=0.94"
@@ -55,6 +58,8 @@ class Command(RetiloopCommand):
         given: dict[str, Any] = {} if tuning is None else {"fine_tune": tuning}
         if learner := options["learner"]:
             given["learner"] = learner
+        if options["pick_by"] is not None:
+            given["pick_by"] = options["pick_by"]
         starter = options["start_from"]
         if starter not in (None, BUILT_IN_STARTER, NO_STARTER):
             if not Path(starter).is_file():
@@ -70,6 +75,8 @@ class Command(RetiloopCommand):
         for recipe in plan.recipes:
             self.stdout.write(describe(recipe))
         self.stdout.write(f"Learner: {plan.learner}")
+        if plan.pick_by:
+            self.stdout.write(f"Picks by the outside model {plan.pick_by}")
         if starter or wants_starter(plan):
             self.stdout.write(starter_status(plan, project).note)
         if plan.fine_tune:
