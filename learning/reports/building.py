@@ -15,6 +15,7 @@ from jobs.runner import Attempt
 from learning.embeddings.extraction import embed_files, ids_in, share_out
 from learning.embeddings.store import Ensemble, Store
 from learning.models import ModelVersion, Report
+from learning.outside.reporting import gaps_in, outside_card
 from learning.reports.cameras import Pairing, across_cameras, pairings
 from learning.reports.comparison import compare
 from learning.reports.cross_validation import Unsuited, cross_validate, whole_study
@@ -99,13 +100,15 @@ def build(attempt: Attempt, report: Report) -> None:
 
 
 def _compare(report: Report, against: ModelVersion) -> tuple[ComparisonBody, list[Pairing]]:
-    sets = [compare(each, report.version, against) for each in sets_of(against.camera)]
+    sets = [
+        compare(each, report.version, against) for each in sets_of(against.camera, *report.versions)
+    ]
     return ComparisonBody(**dict(_header(report.version)), against=_card(against), sets=sets), []
 
 
 def _evaluate(attempt: Attempt, report: Report) -> tuple[EvaluationBody, list[Pairing]]:
     """The body, and the pairings of model and camera that its tables of cameras show."""
-    version, sets = report.version, list(sets_of(report.version.camera))
+    version, sets = report.version, list(sets_of(report.version.camera, report.version))
     evaluated, steps = [], len(sets) + 2
     for done, judged in enumerate(sets):
         attempt.progress(done, steps)
@@ -142,6 +145,7 @@ def _set(judged: JudgedSet, sample: Sample, report: Report) -> EvaluatedSet:
     )
     if found.has_figures:
         add_figures(found, sample, project.protocol, report.prevalence)
+        found.gaps = gaps_in({report.version: sample})
         found.subgroups = subgroups(sample, attributes_of(sample, photographs, project.protocol))
         found.fields = fields(sample)
         found.made_by = makers(photographs) if judged.reference == Reference.CONSENSUS else None
@@ -180,4 +184,5 @@ def _card(version: ModelVersion) -> ModelCard:
         settings=version.settings,
         seed=version.seed,
         code_version=version.code_version,
+        outside=outside_card(version),
     )

@@ -7,6 +7,7 @@ from pydantic import AfterValidator
 
 from annotation.typed_json import StoredModel
 from learning.analysis.schemas import DatedRobustnessResult
+from learning.outside.schemas import AnswerGaps, OutsideCard
 from learning.reports.paper.schemas import GateAnswer, Participants, ReferenceStandard, SetFlow
 from learning.versions.schemas import OperatingPoints, VersionSettings
 from methods.decisions.places import Level
@@ -233,6 +234,8 @@ class SetSummary(IdentityCounts):
     resolutions: list[ResolutionCount] = []
     definitions: list[dict[str, list[str]]]
     """Each rule for `referable` among its labels, as the answers that make it so."""
+    gaps: list[AnswerGaps] = []
+    """Of each outside model, once the set `has_figures`."""
 
     @property
     def title(self) -> str:
@@ -330,6 +333,12 @@ class ModelCard(StoredModel):
     settings: VersionSettings
     seed: int
     code_version: str
+    outside: OutsideCard | None = None
+    """For a model that was not trained here. Its `number` is 0, and it has no labels."""
+
+    @property
+    def title(self) -> str:
+        return self.outside.name if self.outside else f"Model {self.number}"
 
     @property
     def thresholds(self) -> list[tuple[str, OperatingPoint, OperatingPoint]]:

@@ -1,7 +1,7 @@
 """What a model version stores as JSON: its settings, its evaluation and the gate's judgement."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 from annotation.models import Split
 from annotation.typed_json import StoredModel
@@ -112,6 +112,29 @@ class Evaluation(StoredModel):
     positives: dict[str, int]
     """Positive training labels, for each head that batches look for."""
     sources: LabelSources
+
+    @classmethod
+    def of_nothing(cls) -> Self:
+        """For a model that was not trained here."""
+        figures = SplitFigures(
+            **dict.fromkeys(["photographs", "patients", "referable_patients"], 0),
+            **dict.fromkeys(["referable_patients_short", "other_patients_short"], 0),
+            **dict.fromkeys(["being_read", "out_of_turn", "unknown"], 0),
+            auroc=None,
+            sensitivity=None,
+            specificity=None,
+            targets={},
+            answers={},
+            grades={},
+        )
+        return cls(
+            train=TrainingCounts(photographs=0, referable=0),
+            definitions=[],
+            validation=figures,
+            test=figures,
+            positives={},
+            sources=LabelSources(used=LabelSource.OWN, lenders={}, validation_auroc={}),
+        )
 
     @property
     def held_out(self) -> dict[Split, SplitFigures]:
