@@ -6,6 +6,7 @@ model has learned from any camera's test patient, whether from its own labels or
 
 from annotation.models import Camera
 from learning.models import ModelVersion
+from learning.outside.lookup import cameras_of
 from learning.reports.contrasts import against_first
 from learning.reports.samples import FEWEST_PATIENTS, Trial
 from learning.reports.schemas import GroupTable
@@ -20,8 +21,12 @@ Pairing = tuple[ModelVersion, Camera]
 def pairings(version: ModelVersion) -> list[Pairing]:
     """Pair every camera with this version and with each other camera's promoted or newest one.
 
-    Each version is paired with its own camera first.
+    Each version is paired with its own camera first. An outside model stands alone, and is paired
+    with the cameras that it has answers for.
     """
+    if version.outside:
+        answered = cameras_of(version.outside).exclude(pk=version.camera_id)
+        return [(version, camera) for camera in [version.camera, *answered]]
     others = list(version.camera.project.cameras.exclude(pk=version.camera_id))
     versions = [
         version,

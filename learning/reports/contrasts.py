@@ -15,9 +15,10 @@ from methods.stats.estimates import Estimate, auroc, rate
 def main_figures(trial: Trial) -> MainFigures:
     """The trial's truth must be known for every unit."""
     labels, called, groups = trial.labels, trial.called[Point.SENSITIVE], trial.groups
+    scored = trial.with_scores()
     return MainFigures(
         **trial.counts,
-        auroc=auroc(labels, trial.scores, groups),
+        auroc=auroc(scored.labels, scored.scores, scored.groups),
         sensitivity=rate(called[labels], groups[labels]),
         specificity=rate(~called[~labels], groups[~labels]),
     )
@@ -25,7 +26,9 @@ def main_figures(trial: Trial) -> MainFigures:
 
 def paired(before: Trial, after: Trial) -> MainDifferences:
     """The figures of `after` less those of `before`. Both are of the same known units."""
-    area = paired_auroc(before.labels, before.scores, after.scores, before.groups)
+    both = ~np.isnan(before.scores + after.scores)
+    scored = before.where(both)
+    area = paired_auroc(scored.labels, scored.scores, after.scores[both], scored.groups)
     first, second = (each.called[Point.SENSITIVE] for each in (before, after))
     calls = paired_calls(before.labels, first, second, before.groups)
     return MainDifferences(auroc=area, **dict(calls))

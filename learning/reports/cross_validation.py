@@ -42,6 +42,8 @@ class Unsuited(Exception):
 
 
 def whole_study(version: ModelVersion) -> JudgedSet:
+    if version.outside:
+        raise Unsuited("an outside model cannot be trained here")
     photographs = version.camera.photographs.in_study()
     unqueued, being_read = (photographs.filter(state=s).count() for s in (State.POOL, State.QUEUED))
     if unqueued or being_read > MOST_BEING_READ * photographs.count():

@@ -46,7 +46,8 @@ def fields(sample: Sample) -> list[ContrastRow]:
         scores = highest_in(eyes, np.where(rows, sample.probabilities[REFERABLE], -1))
         limits = sample.thresholds[Point.SENSITIVE][REFERABLE][sample.firsts[Level.EYE]]
         called = {Point.SENSITIVE: scores >= limits}
-        return Trial(whole.truth, scores, called, whole.groups).where(known)
+        trial = Trial(whole.truth, scores, called, whole.groups)
+        return sample.with_gaps(trial, REFERABLE, Level.EYE, rows).where(known)
 
     choices = [[name] for name in chosen] + [chosen[:count] for count in range(2, len(chosen) + 1)]
     trials = {" + ".join(choice): using(np.isin(names, choice)) for choice in choices}

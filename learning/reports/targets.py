@@ -45,7 +45,8 @@ def add_figures(found: EvaluatedSet, sample: Sample, protocol: Protocol, prevale
     means = {}
     for level, key in LEVELS.items():
         trials = {each.name: sample.gradable(each.name, level).known() for each in found.targets}
-        ranked = dict(zip(trials, rankings([each.scored for each in trials.values()]), strict=True))
+        scored = [each.with_scores().scored for each in trials.values()]
+        ranked = dict(zip(trials, rankings(scored), strict=True))
         units = len(sample.firsts[level])
         for each in found.targets:
             each.levels[key] = _figures(trials[each.name], ranked[each.name], units, prevalence)
@@ -71,7 +72,8 @@ def add_figures(found: EvaluatedSet, sample: Sample, protocol: Protocol, prevale
 def _figures(trial: Trial, ranking: Ranking | None, units: int, prevalence: float) -> LevelFigures:
     """`units` counts those that the trial leaves out too."""
     positive, negative = trial.scored.patients
-    bins = calibration(trial.labels, trial.scores, trial.groups)
+    scored = trial.with_scores().scored
+    bins = calibration(scored.labels, scored.scores, scored.groups)
     return LevelFigures(
         **trial.counts,
         left_out=units - len(trial.truth),
@@ -81,8 +83,8 @@ def _figures(trial: Trial, ranking: Ranking | None, units: int, prevalence: floa
         auroc=ranking.auroc if ranking else None,
         auprc=ranking.auprc if ranking else None,
         eer=ranking.eer if ranking else None,
-        auroc_if_independent=plain_delong(trial.labels, trial.scores),
-        curves=RankingCurves(**curves(trial.scored)) if ranking else None,
+        auroc_if_independent=plain_delong(scored.labels, scored.scores),
+        curves=RankingCurves(**curves(scored)) if ranking else None,
         calibration=[CalibrationBin(probability=mean, positive=seen) for mean, seen in bins],
         calibration_line=calibration_line(trial.labels, trial.scores, trial.groups),
     )
