@@ -176,6 +176,9 @@ def _certainty(judgement: GateJudgement, *, presumed: bool) -> Reply:
 def _next_step(
     body: EvaluationBody, answer: GateAnswer, judgement: GateJudgement, short: list[EvaluatedSet]
 ) -> Reply:
+    if judgement.verdict == Verdict.FAIL and body.model.outside:
+        advice = ["Tell its maker. A new threshold or version needs new patients to be judged on."]
+        return Reply(WHAT_NEXT, "Do not screen with it.", advice)
     if judgement.verdict == Verdict.FAIL:
         advice = [
             "Look at its mistakes, and then train on more labels or try another model.",
@@ -192,6 +195,7 @@ def _next_step(
         advice = ["Look at its mistakes there before you use it on patients like theirs."]
         return Reply(WHAT_NEXT, "Find out why a cohort fell short.", advice)
     gate = "A report promotes nothing: the model’s page puts it before the gate."
+    gate = "Only its answers are here, so it cannot screen here." if body.model.outside else gate
     if not _cohorts(body):
         advice = ["A cohort from another site or period shows whether the result travels.", gate]
         return Reply(WHAT_NEXT, "Try it on outside patients.", advice)
@@ -225,6 +229,8 @@ def _cautions(body: EvaluationBody, answer: GateAnswer) -> Iterator[str]:
             f"Left out: {unknown:,} of {test.flow.steps[-2].eyes:,} test eyes, whose reference is "
             "unknown. They may be the harder ones."
         )
+    if count := sum(each.unanswered for each in test.gaps):
+        yield f"It gave no answer for {count:,} of the photographs. Those count as wrong answers."
     if count := test.without_vectors:
         yield f"Left out: {count:,} test photograph{pluralize(count)} that it gave no result for."
     weak = (Resolution.SINGLE, Resolution.IMPORTED)

@@ -116,7 +116,13 @@ def plots(target: TargetFigures) -> dict[str, Any]:
 @register.filter
 def unlike_training(judged: SetSummary, card: ModelCard) -> bool:
     """Whether `referable` rests on other questions in this set than in the model's own labels."""
-    return set(map(frozenset, judged.definitions)) != set(map(frozenset, card.definitions))
+    differ = set(map(frozenset, judged.definitions)) != set(map(frozenset, card.definitions))
+    return differ and not card.outside
+
+
+@register.filter
+def card_template(card: ModelCard) -> str:
+    return f"frontend/learning/{'outside/report_card' if card.outside else 'report/model'}.html"
 
 
 @register.simple_tag

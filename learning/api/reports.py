@@ -6,6 +6,7 @@ from django.http import HttpResponse
 from django.template.loader import render_to_string
 from django.urls import path
 from django.utils.http import content_disposition_header
+from django.utils.text import slugify
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers, status
@@ -21,13 +22,17 @@ from annotation.photographs.storing import find_camera
 from jobs.models import Status
 from learning.api.fields import StoredJSONField
 from learning.models import Report
-from learning.reports.requests import PREVALENCE, access_report, numbered, reports_of, start_report
+from learning.reports.requests import PREVALENCE, access_report, chosen, reports_of, start_report
 
 
 class ReportSummarySerializer(serializers.ModelSerializer[Report]):
     camera = serializers.CharField(source="version.camera.slug")
     version = serializers.IntegerField(source="version.number")
     against = serializers.IntegerField(source="against.number", allow_null=True)
+    outside = serializers.CharField(
+        source="version.outside.name", allow_null=True, help_text="If so, `version` is 0."
+    )
+    against_outside = serializers.CharField(source="against.outside.name", allow_null=True)
     status = serializers.ChoiceField(Status.choices, source="job.status")
     error = serializers.CharField(source="job.error")
     stale = serializers.BooleanField(help_text="A patient has since changed sides of the split.")
@@ -36,7 +41,7 @@ class ReportSummarySerializer(serializers.ModelSerializer[Report]):
         model = Report
         fields = [
             *("id", "camera", "version", "against", "prevalence", "created_at"),
-            *("status", "error", "stale"),
+            *("outside", "against_outside", "status", "error", "stale"),
         ]
 
 
@@ -51,6 +56,8 @@ class ReportWishesSerializer(serializers.Serializer[Any]):
     camera = serializers.CharField()
     version = serializers.IntegerField(default=None, help_text="By default, the newest.")
     against = serializers.IntegerField(default=None, help_text="A version to compare it with.")
+    outside = serializers.CharField(default="", help_text="An outside model, for `version`.")
+    against_outside = serializers.CharField(default="", help_text="The same, for `against`.")
     prevalence = serializers.FloatField(default=PREVALENCE, help_text="For PPV, from 0 to 1.")
 
 
@@ -68,9 +75,9 @@ def finished_report(user: User, slug: str, report_id: int) -> Report:
 
 def record_download(user: User, report: Report) -> str:
     """Audit it, and return the start of the file's name."""
-    camera, number = report.version.camera, report.version.number
-    audit.record(user, "report.downloaded", camera.project, camera=camera.slug, number=number)
-    return f"{camera.project.slug}-{camera.slug}-model-{number}-report-{report.pk}"
+    camera, model = report.version.camera, slugify(report.version.title)
+    audit.record(user, "report.downloaded", camera.project, **report.version.audited_as)
+    return f"{camera.project.slug}-{camera.slug}-{model}-report-{report.pk}"
 
 
 class ReportsView(View):
@@ -87,11 +94,12 @@ class ReportsView(View):
         """Make a version's report or, with `against`, a paired comparison. Either is a look."""
         project = access_managed_project(self.user, slug)
         asked = validated(ReportWishesSerializer, request)
-        camera, against = find_camera(project, asked["camera"]), asked["against"]
+        camera = find_camera(project, asked["camera"])
+        against, outside = asked["against"], asked["against_outside"]
         report = start_report(
             actor=self.user,
-            version=numbered(camera, asked["version"]),
-            against=None if against is None else numbered(camera, against),
+            version=chosen(camera, asked["version"], asked["outside"]),
+            against=chosen(camera, against, outside) if outside or against is not None else None,
             prevalence=asked["prevalence"],
         )
         return Response(ReportSummarySerializer(report).data, status.HTTP_202_ACCEPTED)
