@@ -24,6 +24,7 @@ OF_A_PROJECT = [
         "learning.camera",
         "photographs.similarity",
         "learning.versions",
+        "learning.outside",
         "learning.reports",
         "learning.analysis",
     ),

@@ -53,6 +53,7 @@ WORDING = {
     "photographs.queued": "Queued photographs",
     "plan.changed": "Changed the plan of rounds",
     "predictions.exported": "Exported a model's predictions",
+    "predictions.imported": "Imported an outside model's predictions",
     "project.configured": "Changed the settings",
     "project.created": "Made the project",
     "protocol.published": "Published a protocol",

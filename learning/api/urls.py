@@ -5,6 +5,7 @@ SUBJECTS = [
     *("plan", "cameras", "field_masks", "history", "similarity"),
     *("exports", "erasures"),
     *("heatmaps", "errors", "robustness"),
+    "outside",
     "reports",
     "rounds",
     "versions",

@@ -21,6 +21,7 @@ from learning.models import (
     Doubt,
     Enquiry,
     Heatmap,
+    OutsideAnswer,
     Pick,
     Score,
     ScreenedEye,
@@ -36,6 +37,7 @@ OPINIONS = {
     Grade: "answers comment marks",
     Consensus: "answers targets resolution",
     Examination: "answers targets",
+    OutsideAnswer: "scores",
     Pick: "score strategy",
     Score: "probabilities turned_away",
     Doubt: "probability",
@@ -52,7 +54,7 @@ REASONS = {
     ),
     "It shows only a model's figures over a whole set.": (
         "camera-curve api:curve model-gate api:version-gate model-promote api:version-promote "
-        "api:mistake-causes api:robustness"
+        "api:mistake-causes api:robustness outside-gate api:outside-gate"
     ),
     "It shows only agreement figures, without the photographs that `Disclosure` withholds.": (
         "quality api:quality study api:study"

@@ -17,7 +17,7 @@ from learning.reports.requests import start_report
 from learning.rounds.lifecycle import start_round
 from tests.support.cast import PROLIFERATIVE, Study
 from tests.support.screened import stored_screening
-from tests.support.versions import untrained_version
+from tests.support.versions import outside_model, untrained_version
 
 ADMIN = {"root"}
 MANAGERS = ADMIN | {"maria"}
@@ -76,6 +76,8 @@ ENTRIES = [
     (MANAGERS, "people member-roles member-link member-deactivate"),
     (MANAGERS, "protocol new-protocol protocol-version protocol-download"),
     (MANAGERS, "reports report make-report api:reports api:report api:report-file"),
+    (MANAGERS, "outside-models outside-model outside-gate outside-report"),
+    (MANAGERS, "api:outside-models api:outside-gate"),
     (MANAGERS, "api:report-files api:report-part api:report-archive"),
     (MANAGERS, "screenings screening screening-send screening-delete drift api:drift"),
     (MANAGERS, "screening-correct screening-check-id"),
@@ -123,6 +125,7 @@ class World:
             "camera_id": photograph.camera_id,
             "camera": photograph.camera.slug,
             "version_id": (version := untrained_version(photograph.camera)).pk,
+            "outside_id": outside_model(photograph).pk,
             "photograph_id": photograph.pk,
             "cohort_id": project.cohorts.create(slug="later", name="Later").pk,
             "finding_id": project.urgent_findings.get().pk,
