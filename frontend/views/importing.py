@@ -4,12 +4,14 @@ from django.http import Http404
 from django.template.response import TemplateResponse
 from django.urls import path
 
+from annotation.importing.background import KINDS, PREDICTIONS
 from annotation.importing.report import Outcome
 from annotation.importing.sheets import tables
 from annotation.importing.sheets.columns import ATTRIBUTE, IGNORE, meanings
 from annotation.models import Import, Membership
 from frontend.pages import Request, manager_page
 from imaging.decoding.formats import FORMAT_NAMES
+from learning.outside import sheets as predictions
 
 NAMING = {"file": "File name", "patient": "Patient id", "visit": "Visit", "eye": "Eye"}
 DESCRIBING = {
@@ -24,14 +26,15 @@ GRADING = {"grader": "Earlier grader", "covers": "Questions asked"}
 @manager_page
 def importing(request: Request, member: Membership) -> TemplateResponse:
     kind = request.GET.get("kind", Import.Kind.PHOTOGRAPHS)
-    if kind not in Import.Kind.values:
+    if kind not in KINDS:
         raise Http404
     questions = dict(meanings(member.project.protocol))
     answering = {"grades": GRADING | questions, "examinations": questions}
+    answering[PREDICTIONS] = predictions.meanings(member.project.protocol)
     offered = answering.get(kind, DESCRIBING)
     context = {
         "kind": kind,
-        "kinds": Import.Kind.choices,
+        "kinds": KINDS.items(),
         "cameras": member.project.cameras.all(),
         "cohorts": member.project.cohorts.all(),
         "of_answers": kind in answering,

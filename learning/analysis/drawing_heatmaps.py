@@ -15,7 +15,7 @@ from jobs.runner import Attempt
 from learning.analysis.heatmaps import draw_patch_scores
 from learning.models import Heatmap
 from learning.training.finetuning.weights import tuned_weights
-from learning.versions.predictions import predict
+from learning.versions.predictions import load_model, predict
 
 
 def draw_heatmap(attempt: Attempt) -> None:
@@ -43,7 +43,7 @@ def _draw(heatmap: Heatmap) -> tuple[bytes, float | None]:
     if method == HeatmapMethod.PATCH_SCORES:
         return draw_patch_scores(heatmap, explainers[0].run(file, outline).vector)
     predictions = predict(version, Photograph.objects.filter(pk=heatmap.photograph_id))
-    heat = explain(explainers, predictions.screener.model, target, file, method, outline)
+    heat = explain(explainers, load_model(version), target, file, method, outline)
     return as_overlay(heat), next(iter(predictions.probabilities[target].tolist()), None)
 
 

@@ -28,7 +28,9 @@ class Report(models.Model):
 
     def __str__(self) -> str:
         if self.against:
-            return f"{self.version} against model {self.against.number}"
+            return f"{self.version} against {self.against.title}"
+        if self.version.outside:
+            return f"Report on {self.version}"
         return f"Report on model {self.version.number} of {self.version.camera}"
 
     @property

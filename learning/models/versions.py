@@ -1,4 +1,5 @@
 from datetime import datetime
+from typing import Any
 
 from django.db import models
 
@@ -8,16 +9,29 @@ from annotation.protocols.schema import REFERABLE
 from annotation.typed_json import TypedJSONField
 from inference.encoders.recipe import Recipe
 from jobs.models import Job
+from learning.models.outside import OutsideModel
 from learning.versions.schemas import Evaluation, GateJudgement, OperatingPoints, VersionSettings
 from methods.decisions.recommendations import Point, Rules
 from methods.learners.examples import URGENT
 
 
+class TrainedHere(models.Manager["ModelVersion"]):
+    def get_queryset(self) -> models.QuerySet["ModelVersion"]:
+        return super().get_queryset().filter(outside=None)
+
+
 class ModelVersion(models.Model):
-    """The model that a round trained, with its thresholds and evaluation. It never changes."""
+    """The model that a round trained, with its thresholds and evaluation. It never changes.
+
+    A row with an `outside` model stands in for that model on one camera, so that it is judged by
+    the same code. It has no number, networks or files, and its thresholds are brought up to date
+    before each judging. Neither `objects` nor `camera.versions` finds such a row, which keeps it
+    from rounds, promotion, bundles and every page of a trained model.
+    """
 
     camera = models.ForeignKey(Camera, models.CASCADE, related_name="versions")
     number = models.PositiveIntegerField()
+    outside = models.ForeignKey(OutsideModel, models.CASCADE, null=True, related_name="+")
     recipes = TypedJSONField(list[Recipe])
     kind = models.CharField(
         max_length=30, default="ridge", help_text="The learner that wrote the heads file."
@@ -48,15 +62,39 @@ class ModelVersion(models.Model):
     code_version = models.CharField(max_length=30)
     created_at = models.DateTimeField(default=clock.now, editable=False)
 
+    objects = TrainedHere()
+    with_outside = models.Manager["ModelVersion"]()
+
     class Meta:
         ordering = ["-number"]
         indexes = [models.Index(fields=["created_at"], name="version_by_time")]
         constraints = [
-            models.UniqueConstraint(fields=["camera", "number"], name="one_version_per_number")
+            models.UniqueConstraint(
+                fields=["camera", "number"],
+                condition=models.Q(outside=None),
+                name="one_version_per_number",
+            ),
+            models.UniqueConstraint(fields=["camera", "outside"], name="one_stand_in_per_camera"),
         ]
 
     def __str__(self) -> str:
+        if self.outside:
+            return f"{self.outside} on {self.camera}"
         return f"Model {self.number} of {self.camera}"
+
+    @property
+    def title(self) -> str:
+        """What a sentence calls it."""
+        return str(self.outside or f"model {self.number}")
+
+    @property
+    def audited_as(self) -> dict[str, Any]:
+        which = {"outside": self.title} if self.outside else {"number": self.number}
+        return {"camera": self.camera.slug, **which}
+
+    @property
+    def judged_on_everyone(self) -> bool:
+        return bool(self.outside and self.outside.judged_on_everyone)
 
     def thresholds_at(self, point: Point) -> dict[str, float]:
         """The threshold of each target, and of `URGENT`."""
@@ -91,7 +129,7 @@ class ModelVersion(models.Model):
     def stale(self) -> bool:
         """Whether a patient has since changed sides, so that its figures may be contaminated."""
         moved = self.camera.project.patients.filter(moved_at__gt=self.created_at)
-        return self.camera.photographs.filter(patient__in=moved).exists()
+        return not self.outside and self.camera.photographs.filter(patient__in=moved).exists()
 
 
 class BundleFile(models.Model):

@@ -3,6 +3,7 @@
 import numpy as np
 
 from learning.models import ModelVersion
+from learning.outside.reporting import gaps_in
 from learning.reports.contrasts import main_figures, paired
 from learning.reports.samples import Trial
 from learning.reports.schemas import LEVELS, ComparedSet, ComparedTarget, VersionPair
@@ -18,6 +19,7 @@ def compare(judged: JudgedSet, version: ModelVersion, against: ModelVersion) -> 
     if not compared.has_figures:
         return compared
     before, after = map(judged.sample, both)
+    compared.gaps = gaps_in({version: after, against: before})
     compared.targets = [
         ComparedTarget(
             name=target.name,

@@ -1,5 +1,7 @@
 """Asking for a report, and what a viewer may see of one."""
 
+from typing import Any
+
 from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
 
@@ -13,9 +15,12 @@ from jobs.dispatch import enqueue
 from jobs.models import UNFINISHED
 from learning.analysis import errors, robustness
 from learning.models import ModelVersion, Report
+from learning.outside.judging import set_thresholds, stand_in
+from learning.outside.lookup import model_named
 from learning.reports.building import fits_patch_models, lacking
 from learning.reports.schemas import EvaluationBody
 from learning.training.provenance import without_patient_id
+from learning.versions.gate import gate_of
 
 PREVALENCE = 0.1
 PREVALENCES = (0.0001, 0.99)
@@ -23,7 +28,17 @@ PREVALENCES = (0.0001, 0.99)
 
 def reports_of(project: Project) -> QuerySet[Report]:
     reports = Report.objects.filter(version__camera__project=project)
-    return reports.select_related("version__camera", "against").prefetch_related("jobs")
+    related = ("version__camera", "version__outside", "against__outside")
+    return reports.select_related(*related).prefetch_related("jobs")
+
+
+def chosen(camera: Camera, number: int | None, outside: str) -> ModelVersion:
+    """The outside model with this name, if one is named, or else as `numbered`."""
+    if outside and number is not None:
+        raise Refusal("Give a version's number or an outside model's name, and not both.")
+    if outside:
+        return stand_in(model_named(camera.project, outside), camera)
+    return numbered(camera, number)
 
 
 def numbered(camera: Camera, number: int | None) -> ModelVersion:
@@ -46,6 +61,7 @@ def access_report(member: Membership, report_id: int) -> Report:
         if any(each.readers for each in body.sets) and Disclosure(member).withheld(photographs):
             for each in body.sets:
                 each.readers = None
+    if isinstance(body, EvaluationBody) and not report.version.outside:
         # Causes are given, and robustness is tested, after a report has been read.
         body.mistakes = list(errors.in_report(report.version, body.sets))
         body.robustness = robustness.summary(report.version)
@@ -70,6 +86,8 @@ def start_report(
     subject = {"version": version, "against": against, "prevalence": prevalence}
     report = Report(actor=actor, **subject)
     end_managers_amending(camera.project)
+    for each in report.versions:
+        set_thresholds(each, gate_of(camera.project))
     # Only slow work has to wait for the long worker, which may be hours into a fine-tune.
     must_embed = any(lacking(report))
     task = "learning.slow_report" if fits_patch_models(report) else "learning.report"
@@ -80,8 +98,8 @@ def start_report(
         embed = enqueue("learning.embed_for_report", report_id=report.pk) if must_embed else None
         figures = enqueue(task, after=embed, report_id=report.pk)
         report.jobs.add(*filter(None, [embed, figures]))
-        asked = {"against": against.number} if against else {"prevalence": prevalence}
-        audit.record(
-            actor, "report.asked", project, camera=camera.slug, number=version.number, **asked
-        )
+        asked: dict[str, Any] = {"prevalence": prevalence}
+        if against:
+            asked = {"against": against.title if against.outside else against.number}
+        audit.record(actor, "report.asked", project, **version.audited_as, **asked)
     return report

@@ -1,13 +1,14 @@
 """A set of photographs with a model's opinions and their reference, as images, eyes and visits."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from learning.training.outputs import to_retake
 from learning.versions.predictions import Predictions
-from methods.decisions.places import Level, Places, first_rows, truth_in
+from methods.decisions.outside import OutsideScreener, cleared_at_worst, unanswered
+from methods.decisions.places import Level, Places, any_in, first_rows, truth_in
 from methods.decisions.recommendations import RETAKE, Decisions, Lack, Point
 from methods.learners.examples import REFERABLE
 from methods.stats.ranking import Scored
@@ -24,6 +25,7 @@ class Trial:
     truth: np.ndarray
     """(m,) 0, 1 or NaN."""
     scores: np.ndarray
+    """(m,) NaN where an outside model gave none. Ranking and calibration need `with_scores`."""
     called: dict[Point, np.ndarray]
     groups: np.ndarray
 
@@ -33,6 +35,9 @@ class Trial:
 
     def known(self) -> "Trial":
         return self.where(~np.isnan(self.truth))
+
+    def with_scores(self) -> "Trial":
+        return self.where(~np.isnan(self.scores))
 
     @property
     def labels(self) -> np.ndarray:
@@ -127,8 +132,29 @@ class Sample:
         due = self.parts[0].screener.rules.due(self.truth)
         trial = self._trial(REFERABLE, level, self._truth(due, level))
         for point in Point:
-            trial.called[point] = ~np.concatenate([d.cleared for d in self._at(level, point)])
+            decided = self._at(level, point)
+            ends = np.cumsum([len(each.lacks) for each in decided])
+            cleared = map(cleared_at_worst, decided, np.split(trial.truth, ends))
+            trial.called[point] = ~np.concatenate(list(cleared))
         return trial
+
+    def with_gaps(
+        self, trial: Trial, target: str, level: Level, used: np.ndarray | bool = True
+    ) -> Trial:
+        """Allow for the scores that an outside model did not give, among the `used` photographs.
+
+        No answer counts as the wrong call, and "ungradable" in place of a score as a positive one.
+        """
+        screener, units = self.parts[0].screener, self.units[level]
+        if not isinstance(screener, OutsideScreener):
+            return trial
+        silent = any_in(units, used & unanswered(self.probabilities, target))
+        rejected = any_in(units, used & np.isneginf(self.probabilities[target]))
+        rejected &= self._turned_away(level) | (trial.scores < 0)
+        positive = np.where(silent, trial.truth == 0, rejected)
+        unranked = silent | rejected | (target in screener.calls_only)
+        called = {point: each | positive for point, each in trial.called.items()}
+        return replace(trial, scores=np.where(unranked, np.nan, trial.scores), called=called)
 
     def retaken(self, level: Level) -> np.ndarray:
         """Whether the final recommendation is a retake, at the sensitive point."""
@@ -141,7 +167,7 @@ class Sample:
         firsts = self.firsts[level]
         scores = np.concatenate([each.scores[target] for each in self._at(level)])
         called = {point: scores >= self.thresholds[point][target][firsts] for point in Point}
-        return Trial(truth, scores, called, self.groups[firsts])
+        return self.with_gaps(Trial(truth, scores, called, self.groups[firsts]), target, level)
 
     def _truth(self, of_photographs: np.ndarray, level: Level) -> np.ndarray:
         return np.where(self.finished(level), truth_in(self.units[level], of_photographs), np.nan)

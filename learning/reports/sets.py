@@ -17,7 +17,7 @@ from learning.reports.samples import FEWEST_PATIENTS, Sample
 from learning.reports.schemas import SetSummary
 from learning.training.outputs import truth_of
 from learning.training.provenance import count_identities, count_resolutions
-from learning.versions.gate import tested
+from learning.versions.gate import judged_on, tested
 from learning.versions.predictions import Predictions, predict
 from methods.learners.examples import REFERABLE
 
@@ -102,9 +102,16 @@ def internal_test(camera: Camera) -> JudgedSet:
     return JudgedSet(TEST, "Internal test", camera, tested(camera), among)
 
 
-def sets_of(camera: Camera) -> Iterator[JudgedSet]:
-    """The internal test, and each cohort against each reference that it has."""
-    yield internal_test(camera)
+def sets_of(camera: Camera, *versions: ModelVersion) -> Iterator[JudgedSet]:
+    """The internal test, and each cohort against each reference that it has.
+
+    Where all of the `versions` can be judged on everyone, the whole study is their test set.
+    """
+    if versions and all(each.judged_on_everyone for each in versions):
+        among = camera.photographs.in_study()
+        yield JudgedSet(TEST, "The whole study", camera, judged_on(versions[0]), among)
+    else:
+        yield internal_test(camera)
     for cohort in cohorts.cohorts_of(camera):
         for reference in cohorts.references_of(cohort, camera):
             judged = cohorts.judged(cohort, camera, reference)

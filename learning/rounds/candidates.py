@@ -10,6 +10,7 @@ from annotation.models import Split
 from annotation.models.photographs import PhotographQuerySet
 from learning.embeddings.store import Ensemble
 from learning.models import ModelVersion, Round
+from learning.outside.picking import OutsideScorer, outside_scorer, scored_first
 from learning.starters.serving import starter_for
 from learning.training.dataset import counted, load_labels, load_lenders, referable_answers
 from learning.training.outputs import outputs_of
@@ -53,7 +54,7 @@ class ScoredPool:
     scale: Scale
     positives: dict[str, int]
     """How many training examples there are of each head that batches look for."""
-    scorer: Scorer | None
+    scorer: Scorer | OutsideScorer | None
     rescorer: Scorer | None = None
 
     def rescored_by(self, scorer: Scorer, features: Ensemble, pool: PhotographQuerySet) -> Self:
@@ -63,7 +64,7 @@ class ScoredPool:
         better = {name: values[found] for name, values in probabilities.items()}
         return replace(self, candidates=rescore(self.candidates, rows, better), rescorer=scorer)
 
-    def scorer_of(self, row: int, head: str) -> Scorer | None:
+    def scorer_of(self, row: int, head: str) -> Scorer | OutsideScorer | None:
         """The model that gave this row its probability for a head."""
         if self.rescorer and row in self.candidates.rescored and head in self.rescorer.model.heads:
             return self.rescorer
@@ -75,7 +76,13 @@ def score_pool(round: Round, pool: PhotographQuerySet) -> ScoredPool | None:
     ensemble = Ensemble(round.camera, round.pool_recipes)
     if not (scale := ensemble.scale()):
         return None
-    scorer, positives = _quick_model(ensemble, scale) if round.keeps_patches else _own_model(round)
+    scorer: Scorer | OutsideScorer | None
+    if scorer := outside_scorer(round):
+        positives = dict.fromkeys(scorer.targets, 0)
+    elif round.keeps_patches:
+        scorer, positives = _quick_model(ensemble, scale)
+    else:
+        scorer, positives = _own_model(round)
     if scorer:
         ids, probabilities = scorer.score(ensemble, pool, list(positives))
     else:
@@ -89,11 +96,16 @@ def score_pool(round: Round, pool: PhotographQuerySet) -> ScoredPool | None:
         order = found.argsort()
         return scale(vectors[order[found.searchsorted(ids[rows], sorter=order)]])
 
-    return ScoredPool(ids, Candidates(len(ids), probabilities, fetch), scale, positives, scorer)
+    candidates = Candidates(len(ids), probabilities, fetch)
+    if isinstance(scorer, OutsideScorer):
+        candidates = scored_first(candidates)
+    return ScoredPool(ids, candidates, scale, positives, scorer)
 
 
 def patch_scorer(round: Round) -> Scorer | None:
     """The camera's newest model for the round's patch features, or else the starter."""
+    if outside_scorer(round):
+        return None
     for version in round.camera.versions.defer("trained_on", "borrowed", "doubts").iterator():
         # A damaged one is passed over, since only a training after this batch can replace it.
         if version.recipes == round.model_recipes and files_are_intact(version):

@@ -17,6 +17,7 @@ from annotation.models import Camera, Photograph, Project, Split, User
 from annotation.models.photographs import PhotographQuerySet
 from learning.embeddings.store import Ensemble
 from learning.models import Gate, Look, ModelVersion
+from learning.outside.judging import drawn_in_order, set_thresholds
 from learning.training.dataset import PLACE, counted
 from learning.versions.predictions import predict
 from learning.versions.schemas import GateJudgement, RecommendedEyes
@@ -50,17 +51,29 @@ def change_gate(*, actor: User | None, project: Project, **settings: Any) -> Gat
 
 def tested(camera: Camera) -> PhotographQuerySet:
     """The test photographs that describe the clinic, less eyes that are only partly graded."""
+    return _in_graded_eyes(camera, counted(camera).filter(patient__split=Split.TEST))
+
+
+def judged_on(version: ModelVersion) -> PhotographQuerySet:
+    """The test photographs or, for a model that owes nothing to the others, those of every side."""
+    camera = version.camera
+    if version.judged_on_everyone:
+        return _in_graded_eyes(camera, drawn_in_order(camera))
+    return tested(camera)
+
+
+def _in_graded_eyes(camera: Camera, photographs: PhotographQuerySet) -> PhotographQuerySet:
     awaited = camera.photographs.filter(
         Q(state__in=[Photograph.State.POOL, Photograph.State.QUEUED])
         | undisclosed_to_a_manager(camera.project),
         **{name: OuterRef(name) for name in ("patient", "visit", "eye")},
     ).exclude(eye="")
-    return counted(camera).filter(~Exists(awaited), patient__split=Split.TEST)
+    return photographs.filter(~Exists(awaited))
 
 
 def judge_on_test(version: ModelVersion) -> GateJudgement:
     """The gate's judgement on today's test eyes. Whoever shows it must record the look."""
-    gate, photographs = gate_of(version.camera.project), tested(version.camera)
+    gate, photographs = gate_of(version.camera.project), judged_on(version)
     predictions = predict(version, photographs)
     if not len(predictions) and photographs.exists():
         raise Refusal(
@@ -84,6 +97,7 @@ def judge_on_test(version: ModelVersion) -> GateJudgement:
 def run_gate(*, actor: User | None, version: ModelVersion) -> GateJudgement:
     """Judge the version on today's test eyes. A look is recorded only if the answer changed."""
     end_managers_amending(version.camera.project)
+    set_thresholds(version, gate_of(version.camera.project))
     judgement = judge_on_test(version)
     if judgement != version.judgement:
         with transaction.atomic():
@@ -92,8 +106,7 @@ def run_gate(*, actor: User | None, version: ModelVersion) -> GateJudgement:
                 actor,
                 "model.judged",
                 version.camera.project,
-                camera=version.camera.slug,
-                number=version.number,
+                **version.audited_as,
                 verdict=judgement.verdict,
             )
     return judgement
@@ -157,7 +170,7 @@ def left_to_grade(camera: Camera, split: Split, *, wanted: int) -> str:
 
 def next_step_for_gate(version: ModelVersion) -> str:
     """What to do now, if the latest verdict asked for more patients."""
-    judgement, photographs = version.judgement, tested(version.camera)
+    judgement, photographs = version.judgement, judged_on(version)
     if not judgement or judgement.verdict != Verdict.MORE:
         return ""
     places = Places.of(photographs.values_list(*PLACE))
@@ -166,9 +179,13 @@ def next_step_for_gate(version: ModelVersion) -> str:
     )
     if unjudged <= 0:
         wanted = judgement.more_patients or judgement.more_referable_patients
-        return left_to_grade(version.camera, Split.TEST, wanted=wanted)
+        sides = [Split.TRAIN, Split.VALIDATION] if version.judged_on_everyone else []
+        if not version.camera.photographs.filter(patient__split__in=sides).in_pool().exists():
+            return left_to_grade(version.camera, Split.TEST, wanted=wanted)
+        return "Have more graded in the random order. Training and validation patients count too."
     step = "Judge again"
-    if photographs.exclude(Ensemble(version.camera, version.recipes).embedded).exists():
+    embedded = Ensemble(version.camera, version.recipes).embedded
+    if not version.outside and photographs.exclude(embedded).exists():
         step = "Make a report, which embeds them, and judge again"
     eyes = f"{unjudged:,} more test eye{pluralize(unjudged, ' is,s are')}"
     return f"{eyes} graded than this verdict counts. {step} before grading more."

@@ -10,14 +10,17 @@ import numpy as np
 import safetensors.numpy
 from django.db.models import QuerySet
 
+from annotation.errors import Refusal
 from annotation.files import is_intact, read_hashed
 from annotation.models import Camera, Photograph
 from learning.embeddings.store import Ensemble, Store
 from learning.models import Embedding, ModelVersion
+from learning.outside.answers import opinions_of
 from learning.training.outputs import truth_of
 from methods.decisions.out_of_distribution import OutOfDistributionCheck
+from methods.decisions.outside import OutsideScreener, cleared_at_worst
 from methods.decisions.places import Level, Places, truth_in
-from methods.decisions.recommendations import Decisions, Point
+from methods.decisions.recommendations import Decisions, Point, Thresholds
 from methods.decisions.screener import Opinions, Screener
 from methods.learners.interface import Model
 from methods.learners.registry import learner_named
@@ -34,13 +37,19 @@ class Outcomes(Decisions):
     """(m,) The patient."""
     truth: dict[str, np.ndarray]
     """(m,) for each target: 1 if any photograph has it, 0 if none does, and otherwise NaN."""
+    due: np.ndarray
+    """(m,) The same for any of the rules' referrals."""
+
+    @property
+    def cleared(self) -> np.ndarray:
+        return cleared_at_worst(self, self.due)
 
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
     """One row for each photograph, in order of id."""
 
-    screener: Screener
+    screener: Screener | OutsideScreener
     ids: np.ndarray
     groups: np.ndarray
     """(n,) The patient, for resampling."""
@@ -73,6 +82,7 @@ class Predictions:
 
     def with_vectors(self, vectors: np.ndarray) -> Self:
         """Score the same photographs from other (n, d) vectors, such as those after blurring."""
+        assert isinstance(self.screener, Screener)
         return replace(self, opinions=self.screener.look(vectors))
 
     def at(self, level: Level, point: Point = Point.SENSITIVE) -> Outcomes:
@@ -83,22 +93,26 @@ class Predictions:
             **vars(decided),
             groups=self.groups[decided.rows],
             truth={name: truth_in(decided.units, self.truth[name]) for name in targets},
+            due=truth_in(decided.units, self.screener.rules.due(self.truth)),
         )
 
 
 def predict(version: ModelVersion, photographs: QuerySet[Photograph]) -> Predictions:
-    """Score those of the photographs, of any camera, that have vectors by the version's recipes."""
-    screener = load_screener(version)
-    found, parts = [np.empty(0, np.int64)], [screener.unread(0)]
-    for camera in Camera.objects.filter(pk__in=photographs.values("camera")):
-        for chunk, opinions in _score(version, screener, camera, photographs):
-            found.append(chunk)
-            parts.append(opinions)
+    """Score those of the photographs, of any camera, that have vectors by the version's recipes.
+
+    An outside model has a row for every photograph, also where it gave no answer.
+    """
+    screener: Screener | OutsideScreener
+    if outside := version.outside:
+        screener = OutsideScreener(version.rules, _thresholds(version), outside.calls_only)
+        ids, opinions = opinions_of(outside, photographs)
+    else:
+        screener = load_screener(version)
+        ids, opinions = _look(version, screener, photographs)
     columns = ("patient", "visit", "eye", "field", "patient__group")
     labels = ("consensus__answers", "consensus__targets")
     rows = {pk: row for pk, *row in photographs.values_list("pk", *columns, *labels)}
 
-    ids = np.concatenate(found)
     # Grading goes on meanwhile, so a photograph may have left the set between the two queries.
     order = ids.argsort()[np.isin(np.sort(ids), list(rows))]
     table = [rows[pk] for pk in ids[order]]
@@ -110,8 +124,19 @@ def predict(version: ModelVersion, photographs: QuerySet[Photograph]) -> Predict
         truth=truth_of(
             version.camera.project.protocol, ((row[5] or {}, row[6] or {}) for row in table)
         ),
-        opinions=Opinions.joined(parts)[order],
+        opinions=opinions[order],
     )
+
+
+def _look(
+    version: ModelVersion, screener: Screener, photographs: QuerySet[Photograph]
+) -> tuple[np.ndarray, Opinions]:
+    found, parts = [np.empty(0, np.int64)], [screener.unread(0)]
+    for camera in Camera.objects.filter(pk__in=photographs.values("camera")):
+        for chunk, opinions in _score(version, screener, camera, photographs):
+            found.append(chunk)
+            parts.append(opinions)
+    return np.concatenate(found), Opinions.joined(parts)
 
 
 def _score(
@@ -147,8 +172,11 @@ def _score_patches(
 
 def load_screener(version: ModelVersion) -> Screener:
     guard = OutOfDistributionCheck.from_arrays(_arrays_in(str(version.guard), version))
-    thresholds = {point.value: version.thresholds_at(point) for point in Point}
-    return Screener(load_model(version), guard, version.rules, thresholds)
+    return Screener(load_model(version), guard, version.rules, _thresholds(version))
+
+
+def _thresholds(version: ModelVersion) -> Thresholds:
+    return {point.value: version.thresholds_at(point) for point in Point}
 
 
 def load_model(version: ModelVersion) -> Model:
@@ -161,4 +189,6 @@ def files_are_intact(version: ModelVersion) -> bool:
 
 
 def _arrays_in(name: str, version: ModelVersion) -> dict[str, np.ndarray]:
+    if version.outside:
+        raise Refusal(f"{version.outside} is an outside model, of which only answers are stored.")
     return safetensors.numpy.load(read_hashed(name, remedy=f"{version} needs it. {RETRAIN}"))

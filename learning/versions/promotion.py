@@ -32,6 +32,8 @@ def promoted(camera: Camera) -> ModelVersion | None:
 def promote(*, actor: User | None, version: ModelVersion, reason: str = "") -> Promotion:
     """Put the version before the gate, and into use. One that does not pass needs a `reason`."""
     camera, reason = version.camera, reason.strip()
+    if version.outside:
+        raise Refusal(f"{version.outside} is an outside model, and cannot screen here.")
     if len(reason) > LONGEST_REASON:
         raise Refusal(f"A reason can have at most {LONGEST_REASON:,} characters.")
     if "\0" in reason:

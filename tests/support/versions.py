@@ -21,6 +21,19 @@ NO_EYES_JUDGED = GateJudgement(
 )
 
 
+def outside_model(photograph):
+    model = photograph.project.outside_models.create(
+        slug="acme",
+        name="Acme",
+        revision=1,
+        targets=["referable"],
+        calls_only=["referable"],
+        thresholds={},
+    )
+    model.answers.create(photograph=photograph, scores={"referable": 1.0})
+    return model
+
+
 def untrained_version(camera):
     def file(part):
         return ContentFile(safetensors.numpy.save(part.to_arrays()), "untrained.safetensors")

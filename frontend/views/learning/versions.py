@@ -11,7 +11,7 @@ from django.template.response import TemplateResponse
 from django.urls import path
 from django.views.decorators.http import require_POST
 
-from annotation.models import Camera, Membership
+from annotation.models import Camera, Membership, Project
 from frontend.forms import PercentField
 from frontend.pages import Request, go_back, manager_page, page_of, refusals_shown_on
 from learning.models import ModelVersion, Promotion
@@ -46,7 +46,7 @@ def models_page(request: Request, member: Membership) -> HttpResponseBase:
             messages.success(request, "Saved the gate.")
             return redirect("models", project.slug)
     cameras = [
-        _of_camera(camera) | {"newest": versions_of(project).filter(camera=camera).first()}
+        of_camera(camera) | {"newest": versions_of(project).filter(camera=camera).first()}
         for camera in project.cameras.all()
     ]
     context = {"cameras": cameras, "form": form}
@@ -58,7 +58,7 @@ def camera_models(request: Request, member: Membership, camera_id: int) -> HttpR
     camera = get_object_or_404(member.project.cameras, pk=camera_id)
     promotions = Promotion.objects.filter(version__camera=camera).select_related("version")
     context = {
-        **_of_camera(camera),
+        **of_camera(camera),
         "page": page_of(request, versions_of(member.project).filter(camera=camera), 15),
         "promotions": promotions,
     }
@@ -68,23 +68,16 @@ def camera_models(request: Request, member: Membership, camera_id: int) -> HttpR
 @manager_page
 def version_page(request: Request, member: Membership, version_id: int) -> HttpResponseBase:
     version = find_version(member.project, version_id)
-    rules, judgement = version.rules, version.judgement
     context = {
-        **_of_camera(version.camera),
-        "version": version,
+        **of_camera(version.camera),
+        **gate_context(member.project, version),
         "warnings": list(warnings(version)),
-        "passed": has_passed(version),
-        "gate": gate_of(member.project),
-        "judgement": judgement,
         "points": _points(version),
         "enough": ENOUGH_PATIENTS,
-        "rules": rules,
+        "rules": version.rules,
         "backbones": list(map(describe, version.recipes)),
         "longest_reason": promotion.LONGEST_REASON,
     }
-    if judgement:
-        context["eyes"] = [(rules.labels[row.recommendation], row) for row in judgement.eyes]
-        context["lacks"] = [(LACK_LABELS[lack], count) for lack, count in judgement.lacks.items()]
     return TemplateResponse(request, "frontend/learning/versions/version.html", context)
 
 
@@ -123,7 +116,23 @@ def download(request: Request, member: Membership, version_id: int) -> HttpRespo
     return TemplateResponse(request, template, {"version": version}, headers={"Refresh": "2"})
 
 
-def _of_camera(camera: Camera) -> dict[str, Any]:
+def gate_context(project: Project, version: ModelVersion | None) -> dict[str, Any]:
+    """What the gate's card shows. An outside model has no version until it is first judged."""
+    context: dict[str, Any] = {"version": version, "gate": gate_of(project)}
+    if version and (judgement := version.judgement):
+        labels = version.rules.labels
+        context |= {
+            "judgement": judgement,
+            "passed": has_passed(version),
+            "eyes": [
+                (labels.get(row.recommendation, row.recommendation), row) for row in judgement.eyes
+            ],
+            "lacks": [(LACK_LABELS[lack], count) for lack, count in judgement.lacks.items()],
+        }
+    return context
+
+
+def of_camera(camera: Camera) -> dict[str, Any]:
     in_force = promotion.promotions_in_force(camera).select_related("version")
     current, earlier, *_ = [*in_force[:2], None, None]
     looks = looks_at(camera)

@@ -2,6 +2,7 @@
 
 const section = document.getElementById("columns");
 const clone = (id) => document.getElementById(id).content.firstElementChild.cloneNode(true);
+const { kind } = document.getElementById("import").dataset;
 const NOT_QUESTIONS = ["eye", "split"];
 
 /** Only what the user has changed. The server reads the rest by itself. */
@@ -29,7 +30,7 @@ function row(column) {
   Object.assign(meaning, { value: offered ? plain : "ignore", ariaLabel: `Meaning of ${column.heading}` });
 
   const coded = offered && column.values.length > 0;
-  const hidden = !coded || NOT_QUESTIONS.includes(plain);
+  const hidden = !coded || NOT_QUESTIONS.includes(plain) || kind === "predictions";
   Object.assign(grader, { hidden, value: name.join("@"), ariaLabel: `Grader of ${column.heading}` });
   meaning.onchange = () => (mapping.columns[column.heading] = meaning.value);
   grader.onchange = () => (mapping.columns[column.heading] = [plain, grader.value.trim()].filter(Boolean).join("@"));

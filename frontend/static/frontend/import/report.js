@@ -23,6 +23,8 @@ const CONTROLS = {
   "--sheet": "under Sheet",
   "--camera": "under Camera",
   "--cohort": "under Cohort",
+  "--name": "under Model’s name",
+  "--threshold": "under Its maker’s threshold",
 };
 
 const byId = (id) => document.getElementById(id);
