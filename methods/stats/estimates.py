@@ -105,8 +105,8 @@ def auroc(labels: np.ndarray, scores: np.ndarray, groups: np.ndarray) -> Estimat
     """The area under the ROC curve of `scores` (n,). None when `labels` (n,) lack a class.
 
     The interval is DeLong's for clustered data (Obuchowski, 1997), on the logit scale. That
-    variance is estimated from the errors seen, so with none, or with few patients in a class,
-    the interval is widened to Newcombe's (2006), which needs only the numbers of patients.
+    variance is estimated from the errors seen, so when a few patients make most of it, or a class
+    is small, the interval is widened to Newcombe's (2006), which needs only the classes' sizes.
     """
     labels, scores, patients = np.asarray(labels, bool), np.asarray(scores), _codes(groups)
     if labels.all() or not labels.any():
@@ -118,7 +118,7 @@ def auroc(labels: np.ndarray, scores: np.ndarray, groups: np.ndarray) -> Estimat
     if has_spread := error > 1e-12:
         seen = around(value, error, len(labels))
         bounds.extend([seen.low, seen.high])
-    if not has_spread or min(counts) < SMALL_CLASS:
+    if not has_spread or min(counts) < SMALL_CLASS or _contributors(influence) < FEW_EVENTS:
         bounds.extend([_newcombe_low(value, *counts), 1 - _newcombe_low(1 - value, *counts)])
     return Estimate(value, float(min(bounds)), float(max(bounds)), len(labels))
 
@@ -181,6 +181,11 @@ def _delong(
         correction = np.sqrt(count / max(count - 1, 1))
         np.add.at(influence, owners, correction * (placements - value) / len(placements))
     return value, influence, counts
+
+
+def _contributors(influence: np.ndarray) -> float:
+    """How many patients of equal influence the variance is worth. Some must have any."""
+    return float(np.sum(influence**2) ** 2 / np.sum(influence**4))
 
 
 def _codes(groups: np.ndarray) -> np.ndarray:

@@ -55,6 +55,14 @@ def test_aurocs_interval_covers_the_truth_with_correlated_photographs(positives)
     assert 0.92 <= coverage(estimates, ndtr(2 / np.sqrt(2))) < 1
 
 
+def test_aurocs_interval_allows_for_rare_bad_misses_that_the_sample_lacks():
+    rng, labels, estimates = np.random.default_rng(0), np.arange(300) < 60, []
+    for _ in range(300):
+        visible = labels & (rng.random(300) > 0.02)
+        estimates.append(auroc(labels, rng.normal(3.5 * visible), np.arange(300)))
+    assert coverage(estimates, 0.98 * ndtr(3.5 / np.sqrt(2)) + 0.02 / 2) >= 0.93
+
+
 def test_with_one_photograph_per_patient_auroc_has_delongs_interval():
     rng = np.random.default_rng(0)
     labels = rng.random(80) < 0.4
