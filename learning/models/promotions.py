@@ -1,3 +1,5 @@
+from dataclasses import fields
+
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
@@ -5,6 +7,7 @@ from annotation.models import Project
 from annotation.typed_json import TypedJSONField
 from learning.models.versions import ModelVersion
 from learning.versions.schemas import GateJudgement
+from methods.decisions.gate import Criteria
 
 
 def _share(default: float, least: float, help_text: str) -> "models.FloatField[float, float]":
@@ -29,6 +32,10 @@ class Gate(models.Model):
 
     def __str__(self) -> str:
         return f"Gate of {self.project}"
+
+    @property
+    def criteria(self) -> Criteria:
+        return Criteria(**{field.name: getattr(self, field.name) for field in fields(Criteria)})
 
 
 class Look(models.Model):

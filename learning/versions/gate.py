@@ -1,7 +1,6 @@
 """A project's gate, and judging a model version by it on the test set."""
 
 from collections import Counter
-from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -21,7 +20,7 @@ from learning.outside.judging import drawn_in_order, set_thresholds
 from learning.training.dataset import PLACE, counted
 from learning.versions.predictions import predict
 from learning.versions.schemas import GateJudgement, RecommendedEyes
-from methods.decisions.gate import Criteria, Verdict, judge
+from methods.decisions.gate import Verdict, judge
 from methods.decisions.places import Level, Places, first_rows, truth_in
 from methods.decisions.recommendations import Lack
 
@@ -81,10 +80,9 @@ def judge_on_test(version: ModelVersion) -> GateJudgement:
             "Make a report on it, which does that, and try again."
         )
     eyes = predictions.at(Level.EYE)
-    criteria = Criteria(**{field.name: getattr(gate, field.name) for field in fields(Criteria)})
     truth = truth_in(eyes.units, predictions.screener.rules.due(predictions.truth))
     return GateJudgement(
-        **vars(judge(criteria, truth, eyes.cleared, eyes.groups)),
+        **vars(judge(gate.criteria, truth, eyes.cleared, eyes.groups)),
         eyes=[
             _tally(name, truth[eyes.recommendations == name])
             for name in predictions.screener.rules.labels
