@@ -16,8 +16,13 @@ from methods.decisions.out_of_distribution import (
 )
 from methods.decisions.places import Places
 from methods.decisions.recommendations import Point, Rules
-from methods.decisions.thresholds import consistent_points, fit_points, urgency_point
-from methods.learners.examples import URGENT
+from methods.decisions.thresholds import (
+    allowing_for_picks,
+    consistent_points,
+    fit_points,
+    urgency_point,
+)
+from methods.learners.examples import REFERABLE, URGENT
 from methods.learners.interface import Fit
 from methods.learners.patch_features import pooled
 
@@ -48,6 +53,13 @@ def operating_points(
     }
     aims = {"sensitivity": gate.aimed_sensitivity, "specificity": gate.aimed_specificity}
     fitted = {name: fit_points(rules, scores[name], truth[name], places, **aims) for name in scores}
+    if referable := fitted.get(REFERABLE):
+        referable[Point.SENSITIVE] = allowing_for_picks(
+            *(rules, scores[REFERABLE], truth[REFERABLE], places),
+            np.concatenate([rows.representative for rows, _ in parts]),
+            referable[Point.SENSITIVE],
+            least_specificity=gate.specificity,
+        )
     if urgent := fitted.get(URGENT):
         specific = urgent[Point.SPECIFIC]
         urgent[Point.SPECIFIC] = urgency_point(rules, scores[URGENT], truth, places, specific)

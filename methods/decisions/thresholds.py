@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import special
 
-from methods.decisions.places import Level, Places, first_rows, highest_in, truth_in
+from methods.decisions.places import Level, Places, any_in, first_rows, highest_in, truth_in
 from methods.decisions.recommendations import Point, Rules
 from methods.learners.examples import REFERABLE, URGENT
 
@@ -16,6 +16,10 @@ ENOUGH_PATIENTS = 50
 URGENT_FLAGGED, OTHERS_UNFLAGGED, REFERRALS_UNFLAGGED = 0.9, 0.85, 0.5
 """Shares of eyes, for the urgent flag. The first is its aim, and the others are its limits."""
 EVEN_ODDS = 0.5
+REFERRALS_SPENT = 2 / 3
+"""Of the false referrals that the gate allows. The rest is a margin for chance, and for retakes."""
+CAUTION = 10
+"""Few random referable eyes must promise this many times fewer misses than the aim allows."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,36 @@ def fit_points(
         Point.SENSITIVE: OperatingPoint(sensitive, sensitivity, *basis),
         Point.SPECIFIC: OperatingPoint(specific, specificity, *basis),
     }
+
+
+def allowing_for_picks(
+    rules: Rules,
+    probabilities: np.ndarray,
+    truth: np.ndarray,
+    places: Places,
+    random: np.ndarray,
+    sensitive: OperatingPoint,
+    *,
+    least_specificity: float,
+) -> OperatingPoint:
+    """Lower the `sensitive` point if it rests on photographs that were not drawn at `random` (n,).
+
+    A model picks what it is unsure of, and never the disease that it misses outright, so picked
+    eyes promise more sensitivity than a clinic gets. The threshold falls until the random referable
+    eyes bear it out, or the random healthy ones come near the gate's `least_specificity`.
+    """
+    eyes, scores = _eye_scores(rules, probabilities, places)
+    truth, random = truth_in(eyes, truth), any_in(eyes, random)
+    sick, well = random & (truth == 1), random & (truth == 0)
+    if np.array_equal(sick, truth == 1):
+        return sensitive
+    few = len(set(places.patients[first_rows(eyes)][sick])) < ENOUGH_PATIENTS
+    misses = (1 - sensitive.aim) / (CAUTION if few else 1)
+    threshold = max(
+        threshold_for_sensitivity(scores, sick, 1 - misses),
+        threshold_for_specificity(scores, well, 1 - REFERRALS_SPENT * (1 - least_specificity)),
+    )
+    return replace(sensitive, threshold=min(sensitive.threshold, threshold))
 
 
 def urgency_point(

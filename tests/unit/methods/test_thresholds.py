@@ -4,7 +4,12 @@ from scipy.special import expit, logit, ndtr
 
 from methods.decisions.places import Places
 from methods.decisions.recommendations import Point, Rules
-from methods.decisions.thresholds import fit_points, threshold_for_sensitivity, urgency_point
+from methods.decisions.thresholds import (
+    allowing_for_picks,
+    fit_points,
+    threshold_for_sensitivity,
+    urgency_point,
+)
 from methods.learners.examples import REFERABLE, URGENT
 
 
@@ -87,3 +92,17 @@ def test_a_weak_urgent_flag_still_spares_most_other_eyes():
 
 def test_among_mostly_healthy_eyes_a_weak_urgent_flag_spares_half_of_the_referrals():
     assert flagged_as_urgent(healthy=6000, gap=0.5)[1] == pytest.approx(0.5, abs=0.06)
+
+
+@pytest.mark.parametrize(
+    ("random_sick", "gap", "specificity"), [(2000, 5, None), (5, 3, 0.867), (30, 12, 1)]
+)
+def test_picked_labels_lower_the_threshold_only_as_far_as_needed(random_sick, gap, specificity):
+    scores, truth, places = eyes_of_three(np.random.default_rng(0), 4000, gap)
+    random = (truth == 0) | (np.arange(len(truth)) < 6 * random_sick)
+    point = points_of(scores, truth, places)["sensitive"]
+    allowed = allowing_for_picks(
+        Rules(), scores, truth, places, random, point, least_specificity=0.8
+    )
+    cleared = scores.reshape(-1, 3).max(axis=1)[::2] < allowed.threshold
+    assert allowed == point if specificity is None else abs(cleared.mean() - specificity) < 0.002
