@@ -13,6 +13,7 @@ from annotation.models import (
     Reading,
     ReadingRequest,
     Sighting,
+    Split,
 )
 
 PRIORITY = {
@@ -90,10 +91,14 @@ def reached_by_draw(camera: Camera) -> Q:
 
     One that was graded out of turn, by import or at a manager's wish, may have been chosen for
     what it shows. It describes the clinic only once every visit before it has been queued too.
+    Test need not wait for validation, which rounds may never draw.
     """
-    waiting = camera.photographs.held_out().in_pool().order_by("draw").first()
+    pool = camera.photographs.held_out().in_pool().order_by("draw")
     passed = ~Q(state=Photograph.State.SET_ASIDE) & ~picked()
-    return Q(drawn=True) | (passed & Q(draw__lt=waiting.draw) if waiting else passed)
+    for split in Split.VALIDATION, Split.TEST:
+        if waiting := pool.filter(patient__split=split).first():
+            passed &= ~Q(patient__split=split) | Q(draw__lt=waiting.draw)
+    return Q(drawn=True) | passed
 
 
 def mark_drawn(camera: Camera) -> None:

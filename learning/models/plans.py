@@ -12,6 +12,7 @@ from methods.learners.registry import DEFAULT_LEARNER
 from methods.selection.strategies.registry import DEFAULT_STRATEGY
 
 BUILT_IN_STARTER, NO_STARTER = "built-in", "none"
+FINE_TUNING_GOAL = 100
 
 
 def default_recipes() -> list[dict[str, Any]]:
@@ -36,7 +37,10 @@ class Plan(models.Model):
         default=1 / 3, validators=[MinValueValidator(0), MaxValueValidator(0.9)]
     )
     held_out_goal = models.PositiveIntegerField(
-        default=100, help_text="Referable patients in validation and test, for each camera."
+        null=True,
+        blank=True,
+        help_text="Referable patients in validation and test, for each camera. With none, only "
+        "test patients are drawn, until the gate can answer.",
     )
     recipes = TypedJSONField(
         list[Recipe], default=default_recipes, help_text="The ensemble's members."
@@ -71,6 +75,13 @@ class Plan(models.Model):
     def model_recipes(self) -> list[Recipe]:
         """The recipes that a version reads: the patch recipe if there is one, otherwise all."""
         return [recipe for recipe in self.recipes if recipe.keeps_patches] or list(self.recipes)
+
+    @property
+    def fixed_goal(self) -> int | None:
+        """`held_out_goal`. Fine-tuning always has one, as its thresholds rest on validation."""
+        if self.held_out_goal is None and self.fine_tune:
+            return FINE_TUNING_GOAL
+        return self.held_out_goal
 
     @property
     def fine_tuning(self) -> Settings | None:

@@ -13,12 +13,13 @@ from annotation.grading.requests import (
     withdraw_untouched,
 )
 from annotation.models import Photograph, Project, Purpose, ReadingRequest, Supply
+from annotation.models.photographs import PhotographQuerySet
 from annotation.protocols.schema import REFERABLE
 from jobs.runner import Attempt
 from learning.embeddings.store import Ensemble
 from learning.models import Pick, Round
 from learning.rounds.candidates import patch_scorer, score_pool
-from learning.training.dataset import referable_held_out_patients
+from learning.rounds.held_out import HeldOutDraw
 from methods.selection.batch import choose
 from methods.selection.strategies.registry import RANDOM
 
@@ -36,35 +37,36 @@ def select_for_round(attempt: Attempt, round: Round) -> None:
 
     if round.keeps_patches:
         mark_drawn(camera)  # Before any visit is withdrawn. Training has not yet done it.
-    held_out_quota = _held_out_quota(round)
-    count = round.batch_size - held_out_quota
-    ranked = rank_pool(round, (count, RESERVE_BATCHES * count))
+    draw, training = HeldOutDraw(camera, round), camera.photographs.training()
+    quota = draw.quota
+    held_out = draw.photographs.filter(free_to_pick())[: quota.held_out].count()
+    count = round.batch_size - held_out
+    picked = count - quota.random_training
+    ranked = rank_pool(round, (picked, RESERVE_BATCHES * count))
     with attempt.writing(), locked(camera.project_id) as project:
         withdraw_untouched(project, camera.photographs.all(), REPLACED)
-        picks = _held_out_picks(round, held_out_quota)
-        picks += _training_picks(project, round, ranked, count)
+        picks = _drawn_visits(round, draw.photographs, held_out, Purpose.HELD_OUT)
+        visits = _drawn_visits(round, training, quota.random_training, Purpose.BATCH)
+        picks += visits + _training_picks(project, round, ranked, picked, visits)
         _queue(project, round, picks)
         round.say("select", _note(picks, round))
 
 
-def _held_out_quota(round: Round) -> int:
-    if referable_held_out_patients(round.camera) >= round.held_out_goal:
-        return 0
-    share = int(round.batch_size * round.held_out_share + 0.5)
-    return round.camera.photographs.held_out().filter(free_to_pick())[:share].count()
-
-
-def _held_out_picks(round: Round, quota: int) -> list[Pick]:
+def _drawn_visits(
+    round: Round, photographs: PhotographQuerySet, at_least: int, purpose: Purpose
+) -> list[Pick]:
     return [
-        Pick(round=round, photograph_id=pk, purpose=Purpose.HELD_OUT, strategy=RANDOM)
-        for pk in next_visits(round.camera.photographs.held_out(), quota)
+        Pick(round=round, photograph_id=pk, purpose=purpose, strategy=RANDOM)
+        for pk in next_visits(photographs, at_least)
     ]
 
 
-def _training_picks(project: Project, round: Round, ranked: list[Pick], count: int) -> list[Pick]:
+def _training_picks(
+    project: Project, round: Round, ranked: list[Pick], count: int, drawn: list[Pick]
+) -> list[Pick]:
     # Graders went on while the pool was ranked. The reserve moves up for what they have begun.
     pool = round.camera.photographs.in_pool().filter(pk__in=[each.photograph_id for each in ranked])
-    free = set(pool.values_list("pk", flat=True))
+    free = set(pool.values_list("pk", flat=True)) - {pick.photograph_id for pick in drawn}
     ranked = [pick for pick in ranked if pick.photograph_id in free]
     for place, pick in enumerate(ranked):
         pick.purpose = Purpose.BATCH if place < count else Purpose.RESERVE
@@ -93,7 +95,7 @@ def _note(picks: list[Pick], round: Round) -> str:
 
 def _way(pick: Pick, round: Round) -> str:
     if pick.purpose == Purpose.HELD_OUT:
-        return "drawn for validation and test"
+        return "drawn for test" if round.fixed_goal is None else "drawn for validation and test"
     if pick.strategy == RANDOM:
         return "drawn at random for training"
     if pick.target not in ("", REFERABLE):

@@ -127,7 +127,7 @@ def load_labels(ensemble: Ensemble, photographs: PhotographQuerySet) -> Labels:
     ids, vectors = ensemble.load(photographs)
     rows = {
         row["pk"]: row
-        for row in photographs.annotate(representative=_drawn_at_random(camera)).values(
+        for row in photographs.annotate(representative=drawn_at_random(camera)).values(
             *("pk", "consensus", "consensus__answers", "consensus__targets"),
             *("patient__group", "patient__split", "representative", *PLACE),
         )
@@ -159,7 +159,7 @@ def referable_held_out_patients(camera: Camera) -> int:
     return referable.values("patient__group").distinct().count()
 
 
-def _drawn_at_random(camera: Camera) -> Q:
+def drawn_at_random(camera: Camera) -> Q:
     """A filter for the labels that are a random sample, by their draw or their turn."""
     waiting = camera.photographs.training().in_pool().order_by("draw").first()
     return ~picked() & (

@@ -9,6 +9,7 @@ from scipy import special
 from methods.stats.estimates import FEW_PATIENTS, TAIL, Estimate, rate
 
 MOST_PATIENTS = 100_000
+SIZES_AT_ONCE = 100
 
 
 class Verdict(StrEnum):
@@ -70,6 +71,34 @@ def judge(
         *(verdict, criteria, sensitivity, specificity, patients, referable, more_referable),
         more_patients=None if more is None else round(more),
     )
+
+
+def referable_patients_needed(criteria: Criteria) -> int:
+    """How many referable test patients it takes to pass a model that just meets the sensitivity.
+
+    It needs no data. Each patient counts as one eye, as in `judge`'s own estimate.
+    """
+    fewest = criteria.referable_patients
+    for start in range(fewest, fewest + MOST_PATIENTS, SIZES_AT_ONCE):
+        sizes = np.arange(start, start + SIZES_AT_ONCE)
+        found = np.ceil(np.round(criteria.sensitivity * sizes, 9))
+        lows = special.betaincinv(found, sizes - found + 1, TAIL)
+        if (clear := lows >= criteria.lower_bound).any():
+            return int(sizes[clear][0])
+    return fewest + MOST_PATIENTS
+
+
+def referable_patients_wanted(criteria: Criteria, latest: Judgement | None) -> int:
+    """Where the grading of test patients stops, given the camera's `latest` judgement.
+
+    Only an open verdict moves it. Grading on after a failure would give luck another chance.
+    """
+    needed = referable_patients_needed(criteria)
+    if not latest or latest.verdict != Verdict.MORE or latest.criteria != criteria:
+        return needed
+    if latest.referable_patients < criteria.referable_patients:
+        return needed
+    return max(needed, latest.referable_patients + max(latest.more_referable_patients, 1))
 
 
 def _referable_needed(criteria: Criteria, sensitivity: Estimate | None, seen: int) -> int:

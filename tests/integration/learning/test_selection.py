@@ -32,6 +32,7 @@ def brute_force_omedal(vectors, doubt, pool, labelled, count):
 
 @pytest.mark.slow
 def test_a_round_picks_what_a_brute_force_omedal_picks(clinic):
+    clinic.plan(held_out_goal=100)
     labelled = clinic.add(30, graded=True)
     pool = [pk for _ in range(4) for pk in clinic.add(55)]
     clinic.add(20, split=Split.TEST)
@@ -78,7 +79,7 @@ def test_a_round_leaves_alone_what_looks_ungradable_or_is_a_near_copy(clinic):
 
 
 def test_graders_get_the_batch_then_its_reserve_in_order_then_the_rest(clinic, study):
-    clinic.plan(batch_size=3)
+    clinic.plan(batch_size=3, held_out_goal=100)
     clinic.add(10, graded=True)
     everything = clinic.add(10) + clinic.add(3, split=Split.VALIDATION)
     round = clinic.run_round()
@@ -168,7 +169,7 @@ def test_the_reserve_moves_up_for_a_pick_that_a_grader_began_meanwhile(clinic, s
 
 
 def test_a_third_of_each_batch_is_whole_held_out_visits_in_the_fixed_order(clinic):
-    clinic.plan(batch_size=9)
+    clinic.plan(batch_size=9, held_out_goal=100)
     clinic.add(10, graded=True)
     clinic.add(30)
     for patient in range(6):

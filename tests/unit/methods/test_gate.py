@@ -1,7 +1,12 @@
 import numpy as np
 import pytest
 
-from methods.decisions.gate import Criteria, judge
+from methods.decisions.gate import (
+    Criteria,
+    judge,
+    referable_patients_needed,
+    referable_patients_wanted,
+)
 
 USUAL = Criteria(sensitivity=0.95, specificity=0.8, lower_bound=0.85, referable_patients=50)
 
@@ -51,3 +56,20 @@ def test_two_eyes_are_one_patient():
     judgement = judged(30, 0, eyes=2)
     assert (judgement.verdict, judgement.referable_patients) == ("more_patients", 30)
     assert judgement.sensitivity.n == 60
+
+
+def test_before_any_data_it_says_how_many_referable_patients_it_takes():
+    assert referable_patients_needed(USUAL) == 50
+    strict = Criteria(0.95, 0.8, lower_bound=0.92, referable_patients=10)
+    needed = referable_patients_needed(strict)
+    verdicts = [judged(n - n // 20, n // 20, criteria=strict).verdict for n in (needed - 1, needed)]
+    assert verdicts == ["more_patients", "pass"]
+
+
+def test_only_an_open_verdict_has_more_patients_graded():
+    for settled_or_early in None, judged(57, 3), judged(56, 4), judged(18, 2):
+        assert referable_patients_wanted(USUAL, settled_or_early) == 50
+    too_wide = judged(49, 2, criteria=(floor := Criteria(0.95, 0.8, 0.87, 50)))
+    assert too_wide.verdict == "more_patients"
+    assert referable_patients_wanted(floor, too_wide) == 51 + too_wide.more_referable_patients
+    assert referable_patients_wanted(USUAL, too_wide) == 50
