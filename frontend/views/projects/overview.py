@@ -23,9 +23,9 @@ from annotation.models import Assignment, Camera, Membership, Photograph, Readin
 from annotation.projects.staffing import shortages, stranded
 from frontend.pages import Request, go_back, manager_page, member_page
 from learning.models import ModelVersion, Round
+from learning.rounds.held_out import HeldOutDraw
 from learning.rounds.lifecycle import cancel_round, plan_of, round_under_way, start_round
 from learning.training import evaluation
-from learning.training.dataset import referable_held_out_patients
 from learning.training.provenance import presumes_patients
 from learning.versions.schemas import SplitFigures
 
@@ -86,12 +86,12 @@ class CameraCard:
         return evaluation.mixed_definitions(self.version.evaluation) if self.version else ""
 
     @cached_property
-    def held_out_patients(self) -> int:
-        return referable_held_out_patients(self.camera)
+    def held_out(self) -> HeldOutDraw:
+        return HeldOutDraw(self.camera, plan_of(self.camera.project))
 
     @property
     def has_held_out_pool(self) -> bool:
-        return self.camera.photographs.held_out().in_pool().exists()
+        return self.held_out.photographs.in_pool().exists()
 
 
 @member_page

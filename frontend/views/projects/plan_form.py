@@ -76,7 +76,9 @@ class PlanForm(SettingsForm):
         label="Referable patients wanted in validation and test",
         min_value=0,
         max_value=1_000_000,
-        help_text="For each camera. Once there are this many, batches go to training alone.",
+        required=False,
+        help_text="For each camera. Leave it empty for the fewest readings: rounds then draw only "
+        "test patients, until the gate can answer. Fine-tuning takes empty to mean 100.",
     )
 
     def __init__(self, project: Project, data: QueryDict | None) -> None:
