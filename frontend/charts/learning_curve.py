@@ -1,4 +1,4 @@
-"""The learning curve: validation AUROC against the number of training labels."""
+"""The learning curve: AUROC against the number of training labels."""
 
 from frontend.charts.chart import Axis, Chart, Dot, Series
 from learning.analysis.learning_curve import CurvePoint
@@ -21,8 +21,8 @@ def learning_curve_chart(points: list[CurvePoint]) -> Chart:
     line = [(point.labels, point.auroc.value) for point in points if point.same_method]
     lowest = min(0.9, *(dot.y.low for dot in dots))
     return Chart(
-        "Validation AUROC against training labels. The table below has the figures.",
+        "AUROC against training labels. The table below has the figures.",
         Axis.covering(0, max(dot.x for dot in dots), "Training labels", spec=",.0f", unit=1),
-        Axis.covering(lowest, 1, "Validation AUROC", spec=".2f", unit=0.01),
+        Axis.covering(lowest, 1, "AUROC", spec=".2f", unit=0.01),
         [Series(line, dots)],
     )

@@ -16,6 +16,7 @@ from inference.encoders.recipe import Recipe
 from learning.cached_jobs import cached_answer
 from learning.embeddings.store import Ensemble
 from learning.models import ModelVersion
+from learning.rounds.lifecycle import plan_of
 from learning.training.dataset import FINDING, load_labels, usable
 from learning.versions.gate import count_patients, left_to_grade
 from learning.versions.predictions import load_model
@@ -36,6 +37,8 @@ class CurvePoint:
     """The newest version's on this one. Only for those scored on the same validation set."""
     same_method: bool = True
     """Whether it has the newest version's learner and backbones, and so differs only by labels."""
+    out_of_fold: bool = False
+    """Whether, for want of validation labels, it was scored on the random training ones."""
 
 
 class Outlook(StrEnum):
@@ -83,6 +86,10 @@ class LearningCurve:
     def mixed(self) -> bool:
         """Whether some points were scored on the validation labels of an earlier day."""
         return any(point.gain is None for point in self.points)
+
+    @property
+    def out_of_fold(self) -> bool:
+        return any(point.out_of_fold for point in self.points)
 
     @property
     def method_changed(self) -> bool:
@@ -138,6 +145,8 @@ def _points(newest: ModelVersion, rescored: dict[str, Any]) -> list[CurvePoint]:
             points.append(CurvePoint(number, labels, *figures, same_method))
         elif recorded := version.evaluation.validation.auroc:
             points.append(CurvePoint(number, labels, recorded, None, same_method))
+        elif recorded := version.evaluation.out_of_fold_auroc:
+            points.append(CurvePoint(number, labels, recorded, None, same_method, out_of_fold=True))
     return points
 
 
@@ -154,7 +163,10 @@ def _verdict(newest: ModelVersion, points: list[CurvePoint]) -> CurveVerdict:
     verdict = judge(points, {"patients": patients, "referable_patients": referable}, graded)
     if verdict.lacking is None:
         return verdict
-    return replace(verdict, left=left_to_grade(camera, verdict.lacking, wanted=verdict.wanted))
+    left = left_to_grade(camera, verdict.lacking, wanted=verdict.wanted)
+    if verdict.lacking == Split.VALIDATION and plan_of(camera.project).fixed_goal is None:
+        left += " Rounds draw none until you set a number of referable patients in their settings."
+    return replace(verdict, left=left)
 
 
 def judge(

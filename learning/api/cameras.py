@@ -38,7 +38,8 @@ class CameraSerializer(Shape):
 class CurvePointSerializer(Shape):
     number = serializers.IntegerField(help_text="The model version's.")
     labels = serializers.IntegerField()
-    auroc = estimate(help_text="On validation.")
+    auroc = estimate(help_text="On validation, unless `out_of_fold`.")
+    out_of_fold = serializers.BooleanField(help_text="It is on the random training labels.")
     gain = estimate(help_text="Of the newest version over this one.")
 
 

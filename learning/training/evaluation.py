@@ -9,6 +9,7 @@ from annotation.blinding.amending import AMENDABLE, count_by_state, undisclosed_
 from annotation.models import Camera, Photograph, Split
 from annotation.protocols.schema import REFERABLE
 from learning.models import ModelVersion
+from learning.rounds.lifecycle import plan_of
 from learning.training.dataset import FINDING, Labels, disclosed_labels, usable
 from learning.training.outputs import grade_of, outputs_of
 from learning.training.provenance import without_patient_id
@@ -21,7 +22,7 @@ from learning.versions.schemas import (
 )
 from methods.learners.borrowing import LabelSource
 from methods.learners.examples import Output, count_positives
-from methods.learners.interface import Model, grades
+from methods.learners.interface import Fit, Model, grades
 from methods.stats.agreement import by_patient, quadratic_kappa, tally
 from methods.stats.estimates import FEW_PATIENTS, Estimate, auroc, rate
 
@@ -34,6 +35,7 @@ def evaluate(
     thresholds: Mapping[str, float],
     labels: Labels,
     sources: LabelSources = OWN_LABELS,
+    out_of_fold: Estimate | None = None,
 ) -> Evaluation:
     """Evaluate a model that takes the labels' scaled vectors."""
     training = labels.of(Split.TRAIN)
@@ -46,7 +48,15 @@ def evaluate(
         test=_split_figures(camera, Split.TEST, model, thresholds, labels),
         positives=count_positives(outputs_of(camera.project.protocol), training),
         sources=sources,
+        out_of_fold_auroc=out_of_fold,
     )
+
+
+def out_of_fold_auroc(fit: Fit, training: Labels) -> Estimate | None:
+    """For `referable`, on the training labels that were drawn at random. Picked ones are harder."""
+    truth, scores = training.truth[REFERABLE], fit.out_of_fold[REFERABLE]
+    rows = training.representative & ~np.isnan(truth + scores)
+    return auroc(truth[rows], scores[rows], training.groups[rows])
 
 
 def _split_figures(
@@ -131,6 +141,8 @@ def caveats(version: ModelVersion, split: Split) -> Iterator[str]:
     wanted = [f"{count} more {kind}" for kind, count in short.items() if count]
     if wanted and later > 0:
         yield f"Too few to rely on. Run a round, to count {later:,} more that are already graded."
+    elif split == Split.VALIDATION and not figures.photographs and _follows_gate(version.camera):
+        yield "Rounds draw none, since the thresholds come from training, out of fold."
     elif wanted:
         yield f"Too few to rely on: it needs at least {' and '.join(wanted)} patients."
     reasons = {
@@ -140,6 +152,10 @@ def caveats(version: ModelVersion, split: Split) -> Iterator[str]:
     }
     if left_out := [f"{count:,} {why}" for why, count in reasons.items() if count]:
         yield f"Photographs not counted: {', '.join(left_out)}."
+
+
+def _follows_gate(camera: Camera) -> bool:
+    return plan_of(camera.project).fixed_goal is None
 
 
 def mixed_definitions(evaluation: Evaluation) -> str:

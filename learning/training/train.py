@@ -29,7 +29,7 @@ from learning.training.dataset import (
     referable_answers,
     sample_for_patches,
 )
-from learning.training.evaluation import evaluate
+from learning.training.evaluation import evaluate, out_of_fold_auroc
 from learning.training.outputs import outputs_of
 from learning.training.thresholds import operating_points, out_of_distribution_check, rules_of
 from learning.versions.gate import gate_of, record_look
@@ -45,7 +45,7 @@ from methods.stats.estimates import FEW_PATIENTS
 
 MOST_LABEL_ERRORS = 100
 """How many likely label errors a version records."""
-TRAINING_REVISION = 2
+TRAINING_REVISION = 3
 """Raise it when the same labels would give a different model, so that rounds train again."""
 
 
@@ -156,6 +156,7 @@ def _new_version(
         lenders={slug: len(lent) for slug, lent in lenders.items()},
         validation_auroc=contest.aurocs,
     )
+    out_of_fold = None if tuned else out_of_fold_auroc(fit, training)
     return ModelVersion(
         camera=round.camera,
         recipes=round.model_recipes,
@@ -168,7 +169,7 @@ def _new_version(
         seed=round.camera.project.seed,
         borrowed={slug: lent.consensus_ids.tolist() for slug, lent in lenders.items()},
         trained_on=training.consensus_ids.tolist(),
-        evaluation=evaluate(round.camera, fit.model, thresholds, labels, sources),
+        evaluation=evaluate(round.camera, fit.model, thresholds, labels, sources, out_of_fold),
         doubts=_likely_label_errors(fit, training),
         code_version=metadata.version("retiloop"),
     )
@@ -231,7 +232,7 @@ def _digest(ensemble: Ensemble, labels: list[Labels], starter: Starter | None) -
     keys = [store.recipe.key for store in ensemble.stores]
     protocol = ensemble.camera.project.protocol_version.number
     gate = gate_of(ensemble.camera.project)
-    aims = (gate.aimed_sensitivity, gate.aimed_specificity)
+    aims = (gate.aimed_sensitivity, gate.aimed_specificity, gate.specificity)
     masks = masks_in_force(ensemble.camera)
     starters = [starter.checksum] if starter else []
     basis = (TRAINING_REVISION, keys, protocol, aims, rows, *masks, *starters)

@@ -112,6 +112,8 @@ class Evaluation(StoredModel):
     positives: dict[str, int]
     """Positive training labels, for each head that batches look for."""
     sources: LabelSources
+    out_of_fold_auroc: Estimate | None = None
+    """On the random training labels, which stand in where there is no validation."""
 
     @classmethod
     def of_nothing(cls) -> Self:
