@@ -31,6 +31,7 @@ from methods.selection.replay import FOLDS
 class FolderLabel:
     source: Source
     patient: str
+    eye: str
     answers: Answers
     covers: list[str]
 
@@ -39,6 +40,8 @@ class FolderLabel:
 class FolderExamples(Examples):
     sources: np.ndarray
     """(n,) Each one's `Source`."""
+    eyes: np.ndarray
+    """(n,) As text, which is empty if the sheet does not say."""
 
 
 def read_folder(
@@ -70,7 +73,8 @@ def read_folder(
     embeddings = [vectors[row] for row in agreed]
     joined = by_reference(embeddings) if recipes[0].keeps_patches else np.stack(embeddings)
     sources = np.array([label.source for label in kept], object)
-    examples = FolderExamples(joined, truth, groups, np.ones(len(kept), bool), sources)
+    eyes = np.array([label.eye for label in kept], str)
+    examples = FolderExamples(joined, truth, groups, np.ones(len(kept), bool), sources, eyes)
 
     left_out = {
         "with no photograph": report.counts[Outcome.NO_PHOTOGRAPH],
@@ -106,7 +110,8 @@ def _labels(sources: Sequence[Source], sheet: Sheet, report: ImportReport) -> It
             elif entry.files:
                 covers = reader.covered(entry.row, columns, answers)
                 patient = patient_key(entry.details.get("patient", ""))
-                yield FolderLabel(by_file[entry.files[0]], patient, answers, covers)
+                eye = entry.details.get("eye", "")
+                yield FolderLabel(by_file[entry.files[0]], patient, eye, answers, covers)
     faults.refuse_if_any()
 
 

@@ -1,4 +1,5 @@
 import json
+import math
 from argparse import ArgumentTypeError
 from dataclasses import asdict
 from pathlib import Path
@@ -15,12 +16,14 @@ from learning.rounds.backbones import read_recipes
 from learning.rounds.presets import PRESETS
 from learning.simulation.folder import read_folder
 from learning.simulation.results import as_json, as_lines, plot
+from learning.simulation.study import Bill, default_design, scored_clinic
 from learning.training.outputs import outputs_of
 from methods.learners.registry import DEFAULT_LEARNER, LEARNERS, learner_named
 from methods.selection.learning_curves import measure_curves
 from methods.selection.replay import FOLDS, folds
 from methods.selection.strategies.registry import STRATEGIES
 
+DESIGN = ("grader_error", "held_out_goal", "second_read_on_doubt")
 POOLED_ONLY = (
     "A simulation replays pooled embeddings only, and cannot use patch features. Choose the "
     "preset quick or accurate, or backbones without the word patches, and another learner."
@@ -30,7 +33,8 @@ POOLED_ONLY = (
 class Command(ImportCommand):
     help = (
         "Replay the loop on labelled photographs, with the sheet standing in for graders, and "
-        "write each strategy's learning curve. No project is read or changed."
+        "write each strategy's learning curve. Then count a whole study's readings until the gate "
+        "answers. No project is read or changed."
     )
 
     def add_arguments(self, parser: CommandParser) -> None:
@@ -49,6 +53,15 @@ class Command(ImportCommand):
         add("--batch-size", type=_count, default=20, help="training labels in a round")
         add("--labels", type=_count, default=400, help="where the curves end")
         add("--prevalence", type=_share, help="thin the pool to this share referable, as in 0.08")
+        add("--studies", type=_count, default=200, help="how many whole studies to simulate")
+        add("--pool", type=_count, default=10_000, help="patients in a whole study's pool")
+        add("--grader-error", type=_error, default=0.02, help="the share of wrong readings")
+        add("--held-out-goal", type=_count, help="as in a plan; default: until the gate can answer")
+        add(
+            "--second-read-on-doubt",
+            action="store_true",
+            help="read a training photograph again only if the model disagrees with its grade",
+        )
         self.add_sheet_arguments(parser)
 
     def handle(self, *, path: Path, out: Path, prevalence: float | None, **flags: Any) -> None:
@@ -80,6 +93,11 @@ class Command(ImportCommand):
         if not len(curves.labels):
             raise Refusal("A batch is larger than the pool or --labels. Lower --batch-size.")
 
+        clinic = scored_clinic(learner, outputs_of(protocol), examples, seeds[0])
+        design = default_design(patients=flags["pool"], **{name: flags[name] for name in DESIGN})
+        studies = range(seeds[0], seeds[0] + flags["studies"])
+        bill = Bill.of(clinic.at_prevalence(prevalence) if prevalence else clinic, design, studies)
+
         thinned = f", thinned to at most {100 * prevalence:g}% referable" if prevalence else ""
         title = (
             f"{len(examples):,} photographs{thinned}. "
@@ -94,10 +112,11 @@ class Command(ImportCommand):
             "folds": FOLDS,
             "prevalence": prevalence,
             "notes": notes,
+            "study": asdict(bill),
         }
         (out / "curves.json").write_text(json.dumps(about | as_json(curves), indent=1))
         plot(curves, title, out / "curves.png")
-        self.stdout.write("\n".join([title, *as_lines(curves)]))
+        self.stdout.write("\n".join([title, *as_lines(curves), *bill.as_lines()]))
         self.stdout.write(f"Wrote curves.png and curves.json in {out}.")
 
 
@@ -108,10 +127,19 @@ def _count(text: str) -> int:
 
 
 def _share(text: str) -> float:
-    try:
-        share = float(text[:-1]) / 100 if text.endswith("%") else float(text)
-    except ValueError:
-        share = 0
-    if not 0 < share < 1:
+    if not 0 < (share := _number(text)) < 1:
         raise ArgumentTypeError(f"“{text}” is not a share between 0 and 1, such as 0.08 or 8%")
     return share
+
+
+def _error(text: str) -> float:
+    if not 0 <= (share := _number(text)) < 0.5:
+        raise ArgumentTypeError(f"“{text}” is not a share from 0 to under 0.5, such as 0.02 or 2%")
+    return share
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text[:-1]) / 100 if text.endswith("%") else float(text)
+    except ValueError:
+        return math.nan

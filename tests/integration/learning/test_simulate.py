@@ -10,6 +10,7 @@ from imaging.synthetic import draw_fundus
 from learning.simulation import vectors
 
 QUICKLY = ["--backbone", "resnet18.a1_in1k size=96", "--seeds", "1", "--batch-size", "5"]
+QUICKLY += ["--studies", "3"]
 
 
 @pytest.fixture(scope="module")
@@ -49,10 +50,15 @@ def test_simulate_writes_curves_without_a_database_and_embeds_only_once(
     assert (last["n"], len(curves["strategies"]["omedal"]["labels_saved"])) == (5, 3)
     with Image.open(tmp_path / "first" / "curves.png") as plot:
         assert plot.width > 1000
+    readings = {part: each["value"] for part, each in curves["study"]["readings"].items()}
+    assert readings["all"] == pytest.approx(readings["training"] + readings["test"])
+    assert f"all: {readings['all']:,.0f} (" in printed
+    assert "Graders are wrong in 2% of readings." in printed
 
     monkeypatch.setattr(vectors, "ProcessPoolExecutor", None)
     (folder / "broken.jpg").unlink()
-    simulate(folder, tmp_path / "again", "--strategy", "omedal")
+    printed = simulate(folder, tmp_path / "again", "--strategy", "omedal", "--pool", "100")
+    assert "In 3 of the studies, test patients ran out" in printed
     again = json.loads((tmp_path / "again" / "curves.json").read_text())
     assert again["strategies"]["omedal"] == curves["strategies"]["omedal"]
 
@@ -64,6 +70,7 @@ def test_simulate_writes_curves_without_a_database_and_embeds_only_once(
         ("Picture,dr\n0,0\n1,seven", [], "“seven” under “dr”"),
         ("Picture,patient\n0,a", [], "answers to"),
         ("", ["--prevalence", "8"], "between 0 and 1"),
+        ("", ["--grader-error", "50%"], "from 0 to under 0.5"),
     ],
 )
 def test_simulate_refuses_before_it_embeds(folder, tmp_path, monkeypatch, rows, arguments, why):
