@@ -111,7 +111,6 @@ def overview(request: Request, member: Membership) -> HttpResponseBase:
     }
     if member.manager:
         context |= {
-            "plan": plan_of(project),
             "shortages": list(shortages(project)),
             "stranded": stranded(project).count(),
             "all_disputes": disputes.count(),
@@ -133,7 +132,7 @@ def finish_amending(request: Request, member: Membership) -> HttpResponseBase:
 def camera_card(request: Request, member: Membership, camera_id: int) -> HttpResponseBase:
     """The card alone, which polls for itself while a round runs."""
     camera = get_object_or_404(member.project.cameras, pk=camera_id)
-    context = {"card": CameraCard(camera, member), "plan": plan_of(member.project)}
+    context = {"card": CameraCard(camera, member)}
     return TemplateResponse(request, "frontend/learning/camera_card.html", context)
 
 
