@@ -10,7 +10,7 @@ from scipy import special
 from benchmarks.cameras import CAMERAS, enter, parser_for, prepare, starter_without
 from benchmarks.model_quality import train
 from methods.decisions.gate import Verdict
-from methods.decisions.places import first_rows, highest_in, truth_in
+from methods.decisions.places import first_rows, highest_in
 from methods.learners.examples import REFERABLE
 from methods.selection.replay import folds
 from methods.selection.study import Clinic, Part, Study, spread
@@ -39,9 +39,10 @@ def main():
     for name in options.cameras:
         for prevalence in options.prevalence:
             clinic = clinic_of(name, options.home).at_prevalence(prevalence)
-            poor, area, runs = poor_models(clinic), true_auroc(clinic), defaultdict(list)
+            poor, runs = poor_models(clinic), defaultdict(list)
+            areas = true_auroc(clinic, 0), true_auroc(clinic, design.grader_error**2)
             for seed in range(options.seeds[0], options.seeds[0] + options.studies):
-                for figure, value in figures(clinic, design, seed, poor, area):
+                for figure, value in figures(clinic, design, seed, poor, areas):
                     runs[figure].append(value)
             sensitivities = [each.accuracy(threshold)[0] for each, threshold in poor]
             print(f"{name} at {prevalence:.0%}. Poor models have {np.mean(sensitivities):.1%}.")
@@ -68,7 +69,7 @@ def clinic_of(name, home):
         return Clinic.of(*arrays.values())
 
 
-def figures(clinic, design, seed, poor, area):
+def figures(clinic, design, seed, poor, areas):
     """Every arm has the same pool, graders and order of test patients."""
     with_goal = answerable(clinic, replace(design, held_out_goal=100), seed)
     before = deepcopy(with_goal)
@@ -85,7 +86,7 @@ def figures(clinic, design, seed, poor, area):
         ),
     }
     for arm, study in arms.items():
-        yield from (((arm, figure), value) for figure, value in answer(study, area))
+        yield from (((arm, figure), value) for figure, value in answer(study, areas))
     for arm in "Before", "Now":
         while arms[arm].run_round():
             pass
@@ -104,7 +105,7 @@ def held_out(study):
     return readings[Part.VALIDATION] + readings[Part.TEST]
 
 
-def answer(study, area):
+def answer(study, areas):
     passed = study.run_until_answer() == Verdict.PASS
     yield "Readings in all", study.readings().total()
     yield "Held-out readings", held_out(study)
@@ -119,10 +120,12 @@ def answer(study, area):
     if good:
         yield "Good models that pass", passed
     eyes = study.test_eyes()
+    area = auroc(eyes.reference, eyes.scores, eyes.patients)
     for name, interval, truth in (
         ("sensitivity", judgement.sensitivity, sensitivity),
         ("specificity", judgement.specificity, specificity),
-        ("AUROC", auroc(eyes.reference, eyes.scores, eyes.patients), area),
+        ("AUROC", area, areas[0]),
+        ("AUROC against the consensus", area, areas[1]),
     ):
         yield f"Coverage of {name}", interval.low <= truth <= interval.high
 
@@ -170,11 +173,13 @@ def poor_threshold(clinic):
     return min(candidates, key=lambda each: abs(clinic.accuracy(each)[0] - POOR_SENSITIVITY))
 
 
-def true_auroc(clinic):
-    scores, truth = highest_in(clinic.eyes, clinic.scores), truth_in(clinic.eyes, clinic.truth)
+def true_auroc(clinic, label_error):
+    """Per eye, against labels that are each wrong with this chance."""
+    scores, healthy = highest_in(clinic.eyes, clinic.scores), np.ones(clinic.eyes.max() + 1)
+    np.multiply.at(healthy, clinic.eyes, np.where(clinic.truth, label_error, 1 - label_error))
     weights = clinic.chances[clinic.patients[first_rows(clinic.eyes)]]
     wins = (1 + np.sign(scores[:, None] - scores)) / 2
-    return np.average(wins, weights=np.outer(weights * (truth == 1), weights * (truth == 0)))
+    return np.average(wins, weights=np.outer(weights * (1 - healthy), weights * healthy))
 
 
 def summary(values):

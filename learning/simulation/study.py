@@ -21,7 +21,7 @@ from methods.stats.estimates import Estimate, proportion
 def default_design(**changes: Any) -> Design:
     """A new project's settings. `changes` must give the pool and the graders' error."""
     project, plan, gate = Project(), ProjectPlan(), Gate()
-    defaults = {
+    defaults: dict[str, Any] = {
         "criteria": gate.criteria,
         "aimed_sensitivity": gate.aimed_sensitivity,
         "aimed_specificity": gate.aimed_specificity,

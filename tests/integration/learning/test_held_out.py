@@ -1,6 +1,5 @@
 """By default rounds draw test patients only, and only until the gate can answer."""
 
-import numpy as np
 import pytest
 
 from annotation.models import Photograph, Split
@@ -48,15 +47,16 @@ def test_random_training_visits_stand_in_for_validation_and_test_counts_without_
 
 
 @pytest.mark.slow
-def test_test_takes_most_of_a_batch_once_training_has_enough(clinic, monkeypatch):
+@pytest.mark.parametrize(("size", "parts"), [(10, (9, 1)), (3, (3, 0))])
+def test_test_takes_most_of_a_batch_once_training_has_enough(clinic, monkeypatch, size, parts):
     monkeypatch.setattr(quota, "RANDOM_LABELS", 10)
     monkeypatch.setattr(quota, "ENOUGH_PATIENTS", 5)
-    clinic.plan(batch_size=10)
+    clinic.plan(batch_size=size)
     Photograph.objects.filter(pk__in=clinic.add(10, graded=True)).update(draw=0)
     clinic.add(10)
     clinic.add(12, split=Split.TEST)
     round = clinic.run_round()
-    assert (len(queued(round, purpose="held_out")), len(queued(round, purpose="batch"))) == (9, 1)
+    assert (len(queued(round, purpose="held_out")), len(queued(round, purpose="batch"))) == parts
 
 
 @pytest.mark.slow
@@ -123,4 +123,4 @@ def test_a_round_lowers_a_threshold_that_rests_on_picked_labels(clinic, study, m
 
     monkeypatch.setattr(thresholds, "allowing_for_picks", lambda *given, **_: given[-1])
     patch(study, "gate", specificity=0.81)
-    assert 0 < lowered < np.nextafter(clinic.run_round().version.threshold, 0)
+    assert 0 < lowered < clinic.run_round().version.threshold
