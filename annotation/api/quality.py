@@ -63,6 +63,9 @@ class CheckFiguresSerializer(Shape):
 
 class QualitySerializer(PanelSerializer):
     adjudication_rate = estimate()
+    model_consulted = serializers.IntegerField(
+        help_text="Photographs left out of agreement, as a model decided on their second read."
+    )
     on_gold = AgreementSerializer(many=True)
     on_repeats = AgreementSerializer(many=True)
     checks = CheckFiguresSerializer(many=True, help_text="Only for a target.")
@@ -99,6 +102,7 @@ class QualityView(ManagerView):
         measure = figures["measure"]
         figures |= {
             "adjudication_rate": panel.adjudication_rate,
+            "model_consulted": panel.model_consulted,
             "on_gold": panel.on_gold(measure),
             "on_repeats": panel.on_repeats(measure),
             "checks": panel.checks(measure) if measure.kind == Kind.TARGET else [],

@@ -4,6 +4,10 @@ Once all of its graders have read it, a photograph has a consensus or waits for 
 A grader who could tell which would be able to amend until they agreed. So to that grader the
 photograph is *undisclosed*. Nothing in the test for that depends on anybody's answers.
 
+Where a model's agreement can spare a second read, the first grade already has such an outcome.
+Under that policy every photograph is undisclosed from the moment of the grade, since doing so for
+some would tell which are in training.
+
 Live pages and exports leave out what is undisclosed to their viewer. Stored figures, such as a
 model's or a report's, are the same for every manager, so making them ends the managers' amending.
 """
@@ -15,7 +19,7 @@ from django.conf import settings
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from annotation.grading.policies import Stage
+from annotation.grading.policies import Policy, Stage
 from annotation.models import Assignment, Exposure, Membership, Project, Reading
 from annotation.models.photographs import PhotographQuerySet
 
@@ -40,7 +44,7 @@ def undisclosed_to(member: Membership, photograph: str = "pk") -> Q:
 def undisclosed_since(member: Membership, time: datetime) -> Q:
     """A filter for all photographs that may have been undisclosed at this time, or later."""
     grades = member.project.assignments.filter(
-        _read_by_others(),
+        Q() if _models_have_a_say(member.project) else _read_by_others(),
         user=member.user,
         stage=Stage.GRADING,
         reading__grades__created_at__gt=time - settings.AMEND_WINDOW,
@@ -93,12 +97,15 @@ def _undisclosed_grades(project: Project) -> QuerySet[Assignment]:
     )
     return project.assignments.filter(
         amendable_since(timezone.now()),
-        _read_by_others(),
-        ~Exists(awaited),
+        Q() if _models_have_a_say(project) else _read_by_others() & ~Exists(awaited),
         ~Exists(seen),
         stage=Stage.GRADING,
         request__superseded=False,
     )
+
+
+def _models_have_a_say(project: Project) -> bool:
+    return project.policy == Policy.DISAGREEMENTS
 
 
 def _read_by_others() -> Exists:

@@ -18,7 +18,7 @@ from annotation.blinding.amending import undisclosed_to
 from annotation.blinding.exposure import seen_by
 from annotation.chunks import in_chunks
 from annotation.grading.consensus import locked, release
-from annotation.grading.policies import Stage
+from annotation.grading.policies import Resolution, Stage
 from annotation.models import (
     Assignment,
     Consensus,
@@ -236,7 +236,9 @@ class Disclosure:
     def _expose_labels(self, ids: Collection[int]) -> None:
         """A consensus that is only the viewer's own grade tells them nothing."""
         readings = Reading.objects.filter(request=OuterRef("consensus__request"))
-        others = Exists(readings.exclude(reader=self._user))
+        others = Exists(readings.exclude(reader=self._user)) | Q(
+            consensus__resolution=Resolution.MODEL_AGREED
+        )
         self._expose(_ids(self._project.photographs.filter(others, pk__in=ids)))
 
     def _expose_grades(self, photographs: QuerySet[Photograph], as_of: datetime) -> None:

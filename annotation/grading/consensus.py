@@ -3,7 +3,7 @@
 Every change to the queue happens inside `locked`, and ends with `settle`.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
 from itertools import count
@@ -35,6 +35,7 @@ from annotation.models import (
     Split,
 )
 from annotation.models.readings import NOT_OVERTAKEN
+from annotation.protocols.schema import Finding
 from jobs.runner import Attempt
 
 # What a reading's rank gains on its request's priority.
@@ -115,12 +116,19 @@ def withdraw_consensus(photograph: Photograph) -> None:
         photograph.save(update_fields=["state", "consensus"])
 
 
-def rules_for(project: Project, photograph: Photograph) -> GradingRules:
+def rules_for(
+    project: Project, photograph: Photograph, model_findings: Mapping[str, Finding] | None = None
+) -> GradingRules:
+    """`model_findings` are those of its pass. They count only while it is in training."""
     stricter = project.held_out_policy and photograph.patient.split != Split.TRAIN
+    findings = (model_findings or {}) if project.policy == Policy.DISAGREEMENTS else {}
+    if findings and photograph.patient.split != Split.TRAIN:
+        findings = {}
     return GradingRules(
         policy=Policy(project.held_out_policy if stricter else project.policy),
         sampled=project.chance("second read", photograph.pk) < project.second_read_share,
         spare_adjudicator=project.spare_adjudicator,
+        model_findings=frozenset(findings.items()),
     )
 
 
@@ -142,7 +150,8 @@ def _outcome(
     if request.purpose == Purpose.IMPORTED:
         covered = {name for grade in grades.values() for name in grade.covers}
         return decide_imported(protocol, list(answers.values()), covered, ruling)
-    return decide(rules_for(project, request.photograph), protocol, list(answers.values()), ruling)
+    rules = rules_for(project, request.photograph, request.model_findings)
+    return decide(rules, protocol, list(answers.values()), ruling)
 
 
 def _provide(

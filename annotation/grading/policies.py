@@ -6,6 +6,7 @@ from itertools import combinations
 
 from django.db.models import TextChoices
 
+from annotation.protocols.question_types.base import holds
 from annotation.protocols.schema import REFERABLE, Answers, Finding, Protocol
 
 
@@ -19,15 +20,25 @@ class Policy(TextChoices):
     TRIPLE = "triple", "Three graders, a senior for two against one, excluded when all differ"
     POSITIVES = "positives", "One grader, and a second for every positive and some negatives"
     SINGLE = "single", "A single grader"
+    DISAGREEMENTS = "disagreements", "Two graders, or one in training where a model agrees"
 
 
-MOST_GRADERS = {Policy.DOUBLE: 2, Policy.TRIPLE: 3, Policy.POSITIVES: 2, Policy.SINGLE: 1}
+HELD_OUT_POLICIES = [each for each in Policy.choices if each[0] != Policy.DISAGREEMENTS]
+"""No model has a say in the reference that models are judged against."""
+MOST_GRADERS = {
+    Policy.DOUBLE: 2,
+    Policy.TRIPLE: 3,
+    Policy.POSITIVES: 2,
+    Policy.SINGLE: 1,
+    Policy.DISAGREEMENTS: 2,
+}
 
 
 class Resolution(TextChoices):
     AGREED = "agreed"
     ADJUDICATED = "adjudicated"
     SINGLE = "single", "Single grade"
+    MODEL_AGREED = "model_agreed", "Single grade, with which a model agreed"
     IMPORTED = "imported"
     UNRESOLVED = "unresolved"
     EXCLUDED = "excluded"
@@ -41,6 +52,8 @@ class GradingRules:
     sampled: bool = False
     """Whether this is one of the negatives that get a second read."""
     spare_adjudicator: bool = False
+    model_findings: frozenset[tuple[str, Finding]] = frozenset()
+    """Each target with a model's finding, where one grade that has the same findings may stand."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +79,8 @@ def decide(
     if (missing := _graders_wanted(rules, protocol, grades) - len(grades)) > 0:
         return Need(Stage.GRADING, missing)
     if not protocol.differences(grades):
-        return _verdict(Resolution.AGREED if grades[1:] else Resolution.SINGLE, protocol, grades)
+        alone = Resolution.MODEL_AGREED if rules.model_findings else Resolution.SINGLE
+        return _verdict(Resolution.AGREED if grades[1:] else alone, protocol, grades)
     if rules.spare_adjudicator and len({_decision(protocol, grade) for grade in grades}) == 1:
         return _verdict(Resolution.UNRESOLVED, protocol, grades)
     if rules.policy == Policy.TRIPLE and _all_differ(protocol, grades):
@@ -88,11 +102,20 @@ def decide_imported(
 
 
 def _graders_wanted(rules: GradingRules, protocol: Protocol, grades: Sequence[Answers]) -> int:
+    if rules.model_findings:
+        return 1 if all(_model_agrees(rules, protocol, grade) for grade in grades) else 2
     if rules.policy != Policy.POSITIVES:
         return MOST_GRADERS[rules.policy]
     # An ungradable photograph is no negative: its targets are unknown, so it is read again.
     negative = all(set(protocol.findings(grade).values()) == {"no"} for grade in grades)
     return 1 if negative and not rules.sampled else 2
+
+
+def _model_agrees(rules: GradingRules, protocol: Protocol, grade: Answers) -> bool:
+    """No model vouches for an urgent grade, or for one of a photograph that is hard to see."""
+    if protocol.is_urgent(grade) or holds(protocol.referable.unknown_if, grade):
+        return False
+    return protocol.findings(grade) == dict(rules.model_findings)
 
 
 def _all_differ(protocol: Protocol, grades: Sequence[Answers]) -> bool:

@@ -6,7 +6,7 @@ from functools import cached_property
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
-from annotation.grading.policies import Policy
+from annotation.grading.policies import HELD_OUT_POLICIES, Policy
 from annotation.protocols import files
 from annotation.protocols.schema import Protocol
 
@@ -45,7 +45,7 @@ class Project(models.Model):
     validation_share = share(0.10)
     test_share = share(0.15)
     policy = models.CharField(max_length=20, choices=Policy, default=Policy.DOUBLE)
-    held_out_policy = models.CharField(max_length=20, choices=Policy, blank=True)
+    held_out_policy = models.CharField(max_length=20, choices=HELD_OUT_POLICIES, blank=True)
     second_read_share = share(0.10)
     spare_adjudicator = models.BooleanField(default=False)
     supply = models.CharField(max_length=20, choices=Supply, default=Supply.CONTINUE)

@@ -66,6 +66,10 @@ class ReadingRequest(models.Model):
     )
     superseded = models.BooleanField(default=False, help_text="By a later pass.")
     referred = models.BooleanField(default=False, help_text="Needs a ruling, whatever the grades.")
+    model_findings = models.JSONField(
+        null=True, help_text="By target, from a model that had never seen the patient."
+    )
+    model_number = models.PositiveIntegerField(null=True, help_text="That model's version.")
     study = models.ForeignKey(ReaderStudy, models.CASCADE, null=True, related_name="requests")
     created_at = models.DateTimeField(auto_now_add=True)
 

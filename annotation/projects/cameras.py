@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from django.db.models import Count
+from django.db.models import Count, Q, QuerySet
 
 from annotation import audit
 from annotation.blinding.amending import undisclosed_to
@@ -36,11 +36,17 @@ class Spent:
         return self.grades + self.adjudications
 
 
+def readings_done(viewer: Membership) -> QuerySet[Reading]:
+    """People's readings, less any that would say if a grade that the viewer can amend agreed."""
+    second_opinion = Q(request__model_findings__isnull=False) & ~Q(reader=viewer.user)
+    telling = Q(stage=Stage.ADJUDICATION) | second_opinion
+    done = Reading.objects.filter(state=Reading.State.DONE, reader__isnull=False)
+    return done.exclude(undisclosed_to(viewer, "request__photograph") & telling)
+
+
 def readings_spent(camera: Camera, viewer: Membership) -> list[Spent]:
     """Superseded passes took time too, so they count. Imported grades took none, and do not."""
-    done = Reading.objects.filter(
-        request__photograph__camera=camera, state=Reading.State.DONE, reader__isnull=False
-    ).exclude(undisclosed_to(viewer, "request__photograph"), stage=Stage.ADJUDICATION)
+    done = readings_done(viewer).filter(request__photograph__camera=camera)
     counts: dict[str, Counter[str]] = {
         on: Counter() for on in ("Training", "Validation and test", "Doubted labels", "Checks")
     }

@@ -4,7 +4,7 @@ import json
 from collections import Counter, defaultdict
 from typing import Any
 
-from django.db.models import QuerySet, TextField
+from django.db.models import F, QuerySet, TextField
 from django.db.models.functions import Cast
 from django.template.defaultfilters import pluralize
 
@@ -33,7 +33,7 @@ def costs_of_settings(project: Project, **settings: Any) -> list[str]:
         return []
     proposed = with_settings(project, **policy)
     costs = []
-    if count := labels_withdrawn(proposed):
+    if count := labels_withdrawn(project, proposed):
         costs.append(f"{count:,} label{pluralize(count)} would be withdrawn until read again.")
     if amendable := project.photographs.filter(undisclosed_to_a_manager(project)).count():
         costs.append(
@@ -44,9 +44,9 @@ def costs_of_settings(project: Project, **settings: Any) -> list[str]:
     return costs + [f"Grading could not complete. {lack}" for lack in lacks]
 
 
-def labels_withdrawn(proposed: Project) -> int:
-    """How many labels would not stand under these settings, which need not be saved."""
-    disclosed = proposed.photographs.exclude(undisclosed_to_a_manager(proposed))
+def labels_withdrawn(project: Project, proposed: Project) -> int:
+    """How many labels would not stand under the proposed settings, which need not be saved."""
+    disclosed = proposed.photographs.exclude(undisclosed_to_a_manager(project))
     labelled = disclosed.labelled().exclude(
         consensus__resolution__in=[Resolution.ADJUDICATED, Resolution.IMPORTED]
     )
@@ -62,9 +62,10 @@ def labels_withdrawn(proposed: Project) -> int:
         given[pk].append(answers)
         version_of[pk] = version
     # Most passes are alike, so each distinct one is decided once.
+    rows = labelled.select_related("patient").only("project", "patient__split")
     passes = Counter(
-        (rules_for(proposed, each), version_of[each.pk], tuple(given[each.pk]))
-        for each in labelled.select_related("patient").only("project", "patient__split")
+        (rules_for(proposed, each, each.findings), version_of[each.pk], tuple(given[each.pk]))
+        for each in rows.annotate(findings=F("consensus__request__model_findings"))
         if each.pk in given
     )
     protocols = {version.pk: version.protocol for version in proposed.protocol_versions.all()}

@@ -17,7 +17,7 @@ from annotation.protocols import files
 from jobs.dispatch import enqueue
 from jobs.models import Job
 
-STRICTNESS = [Policy.SINGLE, Policy.POSITIVES, Policy.DOUBLE, Policy.TRIPLE]
+STRICTNESS = [Policy.SINGLE, Policy.POSITIVES, Policy.DISAGREEMENTS, Policy.DOUBLE, Policy.TRIPLE]
 POLICY_SETTINGS = {"policy", "held_out_policy", "second_read_share", "spare_adjudicator"}
 
 

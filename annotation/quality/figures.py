@@ -64,7 +64,8 @@ class Pairs:
             pairs.append(np.stack([firsts, firsts + gap]))
             if not len(firsts):
                 break
-        self.sides = np.concatenate(pairs, axis=1)
+        sides = np.concatenate(pairs, axis=1)
+        self.sides = sides[:, ~grades.mask(lambda case: case.model_consulted)[sides[0]]]
         """Row numbers, (2, pairs). The first of each pair is the reader whose name comes first."""
         if nameless:  # Each pair counts both ways round, or a row would tell whose answer it is.
             self.sides = np.concatenate([self.sides, self.sides[::-1]], axis=1)

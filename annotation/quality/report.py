@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from django.db.models import Q
 
+from annotation.blinding.amending import undisclosed_to
 from annotation.blinding.disclosure import Disclosure
 from annotation.grading.policies import Resolution, Stage
 from annotation.models import Grade, Membership, Photograph, Purpose, ReaderStudy, Reading
@@ -92,7 +93,8 @@ class ProjectQuality(Panel):
         project, disclosure = viewer.project, Disclosure(viewer)
         disputes = project.readings.filter(state__in=Reading.UNFILLED, stage=Stage.ADJUDICATION)
         in_dispute = Q(pk__in=disputes.values("request__photograph"))
-        withheld = disclosure.withheld(project.photographs.filter(in_dispute | ~Q(consensus=None)))
+        counted = in_dispute | ~Q(consensus=None) | undisclosed_to(viewer)
+        withheld = disclosure.withheld(project.photographs.filter(counted))
         read = Grade.objects.standing().filter(
             Q(reading__request__photograph__consensus__isnull=False)
             | Q(reading__request__in=disputes.values("request")),
@@ -118,6 +120,11 @@ class ProjectQuality(Panel):
     @property
     def single_grades(self) -> int:
         return self._resolved(Resolution.SINGLE)
+
+    @property
+    def model_consulted(self) -> int:
+        """Photographs that count only towards time, as a model decided on their second read."""
+        return self.grades.where(lambda case: case.model_consulted).photographs
 
     @property
     def adjudication_rate(self) -> Estimate | None:

@@ -11,7 +11,7 @@ from itertools import count
 from typing import Any, Self
 
 import numpy as np
-from django.db.models import QuerySet, TextField
+from django.db.models import BooleanField, ExpressionWrapper, Q, QuerySet, TextField
 from django.db.models.functions import Cast
 
 from annotation.grading.policies import Resolution, Stage
@@ -39,6 +39,9 @@ class GradeAndConsensus:
     reference: VersionedAnswers | None
     judged: VersionedAnswers
     """`own`, without the questions that the reference does not cover."""
+    model_consulted: bool
+    """Whether a model had a say in its pass's second read. Such pairs are the hard ones, so the
+    whole pass is left out of agreement and accuracy."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,10 @@ class GradeArrays:
         return replace(self, rows=self.rows[index])
 
     def where(self, wanted: Callable[[GradeAndConsensus], bool]) -> Self:
-        return self[self._column(map(wanted, self.cases), bool)]
+        return self[self.mask(wanted)]
+
+    def mask(self, wanted: Callable[[GradeAndConsensus], bool]) -> np.ndarray:
+        return self._column(map(wanted, self.cases), bool)
 
     def by(self, reader: int) -> Self:
         return self[self.rows["reader"] == reader]
@@ -92,6 +98,7 @@ def load(project: Project, grades: QuerySet[Grade], *, without: Collection[int])
         *(f"{CONSENSUS}__resolution", f"{CONSENSUS}__request__protocol_version"),
         *(_text(f"{CONSENSUS}__{name}") for name in ("answers", "targets", "covers")),
         f"{PHOTOGRAPH}__gold",
+        ExpressionWrapper(Q(reading__request__model_findings__isnull=False), BooleanField()),
     )
     distinct: dict[tuple[Any, ...], int] = defaultdict(count().__next__)
     kept = (record for record in records.iterator(CHUNK) if record[0] not in without)
@@ -124,20 +131,21 @@ def _case(
     final_targets: str,
     covers: str,
     gold: bool,
+    model_consulted: bool,
 ) -> GradeAndConsensus:
     (number, protocol), answers = versions[version], json.loads(given)
     own = judged = VersionedAnswers(number, answers, protocol.findings(answers))
     reference = None
     # One person's grade is no reference, unless a manager has made it gold for the others.
     vouched_for = gold and purpose in (Purpose.GOLD, Purpose.STUDY)
-    if resolution and (resolution != Resolution.SINGLE or vouched_for):
+    single = resolution in (Resolution.SINGLE, Resolution.MODEL_AGREED)
+    if resolution and not model_consulted and (not single or vouched_for):
         final = json.loads(final_answers), json.loads(final_targets)
         reference = VersionedAnswers(versions[final_version][0], *final)
     if resolution == Resolution.IMPORTED:
         judged = limited(own, protocol, json.loads(covers))
-    return GradeAndConsensus(
-        Purpose(purpose), Resolution(resolution) if resolution else None, own, reference, judged
-    )
+    resolved = Resolution(resolution) if resolution else None
+    return GradeAndConsensus(Purpose(purpose), resolved, own, reference, judged, model_consulted)
 
 
 def limited(opinion: VersionedAnswers, protocol: Protocol, covers: list[str]) -> VersionedAnswers:

@@ -19,6 +19,7 @@ CONSENSUS = "the graders’ consensus"
 SOURCES: dict[str, str] = {
     Resolution.IMPORTED: "imported labels",
     Resolution.SINGLE: "single grades",
+    Resolution.MODEL_AGREED: "single grades with which a model agreed",
 }
 
 

@@ -53,7 +53,13 @@ def _details(event: Event, sight: Sight) -> dict[str, Any]:
         case "consensus":
             return LabelSerializer(row).data
         case "pass":
-            return {"purpose": row.purpose, "study": row.study_id, "superseded": row.superseded}
+            model = {"version": row.model_number, "findings": row.model_findings}
+            return {
+                "purpose": row.purpose,
+                "study": row.study_id,
+                "superseded": row.superseded,
+                **({"model": model} if row.model_findings else {}),
+            }
         case "skip":
             return {"by": row.user.username, "reason": row.skip_reason, "comment": row.skip_comment}
         case "pick":

@@ -11,6 +11,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from annotation.grading.policies import Resolution
 from annotation.models import Photograph, Split
 from learning.embeddings.store import Ensemble
 from learning.models import Gate, ModelVersion
@@ -55,6 +56,12 @@ def whole_study(version: ModelVersion) -> JudgedSet:
     if version.fine_tuned:
         raise Unsuited("a fine-tuned network has already seen the training labels")
     graded = photographs.labelled()
+    # Judging on these would flatter a like model, and leaving them out would keep the hard cases.
+    if count := graded.filter(consensus__resolution=Resolution.MODEL_AGREED).count():
+        raise Unsuited(
+            f"some labels ({count:,}) stand only because a model agreed with their one grader. "
+            "Change the policy to two graders to have them read again"
+        )
     return JudgedSet("cross-validation", "Cross-validation", version.camera, graded, photographs)
 
 

@@ -30,11 +30,13 @@ def train(attempt: Attempt, *, round_id: int) -> None:
 
 @task("learning.select", queue=Queue.SHORT)
 def select(attempt: Attempt, *, round_id: int) -> None:
+    from learning.rounds.model_findings import record_model_findings
     from learning.rounds.patch_features import discard_unneeded_features
     from learning.rounds.selection import select_for_round
 
     round = Round.objects.get(pk=round_id)
     select_for_round(attempt, round)
+    record_model_findings(attempt, round)
     tidy_tunings(attempt, round)
     if not round.keeps_patches:
         discard_unneeded_features(attempt, round.camera)

@@ -9,7 +9,8 @@ from typing import Any
 
 from django.db.models import Count, Q, QuerySet
 
-from annotation.models import Photograph, Project
+from annotation.grading.policies import Resolution
+from annotation.models import Consensus, Photograph, Project
 from learning.models import ModelVersion
 from learning.reports.schemas import ResolutionCount
 
@@ -31,6 +32,14 @@ def count_resolutions(photographs: QuerySet[Photograph]) -> list[ResolutionCount
         ResolutionCount(resolution=way, photographs=count)
         for way, count in sorted(ways.annotate(Count("pk")))
     ]
+
+
+def count_model_agreed(version: ModelVersion) -> int:
+    """How many of its own training labels are single grades with which a model agreed."""
+    labels = Consensus.objects.filter(
+        request__photograph__project=version.camera.project_id, resolution=Resolution.MODEL_AGREED
+    )
+    return len(set(labels.values_list("pk", flat=True)).intersection(version.trained_on))
 
 
 def without_patient_id(project: Project, *, imported_by: datetime) -> QuerySet[Photograph]:

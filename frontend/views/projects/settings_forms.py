@@ -6,7 +6,7 @@ from django import forms
 from django.db.models import Model
 from django.http import QueryDict
 
-from annotation.grading.policies import Policy
+from annotation.grading.policies import HELD_OUT_POLICIES, Policy
 from annotation.models import Project, Supply, User
 from annotation.photographs.gallery import field_names
 from annotation.projects.impact import costs_of_settings
@@ -59,10 +59,15 @@ class PolicyForm(SettingsForm):
         "more readings loses its consensus until it has them. Imported labels stand."
     )
 
-    policy = forms.ChoiceField(choices=Policy.choices, widget=forms.RadioSelect)
+    policy = forms.ChoiceField(
+        choices=Policy.choices,
+        widget=forms.RadioSelect,
+        help_text="A model can spare a second read only of the training photographs that a round "
+        "picks. Reports then have no cross-validation.",
+    )
     held_out_policy = forms.ChoiceField(
         label="A stricter policy for validation and test",
-        choices=[("", "None: the same as for training"), *Policy.choices],
+        choices=[("", "None: the same as for training"), *HELD_OUT_POLICIES],
         required=False,
     )
     second_read_share = PercentField(
