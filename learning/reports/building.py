@@ -39,7 +39,7 @@ from learning.reports.schemas import (
 from learning.reports.sets import JudgedSet, sets_of
 from learning.reports.subgroups import attributes_of, subgroups
 from learning.reports.targets import add_figures
-from learning.training.provenance import without_patient_id
+from learning.training.provenance import count_model_agreed, without_patient_id
 from learning.versions.gate import record_look, tested
 from methods.stats.bootstrap import REPLICATES
 
@@ -173,6 +173,7 @@ def _card(version: ModelVersion) -> ModelCard:
         number=version.number,
         trained_at=version.created_at.isoformat(),
         labels=len(version.trained_on),
+        model_agreed=count_model_agreed(version),
         borrowed=sum(map(len, version.borrowed.values())),
         backbones=[
             CardBackbone(name=recipe.backbone, size=recipe.size, tuned=bool(recipe.weights))

@@ -325,6 +325,8 @@ class ModelCard(StoredModel):
     number: int
     trained_at: str
     labels: int
+    model_agreed: int = 0
+    """How many of `labels` are single grades with which an earlier model agreed."""
     borrowed: int
     backbones: list[CardBackbone]
     definitions: list[list[str]]
