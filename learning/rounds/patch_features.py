@@ -21,6 +21,7 @@ from learning.embeddings.store import Ensemble
 from learning.models import Embedding, Round
 from learning.rounds.candidates import patch_scorer, score_pool
 from learning.rounds.lifecycle import overtaken_by, plan_of
+from learning.rounds.model_findings import awaiting_findings, record_model_findings
 from learning.training.dataset import borrowed_labels, sample_for_patches
 from methods.selection.shortlist import shortlist, shortlist_length
 from methods.selection.strategies.registry import STRATEGIES
@@ -30,20 +31,26 @@ FIRST_BATCHES = 2
 
 
 def features_for_training(attempt: Attempt, round: Round) -> None:
-    """Compute what the training lacks, in waves, so that other long jobs get a turn."""
+    """Compute what the training lacks, in waves, so that other long jobs get a turn.
+
+    Where a model may spare a second read, the batch gets its features now instead of once graded.
+    """
     if "features" in round.notes:
         return
     ensemble, tried = Ensemble(round.camera, round.model_recipes), ids_in(attempt.parts)
+    batch = awaiting_findings(round).filter(requests__purpose=Purpose.BATCH)
     if not overtaken_by(round):
         own = (ensemble, sample_for_patches(round.camera).photographs)
         work = []
-        for each, photographs in [own, *borrowed_labels(ensemble)]:
+        for each, photographs in [(ensemble, batch), own, *borrowed_labels(ensemble)]:
             ids = photographs.values_list("pk", flat=True)
             work += lacking_embeddings(each, [pk for pk in ids if pk not in tried])
         if work:
             share_out(attempt, work, in_waves=True)
             return
-    _finish(attempt, round, "features", "graded photographs")
+    whose = "graded or queued" if batch.filter(pk__in=tried).exists() else "graded"
+    record_model_findings(attempt, round)
+    _finish(attempt, round, "features", f"{whose} photographs")
 
 
 def prepare_first_shortlist(attempt: Attempt, round: Round) -> None:

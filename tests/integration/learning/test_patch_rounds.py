@@ -202,3 +202,13 @@ def test_patch_features_go_with_their_patient_and_with_a_changed_mask(lesions):
     assert on_disk(camera) == lesions.graded[1:]
     _, [masked] = store.load(lesions.graded[1:2])
     assert not np.array_equal(masked, unmasked)
+
+
+@pytest.mark.slow
+def test_a_patch_model_also_has_a_say_on_picks_that_were_not_shortlisted(lesions):
+    lesions.study.configure(policy="disagreements", supply="batch")
+    lesions.plan(strategy="random")
+    assert not lesions.run_round().picks.filter(photograph__requests__model_number=1).exists()
+    second = lesions.run_round()
+    assert second.picks.filter(photograph__requests__model_number=1).exists()
+    assert "graded or queued photographs" in second.notes["features"]

@@ -21,6 +21,7 @@ def picks(module_clinic):
     """A round's batch, with one photograph of each kind."""
     clinic = module_clinic
     clinic.study.configure(policy="disagreements", supply="batch")
+    clinic.plan(held_out_goal=100)  # So that validation is drawn too.
     clinic.add(40, graded=True, gap=3)
     clinic.add(1, graded=True, gap=3, patient="known")
     clinic.add(1, graded=True, gap=3, patient="elsewhere", camera="nidek")
