@@ -62,7 +62,9 @@ def judged_on(version: ModelVersion) -> PhotographQuerySet:
 
 
 def _in_graded_eyes(camera: Camera, photographs: PhotographQuerySet) -> PhotographQuerySet:
-    awaited = camera.photographs.filter(
+    awaited = Photograph.objects.filter(
+        # The double negative hides the camera's index, which SQLite would scan for each row.
+        ~Q(~Q(camera=camera)),
         Q(state__in=[Photograph.State.POOL, Photograph.State.QUEUED])
         | undisclosed_to_a_manager(camera.project),
         **{name: OuterRef(name) for name in ("patient", "visit", "eye")},
