@@ -22,6 +22,7 @@ OF_A_PROJECT = [
     ),
     *(
         "learning.camera",
+        "learning.planner",
         "photographs.similarity",
         "learning.versions",
         "learning.outside",

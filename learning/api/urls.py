@@ -6,6 +6,7 @@ SUBJECTS = [
     *("exports", "erasures"),
     *("heatmaps", "errors", "robustness"),
     "outside",
+    "planner",
     "reports",
     "rounds",
     "versions",

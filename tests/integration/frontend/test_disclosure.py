@@ -50,7 +50,7 @@ OPINIONS = {
 }
 REASONS = {
     "It shows only counts over a camera's labels.": (
-        "project camera camera-card api:cameras api:doubts"
+        "project camera camera-card api:cameras api:doubts camera-forecast"
     ),
     "It shows only a model's figures over a whole set.": (
         "camera-curve api:curve model-gate api:version-gate model-promote api:version-promote "

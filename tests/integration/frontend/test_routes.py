@@ -34,6 +34,7 @@ ENTRIES = [
     (MEMBERS, "api:project api:overruled"),
     (MANAGERS, "api:settings api:protocols api:audit api:quality"),
     (MANAGERS, "api:plan api:plan-starter"),
+    (MANAGERS, "planner camera-forecast api:planner"),
     (MANAGERS, "api:members api:member api:member-link api:member-deactivate"),
     (MANAGERS, "api:photograph api:photograph-picture api:photograph-mask api:photograph-reveal"),
     (MANAGERS, "api:photograph-reopen api:photograph-refer api:photograph-ask-again"),
