@@ -233,7 +233,7 @@ def _cautions(body: EvaluationBody, answer: GateAnswer) -> Iterator[str]:
         yield f"It gave no answer for {count:,} of the photographs. Those count as wrong answers."
     if count := test.without_vectors:
         yield f"Left out: {count:,} test photograph{pluralize(count)} that it gave no result for."
-    weak = (Resolution.SINGLE, Resolution.IMPORTED)
+    weak = (Resolution.SINGLE, Resolution.MODEL_AGREED, Resolution.IMPORTED)
     if count := sum(way.photographs for way in test.label_origins if way.resolution in weak):
         some = "All" if count == test.photographs else f"{count:,} of the"
         yield (

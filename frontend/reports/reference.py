@@ -14,6 +14,7 @@ from learning.reports.schemas import EvaluatedSet
 OUTCOMES: dict[str, str] = {
     Resolution.AGREED: ", who agreed",
     Resolution.ADJUDICATED: " and then decided by an adjudicator",
+    Resolution.MODEL_AGREED: ", with no second read because a model agreed",
     Resolution.UNRESOLVED: ", who agreed on referral, and whose other differences were left open",
 }
 
