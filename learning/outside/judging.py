@@ -6,6 +6,7 @@ import numpy as np
 from django.db.models import Q
 
 from annotation.errors import Refusal
+from annotation.grading.policies import Resolution
 from annotation.grading.requests import picked
 from annotation.models import Camera, Photograph, Split
 from annotation.models.photographs import PhotographQuerySet
@@ -30,7 +31,7 @@ def drawn_in_order(camera: Camera) -> PhotographQuerySet:
     far as the fixed random order has been followed without a gap.
     """
     # A label that stands because a model agreed with its one grader would flatter a like model.
-    gaps = Q(state=Photograph.State.POOL) | Q(consensus__resolution="model_agreed")
+    gaps = Q(state=Photograph.State.POOL) | Q(consensus__resolution=Resolution.MODEL_AGREED)
     gap = camera.photographs.training().filter(gaps).order_by("draw").first()
     reached = ~picked() & Q(draw__lt=gap.draw) if gap else ~picked()
     return counted(camera).filter(~Q(patient__split=Split.TRAIN) | reached)

@@ -17,11 +17,13 @@ from scipy import special
 from methods.decisions.gate import Criteria, Judgement, Verdict, judge, referable_patients_wanted
 from methods.decisions.places import Level, Places, any_in, first_rows, highest_in, truth_in
 from methods.decisions.recommendations import Point, Rules
+from methods.decisions.second_reads import has_a_say
 from methods.decisions.thresholds import (
     EVEN_ODDS,
     allowing_for_picks,
     consistent_points,
     fit_points,
+    threshold_for_sensitivity,
 )
 from methods.learners.examples import REFERABLE
 from methods.selection.batch import RANDOM_SHARE
@@ -173,7 +175,10 @@ class Study:
         disputed = (wrong[0] != wrong[1]) & ~np.isnan(truth)
         reference, costs = np.where(disputed, truth, second), 2 + disputed
         if self.design.second_read_on_doubt:
-            stands = self.parts[Part.TRAINING] & (first == (self.scores >= EVEN_ODDS))
+            clinic, aim = self.clinic, self.design.aimed_sensitivity
+            threshold = threshold_for_sensitivity(clinic.scores, clinic.truth == 1, aim)
+            heard = has_a_say(self.scores, threshold) & ~clinic.turned_away[self.originals]
+            stands = self.parts[Part.TRAINING] & heard & (first == (self.scores >= EVEN_ODDS))
             return np.where(stands, first, reference), np.where(stands, 1, costs)
         return reference, costs
 
