@@ -14,6 +14,7 @@ from annotation.models import (
     Consensus,
     FileName,
     Grade,
+    MeasuredTraits,
     Patient,
     Photograph,
     Reading,
@@ -21,7 +22,10 @@ from annotation.models import (
 )
 from tests.support.cast import MODERATE, NORMAL, Study
 
-COPIED = [Patient, Photograph, FileName, ReadingRequest, Assignment, Reading, Grade, Consensus]
+COPIED = [
+    *(Patient, Photograph, FileName, MeasuredTraits),
+    *(ReadingRequest, Assignment, Reading, Grade, Consensus),
+]
 TEMPLATE = 10
 STRIDE = 20
 """More than the rows that the ten photographs have in any one table."""

@@ -15,6 +15,7 @@ from imaging.field.outline import Outline, bounds, outside
 from imaging.modality import Modality, modality_of
 from imaging.perceptual_hash import perceptual_hash_of
 from imaging.preparations import PREPARATION, PREPARATIONS, UNCORRECTED
+from imaging.traits import Traits, traits_of
 
 __all__ = [
     "PREPARATION",
@@ -46,6 +47,7 @@ class Facts:
     fingerprint: str
     outline: Outline
     sketch: bytes
+    traits: Traits
     modality: Modality = Modality.COLOUR
 
 
@@ -58,7 +60,8 @@ def examine(source: Source) -> Facts:
     digest = hashlib.sha256(b"%dx%d" % file.size)
     digest.update(reduced.tobytes())
     outline, sketch, modality = find_outline(image), perceptual_hash_of(stated), modality_of(image)
-    return Facts(*file.size, file.suffix, digest.hexdigest(), outline, sketch, modality)
+    traits = traits_of(image, outline, device=file.device, encoding=file.encoding)
+    return Facts(*file.size, file.suffix, digest.hexdigest(), outline, sketch, traits, modality)
 
 
 def render(

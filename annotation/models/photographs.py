@@ -1,12 +1,15 @@
 from collections import Counter
+from datetime import datetime
 
 from django.db import models
 
 from annotation.models.cohorts import Cohort
 from annotation.models.projects import Project
+from annotation.typed_json import TypedJSONField
 from imaging.field.outline import Outline
 from imaging.field.override import FieldMask
 from imaging.tags import Demographics
+from imaging.traits import Traits
 
 
 class Split(models.TextChoices):
@@ -45,6 +48,9 @@ class Camera(models.Model):
     name = models.CharField(max_length=50)
     monochrome = models.BooleanField(default=False, help_text="As a red-free camera is.")
     field_mask = models.JSONField(null=True, help_text="A manager's `FieldMask`, if any.")
+    moved_at = models.DateTimeField(
+        null=True, help_text="When graded photographs were last moved into or out of it."
+    )
 
     class Meta:
         ordering = ["slug"]
@@ -54,6 +60,10 @@ class Camera(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    def moved_since(self, time: datetime) -> bool:
+        """Whether graded photographs have since been moved into or out of it."""
+        return Camera.objects.filter(pk=self.pk, moved_at__gt=time).exists()
 
     @property
     def mask_outline(self) -> Outline | None:
@@ -259,6 +269,18 @@ class FiledSketch(models.Model):
 
     def __str__(self) -> str:
         return f"Sketch {self.pk}"
+
+
+class MeasuredTraits(models.Model):
+    """What a photograph shows of its device, by which a camera's sources are found."""
+
+    photograph = models.OneToOneField(
+        Photograph, models.CASCADE, primary_key=True, related_name="measured"
+    )
+    traits = TypedJSONField(Traits)
+
+    def __str__(self) -> str:
+        return f"Traits {self.pk}"
 
 
 class FileName(models.Model):

@@ -16,7 +16,17 @@ from annotation.blinding.exposure import recheck_screenings, take_up
 from annotation.errors import Refusal
 from annotation.files import sha256_of
 from annotation.grading.consensus import locked
-from annotation.models import Camera, Cohort, FileName, Patient, Photograph, Project, Split, User
+from annotation.models import (
+    Camera,
+    Cohort,
+    FileName,
+    MeasuredTraits,
+    Patient,
+    Photograph,
+    Project,
+    Split,
+    User,
+)
 from annotation.photographs.blocklist import refuse_erased_copy
 from annotation.photographs.copies import describe_without, is_own
 from annotation.photographs.near_copies import file_photograph, find_near_copies
@@ -71,7 +81,7 @@ def camera_to_be(project: Project, name: str) -> Camera:
 def unsaved_camera(project: Project, name: str) -> Camera:
     camera = Camera(project=project, slug=slugify(name, allow_unicode=True), name=name.strip())
     try:
-        camera.clean_fields(exclude=["field_mask"])
+        camera.clean_fields(exclude=["field_mask", "moved_at"])
     except ValidationError:
         raise Refusal(
             "A camera's name needs a letter or digit, and at most 50 characters."
@@ -256,6 +266,7 @@ def _create(
     draw_visit(photograph)
     update_state(photograph)
     photograph.save()
+    MeasuredTraits.objects.create(photograph=photograph, traits=facts.traits)
     copy = FileName(photograph=photograph, camera=camera, name=details.name)
     copy.folder = details.folder[-LONGEST_FOLDER:]
     copy.patient = photograph.patient if photograph.patient.identifier else None

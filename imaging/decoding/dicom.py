@@ -80,10 +80,12 @@ def tags(head: bytes) -> Tags:
 class DicomFile:
     """A DICOM picture. Its pixels are shown as stored, whatever EXIF an embedded JPEG has."""
 
+    encoding = "DICOM"
+
     def __init__(self, data: bytes) -> None:
         self._jpeg_stream = b""
         with refusing_damage(Exception):
-            _header(data)
+            self.device = _camera(_header(data))
             self._dataset = _read(data, inflating=MAX_BYTES)
             self._syntax = self._dataset.file_meta.TransferSyntaxUID
             self.size: tuple[int, int] = (self._dataset.Columns, self._dataset.Rows)

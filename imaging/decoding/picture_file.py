@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from PIL import ExifTags, Image, ImageFile, ImageOps
-from PIL.JpegImagePlugin import JpegImageFile
+from PIL.JpegImagePlugin import JpegImageFile, get_sampling
 from PIL.TiffImagePlugin import TiffImageFile
 
 from imaging.decoding.colours import Decoded, to_srgb
@@ -30,6 +30,8 @@ _TO_UPRIGHT = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+_SUBSAMPLINGS = {0: "4:4:4", 1: "4:2:2", 2: "4:2:0"}
+_LONGEST_DEVICE = 60
 
 
 def decode(
@@ -62,6 +64,16 @@ class PictureFile:
         # A PNG may state its orientation after its pixels, and only JPEG has several scales.
         self.size: tuple[int, int] = (self._file if self._file.is_scalable else self.pixels()).size
 
+    @property
+    def device(self) -> str:
+        """The maker and model that the file names. In EXIF, that is often the camera's back."""
+        printable = "".join(filter(str.isprintable, self._file.device))
+        return " ".join(dict.fromkeys(printable.split()))[:_LONGEST_DEVICE]
+
+    @property
+    def encoding(self) -> str:
+        return self._file.encoding
+
     def pixels(self, size: int | None = None) -> Image.Image:
         """See `decode`. The result is shared between calls, so copy it before drawing on it."""
         decoded = self.decoded(size)
@@ -82,7 +94,7 @@ class _PlainFile:
     """A file that Pillow reads."""
 
     def __init__(self, data: bytes, format: PictureFormat) -> None:
-        self._data, self._decoder = data, format.decoder
+        self._data, self._decoder, self._format = data, format.decoder, format.name
         self.is_scalable = False
         with refusing_damage():
             if self._decoder is JpegImageFile:
@@ -98,6 +110,20 @@ class _PlainFile:
                 raise UnreadablePicture("is an animation, and not one photograph")
         if self.is_scalable and _orientation(header) >= 5:
             self.size = (header.height, header.width)
+
+    @property
+    def device(self) -> str:
+        if self._decoder not in (JpegImageFile, TiffImageFile):
+            return ""  # To find a PNG's EXIF, Pillow would decode its pixels once more.
+        try:
+            exif = self._open().getexif()
+            return f"{exif.get(ExifTags.Base.Make, '')} {exif.get(ExifTags.Base.Model, '')}"
+        except MALFORMED:
+            return ""
+
+    @property
+    def encoding(self) -> str:
+        return f"{self._format} {_SUBSAMPLINGS.get(get_sampling(self._open()), '')}".strip()
 
     def decode(self, reduction: int) -> Decoded:
         with refusing_damage():
