@@ -7,7 +7,15 @@ from annotation.models.grades import Consensus, Grade, UrgentFinding
 from annotation.models.identities import Identity
 from annotation.models.imports import Import
 from annotation.models.people import Membership, Role, User
-from annotation.models.photographs import Camera, Eye, FileName, Patient, Photograph, Split
+from annotation.models.photographs import (
+    Camera,
+    Eye,
+    FileName,
+    MeasuredTraits,
+    Patient,
+    Photograph,
+    Split,
+)
 from annotation.models.projects import Project, ProtocolVersion, Supply
 from annotation.models.readings import Assignment, Purpose, ReaderStudy, Reading, ReadingRequest
 from annotation.models.sightings import Sighting
@@ -30,6 +38,7 @@ __all__ = [
     "Grade",
     "Identity",
     "Import",
+    "MeasuredTraits",
     "Membership",
     "Patient",
     "Photograph",
