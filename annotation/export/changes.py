@@ -14,7 +14,10 @@ from annotation.models import Consensus, Grade, Project
 from annotation.photographs.set_aside import BROUGHT_BACK, SET_ASIDE, pictures_set_aside
 
 ACTIONS_ON_EVERY_ROW = ["camera.renamed", "project.configured", "protocol.published"]
-ACTIONS_ON_ONE_ROW = ["photograph.added", "photograph.described", SET_ASIDE, BROUGHT_BACK]
+ACTIONS_ON_ONE_ROW = [
+    *("photograph.added", "photograph.described", "photograph.moved"),
+    *(SET_ASIDE, BROUGHT_BACK),
+]
 
 
 def since(project: Project, time: datetime, unit: str) -> Q:

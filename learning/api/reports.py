@@ -35,7 +35,7 @@ class ReportSummarySerializer(serializers.ModelSerializer[Report]):
     against_outside = serializers.CharField(source="against.outside.name", allow_null=True)
     status = serializers.ChoiceField(Status.choices, source="job.status")
     error = serializers.CharField(source="job.error")
-    stale = serializers.BooleanField(help_text="A patient has since changed sides of the split.")
+    stale = serializers.BooleanField(help_text="The split or the camera has since changed.")
 
     class Meta:
         model = Report

@@ -49,5 +49,7 @@ class Report(models.Model):
 
     @property
     def stale(self) -> bool:
-        """Whether a patient has since changed sides, so that its sets are no longer the study's."""
+        """Whether a patient has since changed sides, or graded photographs changed cameras."""
+        if self.version.camera.moved_since(self.created_at):
+            return True
         return self.version.camera.project.patients.filter(moved_at__gt=self.created_at).exists()

@@ -127,9 +127,12 @@ class ModelVersion(models.Model):
 
     @property
     def stale(self) -> bool:
-        """Whether a patient has since changed sides, so that its figures may be contaminated."""
+        """Whether a patient has since changed sides, or graded photographs changed cameras."""
         moved = self.camera.project.patients.filter(moved_at__gt=self.created_at)
-        return not self.outside and self.camera.photographs.filter(patient__in=moved).exists()
+        return not self.outside and (
+            self.camera.moved_since(self.created_at)
+            or self.camera.photographs.filter(patient__in=moved).exists()
+        )
 
 
 class BundleFile(models.Model):

@@ -31,7 +31,10 @@ def warnings(version: ModelVersion) -> Iterator[str]:
     if version.holds_erased:
         yield "It learned from a patient who has since been erased, and cannot pass. Run a round."
     if version.stale:
-        yield "It is stale, and cannot pass: a patient has since changed sides. Run a round."
+        yield (
+            "It is stale, and cannot pass: the split or the camera's photographs have since "
+            "changed. Run a round."
+        )
     standing = version_standing(version)
     if standing == Standing.MASK_CHANGED:
         yield "The camera's field mask has changed since it was trained. Run a round."

@@ -96,7 +96,7 @@ def _standing(bundle: Bundle) -> Iterator[str]:
     if about.get("holds_erased"):
         yield "It learned from a patient who has been erased."
     if about.get("stale"):
-        yield "It is stale: a patient has changed sides of the split since it was trained."
+        yield "It is stale: the split or the camera's photographs changed after it was trained."
     if not screener.thresholds[Point.SENSITIVE][REFERABLE]:
         yield "It refers everyone: it had too few referable labels."
     elif not screener.guard.limit:
