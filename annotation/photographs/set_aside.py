@@ -71,7 +71,7 @@ def bring_back(*, actor: User | None, project: Project, ids: Sequence[int]) -> i
 
 
 def sort_by_modality(camera: Camera, examined: PhotographQuerySet) -> None:
-    """Set aside those of these newly examined pictures that do not belong in the camera's pool.
+    """Set aside those of these new arrivals that do not belong in the camera's pool.
 
     They may also show the camera to be of the other kind, and then its earlier monochrome pictures
     follow. The result therefore does not depend on the order in which files arrive. The caller
@@ -87,8 +87,11 @@ def sort_by_modality(camera: Camera, examined: PhotographQuerySet) -> None:
     if not camera.monochrome:
         grey = (unkept if was_monochrome else new).filter(modality=Modality.MONOCHROME)
         _set_aside(None, project, grey, SetAsideReason.MONOCHROME)
-    elif not was_monochrome:
-        _bring_back(None, project, unkept.filter(set_aside_reason=SetAsideReason.MONOCHROME))
+    else:
+        grey = (new if was_monochrome else unkept).filter(
+            set_aside_reason=SetAsideReason.MONOCHROME
+        )
+        _bring_back(None, project, grey)
 
 
 def admit(photograph: Photograph) -> None:

@@ -227,7 +227,7 @@ def embed_files(attempt: Attempt, store: Store, photographs: QuerySet[Photograph
 
 def _save(attempt: Attempt, store: Store, shard: Mapping[Photograph, np.ndarray]) -> None:
     store.add(attempt, [each.pk for each in shard], np.stack(list(shard.values())))
-    _discard_if_mask_changed(store, shard)
+    _discard_if_changed(store, shard)
 
 
 def _with_masks(photographs: QuerySet[Photograph]) -> QuerySet[Photograph]:
@@ -242,11 +242,11 @@ def _with_masks(photographs: QuerySet[Photograph]) -> QuerySet[Photograph]:
     return photographs.select_related("camera", "patient").only(*columns)
 
 
-def _discard_if_mask_changed(store: Store, embedded: Iterable[Photograph]) -> None:
-    """A manager who changed a mask while these were being embedded found no vector to discard."""
-    used = {each.pk: each.mask_outline for each in embedded}
+def _discard_if_changed(store: Store, embedded: Iterable[Photograph]) -> None:
+    """A manager who changed a mask, or moved one of these, meanwhile found no vector to discard."""
+    used = {each.pk: (store.camera.pk, each.mask_outline) for each in embedded}
     present = _with_masks(Photograph.objects.filter(pk__in=used))
-    if stale := [each.pk for each in present if each.mask_outline != used[each.pk]]:
+    if stale := [p.pk for p in present if (p.camera_id, p.mask_outline) != used[p.pk]]:
         Embedding.objects.filter(photograph__in=stale, recipe_key=store.recipe.key).delete()
 
 

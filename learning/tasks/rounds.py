@@ -23,9 +23,12 @@ def embed(attempt: Attempt, *, round_id: int) -> None:
 
 @task("learning.train", queue=Queue.SHORT)
 def train(attempt: Attempt, *, round_id: int) -> None:
+    from learning.sources.round_note import note_shortcuts
     from learning.training.train import train_for_round
 
-    train_for_round(attempt, Round.objects.get(pk=round_id))
+    round = Round.objects.get(pk=round_id)
+    train_for_round(attempt, round)
+    note_shortcuts(attempt, round)
 
 
 @task("learning.select", queue=Queue.SHORT)

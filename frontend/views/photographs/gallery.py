@@ -42,7 +42,7 @@ def gallery(request: Request, member: Membership) -> HttpResponseBase:
 @require_POST
 @manager_page
 def queue_these(request: Request, member: Membership) -> HttpResponseBase:
-    ids = _chosen_ids(request, member)
+    ids = chosen_ids(request, member)
     count = queue_photographs(actor=request.user, project=member.project, ids=ids)
     if member.grader:  # The count would tell a grader which of them others had begun.
         news = "Those that were not yet queued or read are now at the front of the queue."
@@ -57,7 +57,7 @@ def queue_these(request: Request, member: Membership) -> HttpResponseBase:
 @require_POST
 @manager_page
 def set_these_aside(request: Request, member: Membership) -> HttpResponseBase:
-    ids = _chosen_ids(request, member)
+    ids = chosen_ids(request, member)
     set_aside(actor=request.user, project=member.project, ids=ids)
     messages.success(request, f"Set aside {counted(len(ids), 'picture')}. No grade is lost.")
     return go_back(request, member)
@@ -66,7 +66,7 @@ def set_these_aside(request: Request, member: Membership) -> HttpResponseBase:
 @require_POST
 @manager_page
 def bring_these_back(request: Request, member: Membership) -> HttpResponseBase:
-    count = bring_back(actor=request.user, project=member.project, ids=_chosen_ids(request, member))
+    count = bring_back(actor=request.user, project=member.project, ids=chosen_ids(request, member))
     messages.success(request, f"Brought back {counted(count, 'picture')}.")
     return go_back(request, member)
 
@@ -95,7 +95,7 @@ def offer_stranded(request: Request, member: Membership) -> HttpResponseBase:
     return go_back(request, member)
 
 
-def _chosen_ids(request: Request, member: Membership) -> list[int]:
+def chosen_ids(request: Request, member: Membership) -> list[int]:
     """The ticked ones or, for a button named "all", all that match the address's filters."""
     if "all" in request.POST:
         chosen = PhotographFilter(request.GET, member=member).qs
