@@ -24,6 +24,7 @@ OF_A_PROJECT = [
         "learning.camera",
         "learning.planner",
         "photographs.similarity",
+        "photographs.sources",
         "learning.versions",
         "learning.outside",
         "learning.reports",

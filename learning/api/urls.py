@@ -2,7 +2,7 @@ from django.urls import include, path
 
 SUBJECTS = [
     *("screenings", "drift"),
-    *("plan", "cameras", "field_masks", "history", "similarity"),
+    *("plan", "cameras", "field_masks", "history", "similarity", "sources"),
     *("exports", "erasures"),
     *("heatmaps", "errors", "robustness"),
     "outside",

@@ -64,7 +64,7 @@ REASONS = {
     "It sends a picture, and nothing else of the row.": "api:screened-picture",
     "It changes something, and its reply holds no grade or score.": (
         "photograph-refer api:photograph-refer urgent-acknowledge api:ack "
-        "screening-correct screening-delete api:screening-send"
+        "screening-correct screening-delete api:screening-send split-camera"
     ),
 }
 EXEMPT = {name for names in REASONS.values() for name in names.split()}

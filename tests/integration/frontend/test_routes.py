@@ -63,6 +63,7 @@ ENTRIES = [
     (MANAGERS, "gallery queue-these gold-these offer-stranded cameras rename-camera"),
     (MANAGERS, "photograph photograph-picture photograph-mask photograph-reveal"),
     (MANAGERS, "photograph-reopen photograph-refer photograph-ask-again photograph-gold"),
+    (MANAGERS, "camera-sources split-camera move-these api:sources api:split api:move"),
     (MANAGERS, "cohorts grade-cohort api:cohorts api:grade-cohort"),
     (MANAGERS, "mistakes code-mistake api:mistakes api:mistake-causes api:code-mistake"),
     (MANAGERS, "robustness cancel-robustness api:robustness api:robustness-cancel"),
