@@ -17,6 +17,7 @@ from annotation.models import User
 from annotation.photographs.storing import find_camera
 from annotation.typed_json import as_json
 from learning.api.fields import FIELD_MAPPING
+from learning.api.sources import ShortcutSerializer
 from learning.models import Gate, ModelVersion, Promotion
 from learning.training.provenance import presumes_patients
 from learning.versions.downloads import fetch_bundle, file_name
@@ -69,6 +70,7 @@ class JudgementSerializer(serializers.Serializer[Any]):
     eyes = GateEyesSerializer(many=True)
     lacks = serializers.DictField(child=serializers.IntegerField(), help_text="Eyes, by lack.")
     without_vectors = serializers.IntegerField(help_text="Photographs left out for that reason.")
+    shortcuts = ShortcutSerializer(many=True, default=list)
 
     def to_representation(self, judgement: GateJudgement) -> dict[str, Any]:
         return super().to_representation(as_json(judgement))

@@ -17,6 +17,7 @@ from annotation.models.photographs import PhotographQuerySet
 from learning.embeddings.store import Ensemble
 from learning.models import Gate, Look, ModelVersion
 from learning.outside.judging import drawn_in_order, set_thresholds
+from learning.sources.judging import judge_within_groups
 from learning.training.dataset import PLACE, counted
 from learning.versions.predictions import predict
 from learning.versions.schemas import GateJudgement, RecommendedEyes
@@ -83,7 +84,7 @@ def judge_on_test(version: ModelVersion) -> GateJudgement:
         )
     eyes = predictions.at(Level.EYE)
     truth = truth_in(eyes.units, predictions.screener.rules.due(predictions.truth))
-    return GateJudgement(
+    pooled = GateJudgement(
         **vars(judge(gate.criteria, truth, eyes.cleared, eyes.groups)),
         eyes=[
             _tally(name, truth[eyes.recommendations == name])
@@ -92,6 +93,8 @@ def judge_on_test(version: ModelVersion) -> GateJudgement:
         lacks=dict(Counter(Lack(lack) for lack in eyes.lacks if lack)),
         without_vectors=max(0, photographs.count() - len(predictions)),
     )
+    ids = predictions.ids[eyes.rows]
+    return judge_within_groups(pooled, version.camera, ids, truth, eyes.cleared, eyes.groups)
 
 
 def run_gate(*, actor: User | None, version: ModelVersion) -> GateJudgement:

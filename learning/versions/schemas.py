@@ -1,12 +1,16 @@
 """What a model version stores as JSON: its settings, its evaluation and the gate's judgement."""
 
 from dataclasses import dataclass
+from operator import not_
 from typing import Any, Self
+
+import pydantic
 
 from annotation.models import Split
 from annotation.typed_json import StoredModel
 from methods.decisions.gate import Judgement
 from methods.decisions.recommendations import Lack, Point
+from methods.decisions.shortcuts import Shortcut
 from methods.decisions.thresholds import OperatingPoint
 from methods.learners.borrowing import LabelSource
 from methods.stats.estimates import Estimate
@@ -153,7 +157,7 @@ class RecommendedEyes:
     unknown: int
 
 
-@dataclass(frozen=True)
+@pydantic.dataclasses.dataclass(frozen=True)
 class GateJudgement(Judgement):
     """The gate's judgement, with an account of the test eyes that it rests on."""
 
@@ -162,6 +166,8 @@ class GateJudgement(Judgement):
     """Eyes that could not be cleared, by the reason."""
     without_vectors: int
     """Photographs that were left out because they have no embedding."""
+    shortcuts: list[Shortcut] = pydantic.Field(default_factory=list, exclude_if=not_)
+    """What predicts the label. While it is empty, it stays out of the JSON."""
 
     @property
     def eyes_judged(self) -> int:
