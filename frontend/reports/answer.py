@@ -28,7 +28,7 @@ AGAIN = "Make the report again."
 RETRAIN = "Run a round, and report on its model."
 VOIDING = {
     Standing.ERASED_PATIENT: "The model learned from a patient who has since been erased.",
-    Standing.STALE: "A patient has changed sides of the split since the model was made.",
+    Standing.STALE: "The split or the camera’s photographs have changed since the model was made.",
     Standing.MASK_CHANGED: "The camera’s field mask has changed since the model was made.",
 }
 
@@ -100,7 +100,7 @@ def _outdated(report: Report, judgement: GateJudgement | None) -> tuple[str, str
     if reason := VOIDING.get(version_standing(version)):
         return reason, RETRAIN
     if report.stale:
-        return "A patient has since changed sides of the split.", AGAIN
+        return "The split or the camera’s photographs have since changed.", AGAIN
     gate = gate_of(version.camera.project)
     if judgement and any(getattr(gate, k) != was for k, was in asdict(judgement.criteria).items()):
         return "The project has since changed what it asks of a model.", AGAIN
@@ -184,6 +184,8 @@ def _next_step(
             "Look at its mistakes, and then train on more labels or try another model.",
             "Choose the next one without the test patients, or it may pass by luck.",
         ]
+        if judgement.shortcuts:
+            advice.insert(0, "Look at the camera’s sources, and split it if it mixes devices.")
         return Reply(WHAT_NEXT, "Do not screen with it.", advice)
     if judgement.verdict != Verdict.PASS:
         more, kind = judgement.more_patients, "test"
@@ -205,6 +207,11 @@ def _next_step(
 
 def _cautions(body: EvaluationBody, answer: GateAnswer) -> Iterator[str]:
     test = body.sets[0]
+    if factors := body.shortcut_factors:
+        yield (
+            f"The {' and the '.join(factors)} predict{pluralize(len(factors), 's,')} the label, so "
+            "pooled figures may flatter this model. Go by its figures within each group."
+        )
     if answer.models_tried > 1:
         yield (
             f"The test set has been used for {answer.models_tried:,} models, in "

@@ -12,6 +12,7 @@ from learning.reports.paper.schemas import GateAnswer, Participants, ReferenceSt
 from learning.versions.schemas import OperatingPoints, VersionSettings
 from methods.decisions.places import Level
 from methods.decisions.recommendations import Point, Rules
+from methods.decisions.shortcuts import Shortcut
 from methods.decisions.thresholds import OperatingPoint
 from methods.learners.examples import REFERABLE
 from methods.stats.accuracy import Accuracy
@@ -263,6 +264,7 @@ class EvaluatedSet(SetSummary):
     as_screened: ByLevel[CallFigures] = {}
     grades: list[GradeFigures] = []
     subgroups: list[GroupTable] = []
+    shortcuts: list[Shortcut] = []
     fields: list[ContrastRow] = []
     made_by: ReferenceMakers | None = None
     reference_standard: ReferenceStandard | None = None
@@ -372,6 +374,10 @@ class EvaluationBody(ReportHeader):
     mistakes: list[dict[str, Any]] = []
     """This and `robustness` are not stored. They are filled in each time the report is read."""
     robustness: DatedRobustnessResult | None = None
+
+    @property
+    def shortcut_factors(self) -> list[str]:
+        return list(dict.fromkeys(one.factor for each in self.sets for one in each.shortcuts))
 
     @property
     def shows_test_patients(self) -> bool:
