@@ -97,7 +97,7 @@ def answer_of(report: Report) -> Answer | None:
 def _outdated(report: Report, judgement: GateJudgement | None) -> tuple[str, str] | None:
     """What has happened since that voids the verdict, and what to do about it."""
     version = report.version
-    if reason := VOIDING.get(version_standing(version)):
+    if not version.outside and (reason := VOIDING.get(version_standing(version))):
         return reason, RETRAIN
     if report.stale:
         return "The split or the camera’s photographs have since changed.", AGAIN

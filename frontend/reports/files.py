@@ -4,7 +4,7 @@ import io
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from zipfile import ZIP_DEFLATED, ZipFile
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from django.template.loader import render_to_string
 from django.utils.text import slugify
@@ -56,9 +56,10 @@ def files_of(report: Report) -> Iterator[ReportFile]:
 
 
 def zipped(files: Iterable[ReportFile], *, excel: bool) -> bytes:
-    with ZipFile(content := io.BytesIO(), "w", ZIP_DEFLATED) as archive:
+    with ZipFile(content := io.BytesIO(), "w") as archive:
         for file in files:
-            archive.writestr(file.name, file.content(excel=excel))
+            # An entry without a date keeps a report's archive the same at every download.
+            archive.writestr(ZipInfo(file.name), file.content(excel=excel), ZIP_DEFLATED)
     return content.getvalue()
 
 

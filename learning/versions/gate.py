@@ -171,6 +171,14 @@ def left_to_grade(camera: Camera, split: Split, *, wanted: int) -> str:
     return sentence
 
 
+def left_to_judge_on(version: ModelVersion, *, wanted: int) -> str:
+    """Say whether `wanted` more patients are left to grade, of those that it is judged on."""
+    sides = [Split.TRAIN, Split.VALIDATION] if version.judged_on_everyone else []
+    if version.camera.photographs.filter(patient__split__in=sides).in_pool().exists():
+        return "Have more graded in the random order. Training and validation patients count too."
+    return left_to_grade(version.camera, Split.TEST, wanted=wanted)
+
+
 def next_step_for_gate(version: ModelVersion) -> str:
     """What to do now, if the latest verdict asked for more patients."""
     judgement, photographs = version.judgement, judged_on(version)
@@ -182,10 +190,7 @@ def next_step_for_gate(version: ModelVersion) -> str:
     )
     if unjudged <= 0:
         wanted = judgement.more_patients or judgement.more_referable_patients
-        sides = [Split.TRAIN, Split.VALIDATION] if version.judged_on_everyone else []
-        if not version.camera.photographs.filter(patient__split__in=sides).in_pool().exists():
-            return left_to_grade(version.camera, Split.TEST, wanted=wanted)
-        return "Have more graded in the random order. Training and validation patients count too."
+        return left_to_judge_on(version, wanted=wanted)
     step = "Judge again"
     embedded = Ensemble(version.camera, version.recipes).embedded
     if not version.outside and photographs.exclude(embedded).exists():

@@ -1,10 +1,9 @@
 """What the gate makes of a report's model, for the report's first screen."""
 
-from annotation.models import Split
 from learning.models import ModelVersion
 from learning.reports.paper.schemas import GateAnswer
 from learning.reports.schemas import SetSummary
-from learning.versions.gate import judge_on_test, left_to_grade
+from learning.versions.gate import judge_on_test, left_to_judge_on
 
 
 def gate_answer(version: ModelVersion, test: SetSummary) -> GateAnswer:
@@ -14,6 +13,6 @@ def gate_answer(version: ModelVersion, test: SetSummary) -> GateAnswer:
     wanted = (judgement.more_patients or judgement.more_referable_patients) if judgement else 0
     return GateAnswer(
         judgement=judgement,
-        left_to_grade=left_to_grade(camera, Split.TEST, wanted=wanted or test.more_patients),
+        left_to_grade=left_to_judge_on(version, wanted=wanted or test.more_patients),
         models_tried=len({version.pk, *camera.looks.values_list("version", flat=True)}),
     )

@@ -77,6 +77,9 @@ def test_a_model_with_its_own_threshold_is_judged_on_everyone_without_any_embedd
     assert eye["auroc"]["value"] == pytest.approx(roc_auc_score(trial.sick, trial.scores))
     assert (judgement["verdict"], judgement["sensitivity"]["value"]) == ("fail", 0.75)
     assert (report["outside"], Embedding.objects.count()) == ("Acme", 0)
+    files = f"reports/{report['id']}/files"
+    assert "No. It misses too much disease." in trial.study.maria.get(f"{files}/summary.txt").text
+    assert trial.study.maria.get(f"{files}.zip").status_code == 200
     for text in map(words, read(trial, report)):
         assert "threshold for referral, 0.5, is the one given at import" in text
         assert "The whole study" in text

@@ -102,6 +102,9 @@ def test_the_report_says_so_and_gives_the_figures_within_each_source(maria):
     specificities = {each["name"]: each["specificity"]["value"] for each in shortcut["groups"]}
     assert specificities == {WIDE: 0, SQUARE: 1}
     assert "pooled figures may flatter this model" in maria.open(f"reports/{report}/").text
+    summary = maria.get(f"reports/{report}/files/summary.txt").text
+    assert "Is it good enough? No" in summary
+    assert "The source predicts the label" in summary
 
 
 @pytest.mark.slow
