@@ -12,7 +12,7 @@ from typing import Self, TypeVar
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from annotation import clock
+from annotation import bulk, clock
 from annotation.blinding import visibility
 from annotation.blinding.amending import undisclosed_to
 from annotation.blinding.exposure import seen_by
@@ -229,8 +229,8 @@ class Disclosure:
     def _expose(self, ids: Collection[int]) -> None:
         for chunk in in_chunks(ids, CHUNK):
             with locked(self._project.pk) as project:
-                exposures = [Exposure(user=self._user, photograph_id=pk) for pk in chunk]
-                Exposure.objects.bulk_create(exposures, ignore_conflicts=True)
+                rows = [{"photograph_id": pk} for pk in chunk]
+                bulk.insert(Exposure(user=self._user), rows, ignore_conflicts=True)
                 self._end_leases(project)
 
     def _expose_labels(self, ids: Collection[int]) -> None:
