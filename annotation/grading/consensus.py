@@ -3,30 +3,23 @@
 Every change to the queue happens inside `locked`, and ends with `settle`.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import dataclass, field
 from itertools import count
-from uuid import UUID
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from annotation import clock
-from annotation.grading.policies import (
-    GradingRules,
-    Need,
-    Policy,
-    PolicyVerdict,
-    Resolution,
-    Stage,
-    decide,
-    decide_imported,
-)
+from annotation import bulk, clock
+from annotation.bulk import among
+from annotation.chunks import in_chunks
+from annotation.grading.passes import Pass, load_passes
+from annotation.grading.policies import GradingRules, Need, Policy, PolicyVerdict, Resolution, Stage
 from annotation.models import (
     Assignment,
     Consensus,
-    Grade,
     Photograph,
     Project,
     Purpose,
@@ -34,9 +27,11 @@ from annotation.models import (
     ReadingRequest,
     Split,
 )
-from annotation.models.readings import NOT_OVERTAKEN
 from annotation.protocols.schema import Finding
 from jobs.runner import Attempt
+
+CHUNK = 1000
+"""How many passes one transaction settles after a change of policy."""
 
 # What a reading's rank gains on its request's priority.
 HALF_READ = -100
@@ -55,24 +50,29 @@ def locked(project_id: int) -> Iterator[Project]:
 
 def settle(project: Project, request: ReadingRequest) -> None:
     """Open the readings that the policy still wants, or record its verdict."""
-    if not request.counts or request.photograph.set_aside_reason:
-        return
-    readings = list(request.readings.filter(NOT_OVERTAKEN).order_by("slot"))
-    grades = _standing_grades(readings)
-    outcome = _outcome(project, request, grades)
-    if isinstance(outcome, PolicyVerdict):
-        drop(_unfilled(readings))
-        _conclude(request, outcome)
-    else:
-        urgent = any(request.version.protocol.is_urgent(grade.answers) for grade in grades.values())
-        _provide(request, readings, outcome, urgent=urgent)
-        withdraw_consensus(request.photograph)
+    if request.counts:
+        settle_all(project, [request.pk])
+
+
+def settle_all(project: Project, request_ids: Collection[int]) -> None:
+    """Settle these current passes, with as many queries as one takes. Only changes are written."""
+    changes = _Changes()
+    for each in load_passes(request_ids):
+        rules = None
+        if each.purpose != Purpose.IMPORTED:
+            rules = _rules(project, each.photograph_id, each.split, each.model_findings)
+        outcome, urgent = each.outcome(rules)
+        if isinstance(outcome, PolicyVerdict):
+            changes.conclude(each, outcome)
+        else:
+            changes.provide(each, outcome, urgent=urgent)
+    changes.write(project)
 
 
 def release(project: Project, assignment: Assignment) -> None:
     """End a lease without a grade, and put its reading back in the queue."""
     request = assignment.request
-    _lapse([assignment.pk])
+    _lapse(Assignment.objects.filter(pk=assignment.pk))
     # A check stays its reader's, so that it can be taken up again like any other photograph.
     reader = None if request.counts else assignment.user_id
     Reading.objects.filter(assignment=assignment).update(
@@ -84,7 +84,7 @@ def release(project: Project, assignment: Assignment) -> None:
 def overtake_ruling(request: ReadingRequest, *, refer: bool) -> None:
     """Void the pass's ruling, or one that is being made. With `refer`, insist on a new one."""
     readings = request.readings.filter(stage=Stage.ADJUDICATION)
-    drop(_unfilled(list(readings)))
+    drop(readings)
     readings.update(state=Reading.State.OVERTAKEN)
     # An open page shows the old grades, so its assignment must never be taken up again.
     assignments = request.assignments.filter(stage=Stage.ADJUDICATION)
@@ -96,129 +96,128 @@ def overtake_ruling(request: ReadingRequest, *, refer: bool) -> None:
 
 def supersede(request: ReadingRequest) -> None:
     """Close a pass to make way for a new one. Its grades stay, as history."""
-    drop(_unfilled(list(request.readings.all())))
+    supersede_all({request.photograph_id: request.pk})
     request.superseded = True
-    request.save(update_fields=["superseded"])
-    withdraw_consensus(request.photograph)
 
 
-def drop(readings: Sequence[Reading]) -> None:
-    """Remove unfilled readings that are no longer wanted, and end their leases."""
-    if readings:
-        _lapse([reading.assignment_id for reading in readings if reading.assignment_id])
-        Reading.objects.filter(pk__in=[reading.pk for reading in readings]).delete()
+def supersede_all(requests: Mapping[int, int]) -> None:
+    """Close these passes, whose ids are keyed by their photographs'."""
+    if requests:
+        drop(Reading.objects.filter(request__in=requests.values()))
+        ReadingRequest.objects.filter(pk__in=requests.values()).update(superseded=True)
+        _withdraw_consensus(requests.keys())
 
 
-def withdraw_consensus(photograph: Photograph) -> None:
-    if photograph.state != Photograph.State.QUEUED and not photograph.set_aside_reason:
-        Consensus.objects.filter(pk=photograph.consensus_id or 0).update(changed_at=clock.now())
-        photograph.state, photograph.consensus = Photograph.State.QUEUED, None
-        photograph.save(update_fields=["state", "consensus"])
+def drop(readings: QuerySet[Reading]) -> None:
+    """Remove those of these readings that are unfilled, and end their leases."""
+    unfilled = readings.filter(state__in=Reading.UNFILLED)
+    _lapse(Assignment.objects.filter(pk__in=unfilled.values("assignment")))
+    unfilled.delete()
 
 
 def rules_for(
     project: Project, photograph: Photograph, model_findings: Mapping[str, Finding] | None = None
 ) -> GradingRules:
     """`model_findings` are those of its pass. They count only while it is in training."""
-    stricter = project.held_out_policy and photograph.patient.split != Split.TRAIN
-    findings = (model_findings or {}) if project.policy == Policy.DISAGREEMENTS else {}
-    if findings and photograph.patient.split != Split.TRAIN:
-        findings = {}
-    return GradingRules(
-        policy=Policy(project.held_out_policy if stricter else project.policy),
-        sampled=project.chance("second read", photograph.pk) < project.second_read_share,
-        spare_adjudicator=project.spare_adjudicator,
-        model_findings=frozenset(findings.items()),
-    )
-
-
-def _standing_grades(readings: Sequence[Reading]) -> dict[int, Grade]:
-    """Each reader's latest grade, keyed by their slot in the pass."""
-    slots = {each.pk: each.slot for each in readings if each.state == Reading.State.DONE}
-    revisions = Grade.objects.filter(reading__in=slots).order_by("revision") if slots else []
-    return {slots[grade.reading_id]: grade for grade in revisions}
-
-
-def _outcome(
-    project: Project, request: ReadingRequest, grades: dict[int, Grade]
-) -> Need | PolicyVerdict:
-    protocol = request.version.protocol
-    answers = {slot: grade.answers for slot, grade in grades.items()}
-    ruling = answers.pop(Reading.ADJUDICATION_SLOT, None)
-    if request.referred and ruling is None:
-        return Need(Stage.ADJUDICATION, 1)
-    if request.purpose == Purpose.IMPORTED:
-        covered = {name for grade in grades.values() for name in grade.covers}
-        return decide_imported(protocol, list(answers.values()), covered, ruling)
-    rules = rules_for(project, request.photograph, request.model_findings)
-    return decide(rules, protocol, list(answers.values()), ruling)
-
-
-def _provide(
-    request: ReadingRequest, readings: Sequence[Reading], need: Need, *, urgent: bool
-) -> None:
-    """Open or remove unfilled readings until the pass has exactly those that it needs."""
-    unfilled = _unfilled(readings)
-    held_first = sorted(unfilled, key=lambda reading: reading.state == Reading.State.OPEN)
-    kept = [reading for reading in held_first if reading.stage == need.stage][: need.count]
-    drop([reading for reading in unfilled if reading not in kept])
-
-    remaining = [reading for reading in readings if reading not in unfilled] + kept
-    begun = [reading for reading in remaining if reading.state != Reading.State.OPEN]
-    rank = request.priority + (URGENT if urgent else HALF_READ if begun else 0)
-    follows = begun[-1].reader_id if begun and need.stage == Stage.GRADING else None
-    for reading in kept:
-        if reading not in begun and (reading.rank, reading.follows_id) != (rank, follows):
-            reading.rank, reading.follows_id = rank, follows
-            reading.save(update_fields=["rank", "follows"])
-
-    taken = {reading.slot for reading in remaining}
-    first = 1 if need.stage == Stage.GRADING else Reading.ADJUDICATION_SLOT
-    free_slots = (slot for slot in count(first) if slot not in taken)
-    for _ in range(need.count - len(kept)):
-        request.readings.create(
-            project_id=request.photograph.project_id,
-            stage=need.stage,
-            slot=next(free_slots),
-            rank=rank,
-            follows_id=follows,
-        )
-
-
-def _conclude(request: ReadingRequest, verdict: PolicyVerdict) -> None:
-    photograph, fields = request.photograph, asdict(verdict)
-    standing = photograph.consensus
-    if standing and all(getattr(standing, name) == value for name, value in fields.items()):
-        return
-    excluded = verdict.resolution == Resolution.EXCLUDED
-    photograph.consensus = Consensus.objects.create(request=request, **fields)
-    photograph.state = Photograph.State.EXCLUDED if excluded else Photograph.State.FINAL
-    photograph.save(update_fields=["state", "consensus"])
-
-
-def _unfilled(readings: Sequence[Reading]) -> list[Reading]:
-    return [reading for reading in readings if reading.state in Reading.UNFILLED]
-
-
-def _lapse(assignment_ids: Sequence[UUID]) -> None:
-    Assignment.objects.filter(pk__in=assignment_ids).update(
-        state=Assignment.State.LAPSED, ends_at=timezone.now()
-    )
-
-
-CHUNK = 25
+    return _rules(project, photograph.pk, photograph.patient.split, model_findings)
 
 
 def resolve_anew(attempt: Attempt, *, project_id: int) -> None:
-    begun = (
-        ReadingRequest.objects.current()
-        .exclude(protocol_version=None)
-        .exclude(purpose=Purpose.IMPORTED)
-        .select_related("protocol_version", "photograph__patient", "photograph__consensus")
-    )
-    ids = list(begun.filter(photograph__project=project_id).values_list("pk", flat=True))
-    for start in range(0, len(ids), CHUNK):
-        attempt.progress(start, len(ids))
+    """Settle every pass that graders have begun, under the policy as it now stands."""
+    graded_here = ReadingRequest.objects.current().exclude(purpose=Purpose.IMPORTED)
+    begun = graded_here.exclude(protocol_version=None).values_list("pk", flat=True)
+    ids = sorted(begun.filter(photograph__project=project_id))
+    for number, chunk in enumerate(in_chunks(ids, CHUNK)):
         with attempt.writing(), locked(project_id) as project:
-            for request in begun.filter(pk__in=ids[start : start + CHUNK]):
-                settle(project, request)
+            attempt.progress(number * CHUNK, len(ids))
+            settle_all(project, list(begun.filter(pk__in=among(chunk))))
+
+
+def _rules(
+    project: Project, photograph_id: int, split: str, model_findings: Mapping[str, Finding] | None
+) -> GradingRules:
+    training = split == Split.TRAIN
+    policy = project.policy if training else project.held_out_policy or project.policy
+    findings = model_findings if training and policy == Policy.DISAGREEMENTS else None
+    return GradingRules(
+        policy=Policy(policy),
+        sampled=project.chance("second read", photograph_id) < project.second_read_share,
+        spare_adjudicator=project.spare_adjudicator,
+        model_findings=frozenset((findings or {}).items()),
+    )
+
+
+@dataclass
+class _Changes:
+    """What has to be written, to bring some passes in step with their grades."""
+
+    dropped: list[int] = field(default_factory=list)
+    reranked: list[bulk.Row] = field(default_factory=list)
+    opened: list[bulk.Row] = field(default_factory=list)
+    withdrawn: list[int] = field(default_factory=list)
+    """The photographs that lose their consensus."""
+    concluded: list[tuple[Pass, PolicyVerdict]] = field(default_factory=list)
+
+    def conclude(self, settled: Pass, verdict: PolicyVerdict) -> None:
+        self.dropped += [each.pk for each in settled.readings if each.state in Reading.UNFILLED]
+        if verdict != settled.verdict:
+            self.concluded.append((settled, verdict))
+
+    def provide(self, settled: Pass, need: Need, *, urgent: bool) -> None:
+        """Open or remove unfilled readings until the pass has exactly those that it needs."""
+        unfilled = [reading for reading in settled.readings if reading.state in Reading.UNFILLED]
+        held_first = sorted(unfilled, key=lambda reading: reading.state == Reading.State.OPEN)
+        kept = [reading for reading in held_first if reading.stage == need.stage][: need.count]
+        self.dropped += [reading.pk for reading in unfilled if reading not in kept]
+
+        remaining = [reading for reading in settled.readings if reading not in unfilled] + kept
+        begun = [reading for reading in remaining if reading.state != Reading.State.OPEN]
+        rank = settled.priority + (URGENT if urgent else HALF_READ if begun else 0)
+        follows = begun[-1].reader_id if begun and need.stage == Stage.GRADING else None
+        place = {"rank": rank, "follows_id": follows}
+        for reading in kept:
+            if reading not in begun and (reading.rank, reading.follows_id) != (rank, follows):
+                self.reranked.append({"id": reading.pk, **place})
+
+        taken = {reading.slot for reading in remaining}
+        first = 1 if need.stage == Stage.GRADING else Reading.ADJUDICATION_SLOT
+        free_slots = (slot for slot in count(first) if slot not in taken)
+        for _ in range(need.count - len(kept)):
+            slot = {"request_id": settled.pk, "stage": need.stage, "slot": next(free_slots)}
+            self.opened.append(slot | place)
+        if settled.photograph_state != Photograph.State.QUEUED:
+            self.withdrawn.append(settled.photograph_id)
+
+    def write(self, project: Project) -> None:
+        if self.dropped:
+            drop(Reading.objects.filter(pk__in=among(self.dropped)))
+        bulk.update(Reading, ["rank", "follows_id"], self.reranked)
+        bulk.insert(Reading(project=project), self.opened)
+        if self.withdrawn:
+            _withdraw_consensus(self.withdrawn)
+        if self.concluded:
+            _record_consensus(self.concluded)
+
+
+def _record_consensus(concluded: list[tuple[Pass, PolicyVerdict]]) -> None:
+    now = clock.now()
+    ids = bulk.insert(
+        Consensus(created_at=now, changed_at=now),
+        [{"request_id": settled.pk, **vars(verdict)} for settled, verdict in concluded],
+    )
+    photographs = []
+    for (settled, verdict), pk in zip(concluded, ids, strict=True):
+        excluded = verdict.resolution == Resolution.EXCLUDED
+        state = Photograph.State.EXCLUDED if excluded else Photograph.State.FINAL
+        photographs.append({"id": settled.photograph_id, "state": state, "consensus_id": pk})
+    bulk.update(Photograph, ["state", "consensus_id"], photographs)
+
+
+def _withdraw_consensus(photograph_ids: Collection[int]) -> None:
+    photographs = Photograph.objects.admitted().filter(pk__in=among(photograph_ids))
+    Consensus.objects.filter(pk__in=photographs.values("consensus")).update(changed_at=clock.now())
+    photographs.update(state=Photograph.State.QUEUED, consensus=None)
+
+
+def _lapse(assignments: QuerySet[Assignment]) -> None:
+    assignments.update(state=Assignment.State.LAPSED, ends_at=timezone.now())

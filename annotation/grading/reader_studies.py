@@ -91,11 +91,11 @@ def start_study(
 def close_study(*, actor: User, study: ReaderStudy) -> int:
     """Withdraw what has not been read, and count it."""
     with locked(study.project_id) as project:
-        unread = list(_readings(study).exclude(state=Reading.State.DONE))
-        if unread:
+        unread = _readings(study).filter(state__in=Reading.UNFILLED)
+        if count := unread.count():
             drop(unread)
-            audit.record(actor, "study.closed", project, study=study.pk, withdrawn=len(unread))
-    return len(unread)
+            audit.record(actor, "study.closed", project, study=study.pk, withdrawn=count)
+    return count
 
 
 def with_counts(studies: QuerySet[ReaderStudy]) -> QuerySet[ReaderStudy]:

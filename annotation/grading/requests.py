@@ -29,6 +29,8 @@ PRIORITY = {
     Purpose.RESERVE: 40,
     Purpose.RANDOM: 50,
 }
+WITHDRAWABLE = set(Purpose) - {Purpose.REOPENED, Purpose.DOUBTED}
+"""The others follow an earlier pass, so their photographs cannot go back to the pool."""
 
 
 def request_readings(project: Project, wanted: Sequence[tuple[int, Purpose]]) -> list[int]:

@@ -8,25 +8,31 @@ from datetime import datetime
 from annotation import audit
 from annotation.blinding.disclosure import Disclosure
 from annotation.errors import Refusal
-from annotation.grading import imported
 from annotation.grading.consensus import locked
-from annotation.grading.imported import ImportedLabel, deciding, record_labels
+from annotation.grading.imported import (
+    ImportedLabel,
+    LabelOutcome,
+    deciding,
+    in_conflict,
+    record_all_labels,
+)
 from annotation.importing.photographs import Run, begin
 from annotation.importing.report import ImportReport, Outcome, Progress
 from annotation.importing.sheets.answers import AnswerReader
 from annotation.importing.sheets.columns import ATTRIBUTE, UNREAD_GRADE, Sheet
 from annotation.importing.sheets.faults import Faults
 from annotation.importing.sheets.graded_rows import GradedRow, graded_rows
-from annotation.models import Photograph, Project, User
+from annotation.models import Project, User
 from annotation.photographs.copies import remember_labels
 
-CHUNK = 10
+CHUNK = 500
+"""How many photographs one transaction stores. A grader's submit waits for one at most."""
 
 _RESULTS = {
-    imported.LabelOutcome.STORED: (Outcome.ADDED, ""),
-    imported.LabelOutcome.UNCHANGED: (Outcome.UNCHANGED, ""),
-    imported.LabelOutcome.CONFLICT: (Outcome.CONFLICT, "has conflicting grades, for adjudication"),
-    imported.LabelOutcome.BEING_READ: (
+    LabelOutcome.STORED: (Outcome.ADDED, ""),
+    LabelOutcome.UNCHANGED: (Outcome.UNCHANGED, ""),
+    LabelOutcome.CONFLICT: (Outcome.CONFLICT, "has conflicting grades, for adjudication"),
+    LabelOutcome.BEING_READ: (
         Outcome.KEPT,
         "is being graded here, so its row is not stored",
     ),
@@ -77,7 +83,7 @@ def _preview(project: Project, chunk: dict[int, SheetGrades], report: ImportRepo
     """
     for each in chunk.values():
         if project.protocol.differences([label.answers for label in deciding(each.labels)]):
-            report.add(each.name, *_RESULTS[imported.LabelOutcome.CONFLICT])
+            report.add(each.name, *_RESULTS[LabelOutcome.CONFLICT])
         else:
             report.add(each.name, Outcome.READY)
 
@@ -93,21 +99,24 @@ def _store(
         if actor:
             # They have the sheet, and the report says whether what is stored agrees with it.
             Disclosure.to(actor, project).reveal(chunk)
-        for pk, each in chunk.items():
-            outcome = record_labels(project, pk, each.labels)
-            if outcome in (imported.LabelOutcome.STORED, imported.LabelOutcome.CONFLICT):
-                audit.record(actor, "grades.imported", project, photograph_id=pk)
-            elif outcome == imported.LabelOutcome.UNCHANGED and pk in run.done:
-                in_conflict = project.photographs.filter(
-                    pk=pk, state=Photograph.State.QUEUED
-                ).exists()
-                outcome = (
-                    imported.LabelOutcome.CONFLICT if in_conflict else imported.LabelOutcome.STORED
-                )
-            if outcome != imported.LabelOutcome.BEING_READ:
-                for copy, labels in each.by_copy.items():
-                    remember_labels(copy, [(label.answers, label.grader) for label in labels])
-            report.add(each.name, *_RESULTS[outcome])
+        outcomes = record_all_labels(project, {pk: each.labels for pk, each in chunk.items()})
+        stored = [
+            pk for pk in chunk if outcomes[pk] in (LabelOutcome.STORED, LabelOutcome.CONFLICT)
+        ]
+        audit.record_each(actor, "grades.imported", project, stored)
+        remember_labels(
+            {
+                copy: [(label.answers, label.grader) for label in labels]
+                for pk, each in chunk.items()
+                if outcomes[pk] != LabelOutcome.BEING_READ
+                for copy, labels in each.by_copy.items()
+            }
+        )
+        earlier = [pk for pk in chunk if pk in run.done and outcomes[pk] == LabelOutcome.UNCHANGED]
+        outcomes |= dict.fromkeys(earlier, LabelOutcome.STORED)
+        outcomes |= dict.fromkeys(in_conflict(earlier), LabelOutcome.CONFLICT)
+    for pk, each in chunk.items():
+        report.add(each.name, *_RESULTS[outcomes[pk]])
 
 
 def _read(project: Project, sheet: Sheet, report: ImportReport) -> dict[int, SheetGrades]:
@@ -117,9 +126,15 @@ def _read(project: Project, sheet: Sheet, report: ImportReport) -> dict[int, She
         questions = sheet.protocol.question_names
         raise sheet.lacks(f"answers to {', '.join(questions)}", "QUESTION")
     graded: dict[int, SheetGrades] = defaultdict(SheetGrades)
+    # Most rows give the same answers as an earlier one, and need not be understood again.
+    telling = [*reader.columns, *sheet.about("covers")]
+    understood: dict[tuple[str, ...], dict[str, list[ImportedLabel]]] = {}
     for row in graded_rows(project, sheet, faults, report):
         with faults.at(row.row.place):
-            labels = {eye: list(_labels(reader, row, eye)) for eye in row.eyes}
+            cells = (row.grader, *[row.row.cells[column.index] for column in telling])
+            if cells not in understood:
+                understood[cells] = {eye: list(_labels(reader, row, eye)) for eye in row.eyes}
+            labels = understood[cells]
             for photograph in row.photographs:
                 if theirs := labels[photograph.eye]:
                     graded[photograph.pk].names[photograph.name] = None

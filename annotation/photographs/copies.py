@@ -4,10 +4,11 @@ Each `FileName` keeps whose it was and what came with it. The photograph belongs
 its first name, and is described by that patient's copies and by those that came without an id.
 """
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from django.db.models import QuerySet
 
+from annotation import bulk
 from annotation.models import FileName, Patient, Photograph
 from annotation.models.photographs import EYELESS
 from annotation.protocols.schema import Answers
@@ -23,24 +24,31 @@ def describe_without(photograph: Photograph, copies: Collection[FileName]) -> No
     """Take back what only these copies said of the photograph. The caller saves it."""
     others = photograph.file_names.select_related("patient").order_by("pk")
     own = [each for each in others if each not in copies and is_own(each, photograph)]
+    describe_from(photograph, own=own, without=copies)
+
+
+def describe_from(
+    photograph: Photograph, *, own: Collection[FileName], without: Collection[FileName] = ()
+) -> None:
+    """Fill in what its `own` copies say, in place of blanks and of what only the others said."""
     for name in DESCRIBING:
         stored, kept = getattr(photograph, name), [getattr(each, name) for each in own]
-        if not stored or (stored not in kept and any(getattr(c, name) == stored for c in copies)):
+        if not stored or (stored not in kept and any(getattr(c, name) == stored for c in without)):
             setattr(photograph, name, next(filter(None, kept), ""))
-    theirs, ours = _attributes(copies), _attributes(own)
+    theirs, ours = _attributes(without), _attributes(own)
     standing = [
         pair for pair in photograph.attributes.items() if pair in ours or pair not in theirs
     ]
     photograph.attributes = dict([*reversed(ours), *standing])
 
 
-def remember_labels(copy_id: int, labels: Iterable[tuple[Answers, str]]) -> None:
-    """Note that these imported grades, each with its grader, came with this copy."""
-    copy = FileName.objects.get(pk=copy_id)
-    given = [[answers, grader] for answers, grader in labels]
-    if new := [label for label in given if label not in copy.labels]:
-        copy.labels += new
-        copy.save(update_fields=["labels"])
+def remember_labels(labels: Mapping[int, Iterable[tuple[Answers, str]]]) -> None:
+    """Note that these imported grades, each with its grader, came with the copies of these ids."""
+    rows = []
+    for pk, known in FileName.objects.filter(pk__in=bulk.among(labels)).values_list("pk", "labels"):
+        if new := [label for label in map(list, labels[pk]) if label not in known]:
+            rows.append({"id": pk, "labels": known + new})
+    bulk.update(FileName, ["labels"], rows)
 
 
 def labels_only_of(

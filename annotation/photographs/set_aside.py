@@ -9,17 +9,15 @@ from collections.abc import Sequence
 
 from django.db.models import Q
 
-from annotation import clock
+from annotation import audit, clock
 from annotation.chunks import in_chunks
-from annotation.grading.consensus import drop, locked, settle
-from annotation.grading.requests import withdraw_untouched
+from annotation.grading.consensus import drop, locked, settle_all
+from annotation.grading.requests import WITHDRAWABLE, withdraw_untouched
 from annotation.models import (
-    AuditEntry,
     Camera,
     Consensus,
     Photograph,
     Project,
-    Purpose,
     Reading,
     ReadingRequest,
     User,
@@ -122,12 +120,11 @@ def _set_aside(
     ids = list(photographs.admitted().values_list("pk", flat=True))
     for chunk in in_chunks(ids, CHUNK):
         rows = Photograph.objects.filter(pk__in=chunk)
-        withdraw_untouched(project, rows, set(Purpose) - {Purpose.REOPENED, Purpose.DOUBTED})
-        readings = Reading.objects.filter(request__photograph__in=chunk)
-        drop(list(readings.filter(state__in=Reading.UNFILLED)))
+        withdraw_untouched(project, rows, WITHDRAWABLE)
+        drop(Reading.objects.filter(request__photograph__in=chunk))
         Consensus.objects.filter(pk__in=rows.values("consensus")).update(changed_at=clock.now())
         rows.update(state=Photograph.State.SET_ASIDE, set_aside_reason=reason, consensus=None)
-        _record(actor, SET_ASIDE, project, chunk, reason=reason.value)
+        audit.record_each(actor, SET_ASIDE, project, chunk, reason=reason.value)
     return len(ids)
 
 
@@ -140,20 +137,10 @@ def _bring_back(actor: User | None, project: Project, photographs: PhotographQue
         rows.filter(graded_field).update(state=Photograph.State.POOL)
         passes = ReadingRequest.objects.current().filter(photograph__in=chunk)
         rows.filter(pk__in=passes.values("photograph")).update(state=Photograph.State.QUEUED)
-        for request in passes.select_related("protocol_version", "photograph__patient"):
-            if request.protocol_version_id:
-                settle(project, request)
-            else:
-                request.readings.create(project=project, rank=request.priority)
-        _record(actor, BROUGHT_BACK, project, chunk)
+        settle_all(
+            project, list(passes.exclude(protocol_version=None).values_list("pk", flat=True))
+        )
+        for request in passes.untouched():
+            request.readings.create(project=project, rank=request.priority)
+        audit.record_each(actor, BROUGHT_BACK, project, chunk)
     return len(ids)
-
-
-def _record(
-    actor: User | None, action: str, project: Project, ids: Sequence[int], **details: str
-) -> None:
-    entry = {"actor": actor.username if actor else "", "action": action, "details": details}
-    now = clock.now()
-    AuditEntry.objects.bulk_create(
-        AuditEntry(**entry, project=project, photograph_id=pk, created_at=now) for pk in ids
-    )

@@ -1,0 +1,135 @@
+"""Passes as plain values, and what a policy makes of each.
+
+A grader's submit settles one pass, and an import or a change of policy settles thousands. All of
+them read their passes with `load_passes` and decide with `Pass.outcome`.
+"""
+
+import json
+from collections import defaultdict
+from collections.abc import Collection
+from functools import lru_cache
+from typing import NamedTuple
+
+from django.db.models import TextField
+from django.db.models.functions import Cast
+
+from annotation.bulk import among
+from annotation.grading.policies import (
+    GradingRules,
+    Need,
+    PolicyVerdict,
+    Resolution,
+    Stage,
+    decide,
+    decide_imported,
+)
+from annotation.models import Reading, ReadingRequest
+from annotation.models.readings import NOT_OVERTAKEN
+from annotation.protocols import files
+from annotation.protocols.schema import Finding
+
+DISTINCT_PASSES = 4096
+"""Most passes are alike, so their JSON stays text, and each distinct one is decided once."""
+
+
+class Slot(NamedTuple):
+    """A reading of a pass, with its latest grade if it is filled."""
+
+    pk: int
+    slot: int
+    stage: str
+    state: str
+    rank: int
+    follows_id: int | None
+    reader_id: int | None
+    answers: str | None
+    covers: str | None
+
+
+class Pass(NamedTuple):
+    pk: int
+    purpose: str
+    priority: int
+    referred: bool
+    model_findings: dict[str, Finding] | None
+    protocol_source: str
+    photograph_id: int
+    photograph_state: str
+    split: str
+    verdict: PolicyVerdict | None
+    """The photograph's consensus."""
+    readings: list[Slot]
+
+    def outcome(self, rules: GradingRules | None) -> tuple[Need | PolicyVerdict, bool]:
+        """What its grades lead to, and whether any is urgent. An imported pass has no `rules`."""
+        grades = tuple(
+            (each.slot, each.answers, each.covers)
+            for each in self.readings
+            if each.state == Reading.State.DONE and each.answers
+        )
+        return _outcome(self.protocol_source, rules, self.referred, grades)
+
+
+def load_passes(ids: Collection[int]) -> list[Pass]:
+    """These passes, which have begun, less those whose photograph is set aside."""
+    consensus = "photograph__consensus__"
+    passes = ReadingRequest.objects.filter(pk__in=among(ids), photograph__set_aside_reason="")
+    rows = passes.order_by("pk").values_list(
+        *("pk", "purpose", "priority", "referred", "model_findings", "protocol_version__source"),
+        *("photograph", "photograph__state", "photograph__patient__split"),
+        f"{consensus}resolution",
+        *(_as_text(consensus + name) for name in ("answers", "covers", "targets")),
+    )
+    readings = _readings(ids)
+    return [
+        Pass._make(
+            [
+                pk,
+                *facts,
+                resolution and _verdict(resolution, answers, covers, targets),
+                readings[pk],
+            ]
+        )
+        for pk, *facts, resolution, answers, covers, targets in rows
+    ]
+
+
+def _readings(ids: Collection[int]) -> dict[int, list[Slot]]:
+    rows = Reading.objects.filter(NOT_OVERTAKEN, request__in=among(ids)).values_list(
+        *("request", "pk", "slot", "stage", "state", "rank", "follows", "reader"),
+        _as_text("grades__answers"),
+        _as_text("grades__covers"),
+    )
+    latest = {row[1]: row for row in rows.order_by("request", "slot", "grades__revision")}
+    readings = defaultdict(list)
+    for row in latest.values():
+        readings[row[0]].append(Slot._make(row[1:]))
+    return readings
+
+
+def _as_text(name: str) -> Cast:
+    return Cast(name, TextField())
+
+
+@lru_cache(DISTINCT_PASSES)
+def _verdict(resolution: str, answers: str, covers: str, targets: str) -> PolicyVerdict:
+    return PolicyVerdict(Resolution(resolution), *map(json.loads, (answers, covers, targets)))
+
+
+@lru_cache(DISTINCT_PASSES)
+def _outcome(
+    protocol_source: str,
+    rules: GradingRules | None,
+    referred: bool,
+    grades: tuple[tuple[int, str, str], ...],
+) -> tuple[Need | PolicyVerdict, bool]:
+    protocol = files.load(protocol_source)
+    answers = {slot: json.loads(text) for slot, text, _ in grades}
+    urgent = any(map(protocol.is_urgent, answers.values()))
+    ruling = answers.pop(Reading.ADJUDICATION_SLOT, None)
+    if referred and ruling is None:
+        return Need(Stage.ADJUDICATION, 1), urgent
+    if rules is None:
+        covered = {name for *_, covers in grades for name in json.loads(covers)}
+        return decide_imported(protocol, list(answers.values()), covered, ruling), urgent
+    return decide(rules, protocol, list(answers.values()), ruling), urgent
