@@ -1,9 +1,12 @@
 """A sheet alone, for photographs that are already stored: patient ids that arrive later."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from datetime import datetime
 
+from annotation.chunks import in_chunks
 from annotation.errors import Refusal
+from annotation.grading.consensus import locked
 from annotation.importing.matching import File
 from annotation.importing.metadata import LOOKUP, FileDescription, describe
 from annotation.importing.notes import note_moves
@@ -13,10 +16,14 @@ from annotation.importing.report import ImportReport, ImportResult, Outcome, Pro
 from annotation.importing.sheets.columns import Sheet
 from annotation.importing.sheets.entries import stored_files
 from annotation.importing.storing import result_of_learning
-from annotation.models import FileName, Project, User
+from annotation.models import FileName, Photograph, Project, User
 from annotation.photographs.blocklist import Blocklist
+from annotation.photographs.details_batch import DetailsBatch, Entangled
 from annotation.photographs.patients import could_be
 from annotation.photographs.storing import Details, refuse_contradiction, update_details
+
+CHUNK = 500
+"""How many rows one transaction stores. A grader's submit waits for one at most."""
 
 
 def import_details(
@@ -38,9 +45,10 @@ def import_details(
         results = list(_preview(project, described, options))
     else:
         results = []
-        for file, description in described.items():
+        for chunk in in_chunks(described.items(), CHUNK):
             progress(len(results), len(described))
-            results.append(_update(actor, project, file, description.details(file), options, run))
+            rows = [(_photograph_id(file), each.details(file)) for file, each in chunk]
+            results += _store(actor, project, rows, options, run)
     report.results[:0] = results
     if any("patient" in description.known for description in described.values()):
         report.notes.append(
@@ -76,18 +84,40 @@ def _preview(
                 yield described[file].preview(file)
 
 
-def _update(
-    actor: User | None, project: Project, file: File, details: Details, options: Options, run: Run
-) -> ImportResult:
-    assert file.photograph
-    try:
-        photograph, changed = update_details(
-            actor=actor,
-            project=project,
-            photograph_id=file.photograph,
-            details=details,
-            replace=options.replace,
+def _store(
+    actor: User | None,
+    project: Project,
+    rows: list[tuple[int, Details]],
+    options: Options,
+    run: Run,
+) -> list[ImportResult]:
+    """Store most rows together, and then each entangled one in a transaction of its own."""
+
+    def one_by_one(pk: int, details: Details) -> tuple[Photograph, bool]:
+        return update_details(
+            actor=actor, project=project, photograph_id=pk, details=details, replace=options.replace
         )
+
+    results = {}
+    with locked(project.pk) as project:
+        batch = DetailsBatch(project, rows, replace=options.replace)
+        for place, row in enumerate(rows):
+            with suppress(Entangled):
+                results[place] = _result(batch.take, *row, run)
+        batch.save(actor)
+    return [results.get(place) or _result(one_by_one, *row, run) for place, row in enumerate(rows)]
+
+
+def _result(
+    update: Callable[[int, Details], tuple[Photograph, bool]], pk: int, details: Details, run: Run
+) -> ImportResult:
+    try:
+        photograph, changed = update(pk, details)
     except Refusal as refusal:
-        return ImportResult(file.name, Outcome.FAILED, str(refusal))
-    return result_of_learning(photograph, details, changed=changed or photograph.pk in run.done)
+        return ImportResult(details.name, Outcome.FAILED, str(refusal))
+    return result_of_learning(photograph, details, changed=changed or pk in run.done)
+
+
+def _photograph_id(file: File) -> int:
+    assert file.photograph
+    return file.photograph

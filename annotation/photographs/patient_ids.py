@@ -6,6 +6,7 @@ migration.
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from imaging.tags import Demographics
 
@@ -23,6 +24,7 @@ _PLACEHOLDER = re.compile(
 )
 
 
+@lru_cache(4096)
 def is_placeholder(identifier: str) -> bool:
     """Whether it is blank, or what people and anonymisers write where there is no id.
 
@@ -32,6 +34,7 @@ def is_placeholder(identifier: str) -> bool:
     return bool(_PLACEHOLDER.fullmatch(letters_and_digits))
 
 
+@lru_cache(4096)
 def patient_key(identifier: str) -> str:
     """What all spellings of an id have in common. It is empty for a placeholder.
 

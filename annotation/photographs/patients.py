@@ -30,6 +30,13 @@ def patients_with_id(project: Project, identifier: str) -> QuerySet[Patient]:
     return Patient.objects.filter(pk__in=first.union(*others)).order_by("pk")
 
 
+def keys_meant(identifier: str) -> list[str]:
+    """The keys of all whom `patients_with_id` could find. "4711 (2)" has two."""
+    if not (key := patient_key(identifier)):
+        return []
+    return [key, numbered[0]] if (numbered := _numbered(identifier)) else [key]
+
+
 def find_patient(
     project: Project, identifier: str, demographics: Demographics = NO_DEMOGRAPHICS
 ) -> Patient | None:

@@ -1,7 +1,9 @@
 """Storing photographs. The same picture twice is stored once."""
 
 import uuid
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import BinaryIO
 
 from django.core.exceptions import ValidationError
@@ -48,6 +50,9 @@ from imaging.render import Facts
 from imaging.tags import NO_DEMOGRAPHICS, Demographics
 
 LONGEST_FOLDER = 200
+LEARNED = ("patient_id", "visit", "eye", "field", "attributes", "state", "draw")
+"""What later details can change of a photograph."""
+_learned = attrgetter(*LEARNED)
 
 
 @dataclass(frozen=True)
@@ -287,6 +292,31 @@ def _refuse_as_other_eye(patient: Patient, eye: str, copies: list[Photograph]) -
             )
 
 
+def take_details(
+    photograph: Photograph,
+    copy: FileName,
+    details: Details,
+    attribute: Callable[[Photograph, FileName, Details], None],
+    *,
+    replace: bool,
+) -> bool:
+    """Describe the copy and its photograph, and say whether the photograph changed.
+
+    `attribute` settles whose the copy is. The caller saves both.
+    """
+    if not replace:
+        refuse_contradiction(photograph, copy, details)
+    before, visit_before = _as_it_stands(photograph), (photograph.patient_id, photograph.visit)
+    _describe(copy, details, replace=replace)
+    attribute(photograph, copy, details)
+    if is_own(copy, photograph):
+        _describe(photograph, details, replace=replace)
+    if (photograph.patient_id, photograph.visit) != visit_before:
+        draw_visit(photograph)
+    update_state(photograph)
+    return _as_it_stands(photograph) != before
+
+
 def _learn(
     actor: User | None,
     photograph: Photograph,
@@ -296,20 +326,8 @@ def _learn(
     replace: bool = False,
 ) -> bool:
     """A copy or a later sheet may fill in what was not known, or show a picture to be shared."""
-    if not replace:
-        refuse_contradiction(photograph, copy, details)
-    before, copy_before = _as_it_stands(photograph), model_to_dict(copy)
-    former, visit = photograph.patient, photograph.visit
-    visit_before = former.pk, visit
-    _describe(copy, details, replace=replace)
-    copy.save()
-    _attribute(photograph, copy, details)
-    if is_own(copy, photograph):
-        _describe(photograph, details, replace=replace)
-    if (photograph.patient_id, photograph.visit) != visit_before:
-        draw_visit(photograph)
-    update_state(photograph)
-    if _as_it_stands(photograph) == before:
+    former, visit, copy_before = photograph.patient, photograph.visit, model_to_dict(copy)
+    if not take_details(photograph, copy, details, _attribute, replace=replace):
         return not is_own(copy, photograph) and model_to_dict(copy) != copy_before
     photograph.save()
     changed = [photograph.pk]
@@ -323,7 +341,8 @@ def _learn(
 
 
 def _attribute(photograph: Photograph, copy: FileName, details: Details) -> None:
-    """Note whose the copy is, and keep all who have the picture on one side of the split."""
+    """Store whose the copy is, and keep all who have the picture on one side of the split."""
+    copy.save()
     project, claimed = photograph.project, copy.patient
     split, cohort = details.split, _cohort(project, details)
     identifier, demographics = details.patient, details.demographics
@@ -362,7 +381,7 @@ def _claim(photograph: Photograph, copy: FileName, patient: Patient) -> None:
 
 
 def _as_it_stands(photograph: Photograph) -> object:
-    return model_to_dict(photograph, exclude=["near_copies"]), photograph.patient.split
+    return _learned(photograph), photograph.patient.split
 
 
 def _cohort(project: Project, details: Details) -> Cohort | None:

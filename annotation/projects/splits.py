@@ -12,6 +12,7 @@ from annotation.photographs.patients import find_patient, patients_with_id, spel
 from imaging.tags import NO_DEMOGRAPHICS, Demographics
 
 LONGEST_ID = 100
+_PRECEDENCE = Split.values
 
 
 def patient_for(
@@ -36,20 +37,47 @@ def patient_for(
     if patient := find_patient(project, identifier, demographics):
         confirm(patient, demographics=demographics, split=split, cohort=cohort)
         return patient
-    key, number = patient_key(identifier), 1
+    number = 1
     if namesake := patients_with_id(project, identifier).order_by("number").last():
         number = namesake.number + 1
-        identifier = f"{identifier[: LONGEST_ID - len(f' ({number})')]} ({number})"
         # They may be one person after all, whose birth date was mistyped.
         if not otherwise and namesake.split != Split.COHORT:
             otherwise = Split(namesake.split)
-    subject = identifier or fingerprint
-    return project.patients.create(
+    patient = unsaved_patient(
+        project,
+        identifier,
+        number=number,
+        fingerprint=fingerprint,
+        demographics=demographics,
+        split=split,
+        otherwise=otherwise,
+        cohort=cohort,
+    )
+    patient.save()
+    return patient
+
+
+def unsaved_patient(
+    project: Project,
+    identifier: str,
+    *,
+    number: int = 1,
+    fingerprint: str,
+    demographics: Demographics = NO_DEMOGRAPHICS,
+    split: Split | None,
+    otherwise: Split | None,
+    cohort: Cohort | None,
+) -> Patient:
+    key = patient_key(identifier)
+    if number > 1:
+        identifier = f"{identifier[: LONGEST_ID - len(f' ({number})')]} ({number})"
+    return Patient(
+        project=project,
         identifier=identifier,
         key=key,
         number=number,
         **demographics._asdict(),
-        group=project.lot("group", subject),
+        group=project.lot("group", identifier or fingerprint),
         split=split or otherwise or _random_split(project, key or fingerprint),
         split_given=bool(split),
         cohort=cohort,
@@ -179,13 +207,17 @@ def give_split(photograph: Photograph, split: Split, cohort: Cohort | None) -> N
     patient.refresh_from_db()
 
 
+def winning_side(*sides: str) -> str:
+    return min(sides, key=_PRECEDENCE.index)
+
+
 def _follow(patient: Patient, leader: Patient) -> None:
     _group(patient).update(group=leader.group, split=leader.split, cohort=leader.cohort_id)
     patient.refresh_from_db()
 
 
 def _move(patients: QuerySet[Patient], *sides: str) -> None:
-    winner = min(sides, key=Split.values.index)
+    winner = winning_side(*sides)
     patients.exclude(split=winner).update(split=winner, moved_at=clock.now())
 
 
