@@ -5,20 +5,35 @@ from typing import Any
 
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from annotation import audit
 from annotation.accounts.members import set_roles
+from annotation.bulk import among
+from annotation.chunks import in_chunks
 from annotation.errors import Refusal
 from annotation.grading.consensus import locked
 from annotation.grading.policies import Policy
-from annotation.grading.requests import withdraw_untouched
-from annotation.models import Photograph, Project, ProtocolVersion, Purpose, Role, Supply, User
+from annotation.grading.requests import WITHDRAWABLE, withdraw_untouched
+from annotation.models import (
+    Photograph,
+    Project,
+    ProtocolVersion,
+    Purpose,
+    ReadingRequest,
+    Role,
+    Supply,
+    User,
+)
 from annotation.protocols import files
 from jobs.dispatch import enqueue
 from jobs.models import Job
+from jobs.runner import Attempt
 
 STRICTNESS = [Policy.SINGLE, Policy.POSITIVES, Policy.DISAGREEMENTS, Policy.DOUBLE, Policy.TRIPLE]
 POLICY_SETTINGS = {"policy", "held_out_policy", "second_read_share", "spare_adjudicator"}
+CHUNK = 500
+"""How many photographs one transaction moves after a change of the graded fields."""
 
 
 @transaction.atomic
@@ -83,7 +98,7 @@ def configure_project(*, actor: User | None, project: Project, **settings: Any) 
                 project, project.photographs.all(), [Purpose.RESERVE, Purpose.RANDOM]
             )
         if "graded_fields" in changes:
-            _limit_to_fields(project)
+            _follow_graded_fields(project)
     return project
 
 
@@ -106,12 +121,42 @@ def grades_field(project: Project, field: str) -> bool:
     return not project.graded_fields or field in project.graded_fields
 
 
-def _limit_to_fields(project: Project) -> None:
-    photographs = project.photographs.admitted()
+def limit_to_fields(attempt: Attempt, *, project_id: int) -> None:
+    """Set aside the unopened photographs whose field is not graded, and bring back the others."""
+    ids = sorted(_misplaced(Project.objects.get(pk=project_id)))
+    for number, chunk in enumerate(in_chunks(ids, CHUNK)):
+        with attempt.writing(), locked(project_id) as project:
+            attempt.progress(number * CHUNK, len(ids))
+            _place_by_field(project, chunk)
+
+
+def _follow_graded_fields(project: Project) -> None:
+    """Move what graders can wait for at once, and leave any more to a job."""
+    ids = list(_misplaced(project)[: CHUNK + 1])
+    _place_by_field(project, ids)
+    if len(ids) > CHUNK:
+        enqueue("annotation.limit_to_fields", project_id=project.pk)
+
+
+def _misplaced(project: Project) -> QuerySet[Photograph, int]:
+    """The ids of the photographs that `_place_by_field` would move."""
+    misplaced = Q(state=Photograph.State.SET_ASIDE)
+    if project.graded_fields:
+        graded = Q(field__in=project.graded_fields)
+        unopened = ReadingRequest.objects.current().untouched().filter(purpose__in=WITHDRAWABLE)
+        waiting = Q(state=Photograph.State.POOL) | Q(
+            Exists(unopened.filter(photograph=OuterRef("pk"))), state=Photograph.State.QUEUED
+        )
+        misplaced = (graded & misplaced) | (~graded & waiting)
+    return project.photographs.admitted().filter(misplaced).values_list("pk", flat=True)
+
+
+def _place_by_field(project: Project, ids: list[int]) -> None:
+    photographs = Photograph.objects.admitted().filter(pk__in=among(ids))
     photographs.filter(state=Photograph.State.SET_ASIDE).update(state=Photograph.State.POOL)
     if project.graded_fields:
         others = photographs.exclude(field__in=project.graded_fields)
-        withdraw_untouched(project, others, set(Purpose) - {Purpose.REOPENED, Purpose.DOUBTED})
+        withdraw_untouched(project, others, WITHDRAWABLE)
         others.in_pool().update(state=Photograph.State.SET_ASIDE)
 
 
