@@ -73,6 +73,7 @@ def _set_up_django() -> None:
         django.setup()
     finally:
         gc.freeze()
+        gc.set_threshold(20_000)  # At the usual 700, it takes a fifth of a large import's time.
         gc.enable()
 
 
