@@ -1,6 +1,5 @@
 """Finding the file that a sheet's name stands for, without ever guessing between two."""
 
-import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable
@@ -20,7 +19,8 @@ Parts = tuple[str, ...]
 def parts(path: str) -> Parts:
     """A path's folders and name, whichever system wrote it and in whatever letter case."""
     text = unicodedata.normalize("NFKC", path).casefold()
-    return tuple(step for step in re.split(r"[/\\]", text) if step not in ("", ".", ".."))
+    steps = text.replace("\\", "/").split("/")
+    return tuple([step for step in steps if step not in ("", ".", "..")])
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,8 @@ class File:
 
     @cached_property
     def spellings(self) -> set[str]:
-        return {self.path[-1], PurePosixPath(self.path[-1]).stem}
+        stem, _, extension = self.path[-1].rpartition(".")
+        return {self.path[-1], stem} if stem and extension else {self.path[-1]}
 
     def within(self, folder: str) -> bool:
         if not folder:
@@ -73,9 +74,10 @@ class Matcher:
         deepest = max(map(len, self._paths.values()))
         for file in files:
             if file.within(options.folder):
-                for last in {_unpadded(spelling) for spelling in file.spellings}:
-                    endings = _endings((*file.path[:-1], last))
-                    self._known_as[endings[: len(parts(file.name)) + 1][-1]].append(file)
+                depth = len(parts(file.name))
+                for last in set(map(_unpadded, file.spellings)):
+                    endings = _endings((*file.path[:-1], last)[-max(depth + 1, deepest) :])
+                    self._known_as[endings[: depth + 1][-1]].append(file)
                     for ending in endings[:deepest]:
                         self._ending_in[ending].append(file)
         self._fits = {name: self._fitting(name) for name in names}
@@ -92,6 +94,8 @@ class Matcher:
         if name in self._uploads:
             return self._uploads[name]
         fits, path = self._fits[name], self._paths[name]
+        if len(fits) == 1 and len(self._suitors[next(iter(fits))]) == 1:
+            return list(fits)
         closest = max(fits.values(), default=None)
         files = [file for file, fit in fits.items() if fit == closest]
         free = [file for file in files if closest == max(self._suitors[file].values())]
@@ -151,7 +155,8 @@ def _uploads(files: Iterable[File], names: list[str]) -> dict[str, list[File]]:
 
 def _endings(path: Parts) -> list[Parts]:
     """Each ending of a path, from the name alone to the whole path."""
-    return [(*path[start:-1], _unpadded(path[-1])) for start in reversed(range(len(path)))]
+    unpadded = path and (*path[:-1], _unpadded(path[-1]))
+    return [unpadded[start:] for start in reversed(range(len(path)))]
 
 
 def _unpadded(name: str) -> str:

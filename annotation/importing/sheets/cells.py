@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from datetime import date, timedelta
+from functools import lru_cache
 
 from dateutil import parser
 
@@ -40,6 +41,8 @@ _MONTH_NAMED = re.compile(rf"(\d\d?[- ]{_MONTH}|{_MONTH} \d\d?),?[- ](\d{{4}}|\d
 def whole(text: str) -> str:
     """A whole number in plain digits. Programs write 2 as 2.0, or even as 2.000000e+00."""
     text = unicodedata.normalize("NFKC", text)
+    if not text[:1].isdigit():
+        return text
     if parts := re.fullmatch(r"(\d)[.,]?(\d*)[eE]\+(\d\d)", text):
         digits, length = parts[1] + parts[2], int(parts[3]) + 1
         if len(digits) >= length and not digits[length:].strip("0"):
@@ -68,8 +71,9 @@ class DetailReader:
         self._known_dates = known_dates
         self._told = {subject: told(options, subject) for subject in options.values}
         self._order = options.dates or _order_shown(visits)
+        self.read = lru_cache(4096)(self._read)  # Most cells repeat an earlier one.
 
-    def read(self, subject: str, text: str) -> str:
+    def _read(self, subject: str, text: str) -> str:
         text = whole(self._told.get(subject, {}).get(word(text), text))
         if word(text) in BLANKS or (subject == "patient" and is_placeholder(text)):
             return ""

@@ -80,7 +80,7 @@ def list_entries(
 
 
 def _find(matcher: Matcher, name: str, details: dict[str, str]) -> list[File]:
-    camera = slugify(details.get("camera", ""), allow_unicode=True)
+    camera = slugify(details["camera"], allow_unicode=True) if "camera" in details else ""
     files = [f for f in matcher.files(name) if not (camera and f.camera) or f.camera == camera]
     if len(_pictures(files)) > 1:
         patient = details.get("patient", "")
