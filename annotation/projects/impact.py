@@ -2,20 +2,23 @@
 
 import json
 from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
 from typing import Any
 
-from django.db.models import F, QuerySet, TextField
-from django.db.models.functions import Cast
+from django.db.models import Func, OuterRef, QuerySet, Subquery
 from django.template.defaultfilters import pluralize
 
 from annotation.blinding.amending import undisclosed_to, undisclosed_to_a_manager
 from annotation.blinding.exposure import seen_by
 from annotation.grading.consensus import rules_for
-from annotation.grading.policies import MOST_GRADERS, Need, Resolution, Stage, decide
+from annotation.grading.policies import MOST_GRADERS, GradingRules, Need, Resolution, Stage, decide
 from annotation.models import (
     Assignment,
     Grade,
     Membership,
+    Patient,
     Photograph,
     Project,
     Reading,
@@ -24,6 +27,8 @@ from annotation.models import (
 )
 from annotation.projects.settings import POLICY_SETTINGS, with_settings
 from annotation.projects.staffing import missing_people, shortages
+from annotation.protocols.schema import Answers, Protocol
+from annotation.quality.table import as_text
 
 
 def costs_of_settings(project: Project, **settings: Any) -> list[str]:
@@ -51,30 +56,52 @@ def labels_withdrawn(project: Project, proposed: Project) -> int:
         consensus__resolution__in=[Resolution.ADJUDICATED, Resolution.IMPORTED]
     )
     grades = Grade.objects.standing().filter(
-        reading__request__in=labelled.values("consensus__request"), reading__stage=Stage.GRADING
+        reading__request=OuterRef("consensus__request"), reading__stage=Stage.GRADING
     )
-    given, version_of = defaultdict(list), {}
-    for pk, version, answers in grades.values_list(
-        "reading__request__photograph",
-        "reading__request__protocol_version",
-        Cast("answers", TextField()),
-    ):
-        given[pk].append(answers)
-        version_of[pk] = version
     # Most passes are alike, so each distinct one is decided once.
-    rows = labelled.select_related("patient").only("project", "patient__split")
-    passes = Counter(
-        (rules_for(proposed, each, each.findings), version_of[each.pk], tuple(given[each.pk]))
-        for each in rows.annotate(findings=F("consensus__request__model_findings"))
-        if each.pk in given
-    )
+    alike = defaultdict(list)
+    for row in labelled.order_by("pk").values_list(
+        "pk",
+        "patient__split",
+        "consensus__request__protocol_version",
+        as_text("consensus__request__model_findings"),
+        Subquery(grades.values(joined=_Joined(as_text("answers")))),
+    ):
+        alike[row[1:]].append(row[0])
     protocols = {version.pk: version.protocol for version in proposed.protocol_versions.all()}
     withdrawn = 0
-    for (rules, version, texts), count in passes.items():
-        outcome = decide(rules, protocols[version], [json.loads(text) for text in texts], None)
-        if isinstance(outcome, Need) or outcome.resolution == Resolution.EXCLUDED:
-            withdrawn += count
+    for (split, version, findings, answers), ids in alike.items():
+        if answers:
+            patient, found = Patient(split=split), json.loads(findings or "null")
+            rules = (rules_for(proposed, Photograph(pk=pk, patient=patient), found) for pk in ids)
+            given = json.loads(f"[{answers}]")
+            withdrawn += _count_withdrawn(rules, len(ids), protocols[version], given)
     return withdrawn
+
+
+class _Joined(Func):
+    """All of a subquery's texts, with commas between them."""
+
+    template = "group_concat(%(expressions)s, ',')"
+
+    def as_postgresql(self, compiler: Any, connection: Any) -> Any:
+        return self.as_sql(compiler, connection, template="string_agg(%(expressions)s, ',')")
+
+
+def _count_withdrawn(
+    rules: Iterator[GradingRules], count: int, protocol: Protocol, grades: list[Answers]
+) -> int:
+    """Of passes that differ at most in being sampled. Their rules are read only if that matters."""
+
+    def is_withdrawn(sampled: bool) -> bool:
+        outcome = decide(replace(first, sampled=sampled), protocol, grades, None)
+        return isinstance(outcome, Need) or outcome.resolution == Resolution.EXCLUDED
+
+    first = next(rules)
+    if_sampled = {sampled: is_withdrawn(sampled) for sampled in (False, True)}
+    if if_sampled[False] == if_sampled[True]:
+        return count * if_sampled[True]
+    return sum(if_sampled[each.sampled] for each in chain([first], rules))
 
 
 def stranded_by_looking(member: Membership, photographs: QuerySet[Photograph]) -> int:

@@ -1,17 +1,21 @@
 """A grader's own grades that an adjudicator overruled, for them to learn from afterwards."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
 from uuid import UUID
 
 from django.conf import settings
+from django.db.models import F
 from django.utils import timezone
 
 from annotation.blinding.disclosure import Disclosure
 from annotation.grading.policies import Resolution, Stage
-from annotation.models import Assignment, Grade, Membership, Reading, ReadingRequest
+from annotation.models import Assignment, Grade, Membership, Reading
 from annotation.photographs.field_masks import shown_marks
+from annotation.quality.table import as_text
 
 REQUEST = "reading__request"
 CONSENSUS = f"{REQUEST}__photograph__consensus"
@@ -47,27 +51,33 @@ class Overruled:
 def overruled_grades(member: Membership) -> list[int]:
     """The ids of the grades that this person may now review, newest first."""
     project = member.project
+    rulings = project.readings.filter(state=Reading.State.DONE, stage=Stage.ADJUDICATION)
+    # Rulings are few beside a grader's grades. With the project or the assignment's user in this
+    # filter, SQLite would start from the grades.
     grades = Grade.objects.standing().filter(
-        reading__assignment__project=project,
-        reading__assignment__state=Assignment.State.GRADED,
-        reading__assignment__user=member.user,
-        reading__assignment__ends_at__lte=timezone.now() - settings.AMEND_WINDOW,
+        reading__request__in=rulings.values("request"),
+        reading__reader=member.user,
         reading__stage=Stage.GRADING,
-        reading__request__in=ReadingRequest.objects.current(),
+        reading__assignment__state=Assignment.State.GRADED,
+        reading__assignment__ends_at__lte=timezone.now() - settings.AMEND_WINDOW,
+        reading__request=F(f"{CONSENSUS}__request"),
         reading__request__photograph__consensus__resolution=Resolution.ADJUDICATED,
     )
-    photographs = project.photographs.filter(pk__in=grades.values(f"{REQUEST}__photograph"))
-    withheld = Disclosure(member).withheld(photographs, unread=True)
-    protocols = {version.pk: version.protocol for version in project.protocol_versions.all()}
     records = grades.order_by("-reading__assignment__ends_at", "-pk").values_list(
         *("pk", f"{REQUEST}__photograph", f"{REQUEST}__protocol_version"),
-        *("answers", f"{CONSENSUS}__answers"),
+        *(as_text("answers"), as_text(f"{CONSENSUS}__answers")),
     )
-    return [
-        pk
-        for pk, photograph, version, *answers in records
-        if photograph not in withheld and protocols[version].differences(answers)
-    ]
+    protocols = {version.pk: version.protocol for version in project.protocol_versions.all()}
+
+    @cache
+    def differ(version: int, *answers: str) -> bool:
+        return bool(protocols[version].differences([json.loads(each) for each in answers]))
+
+    if not (overruled := [(pk, photograph) for pk, photograph, *case in records if differ(*case)]):
+        return []
+    ruled = project.photographs.filter(pk__in=rulings.values("request__photograph"))
+    withheld = Disclosure(member).withheld(ruled, unread=True)
+    return [pk for pk, photograph in overruled if photograph not in withheld]
 
 
 def show_overruled(member: Membership, ids: Sequence[int]) -> list[Overruled]:

@@ -6,13 +6,14 @@ from django.db.models import Q
 
 from annotation.blinding.amending import undisclosed_to
 from annotation.blinding.disclosure import Disclosure
-from annotation.grading.policies import Resolution, Stage
-from annotation.models import Grade, Membership, Photograph, Purpose, ReaderStudy, Reading
+from annotation.grading.policies import Resolution
+from annotation.models import Grade, Membership, Photograph, Purpose, ReaderStudy
 from annotation.models.readings import CHECKS
 from annotation.quality import figures
+from annotation.quality.everyday import disputes_of, everyday_grades
 from annotation.quality.figures import Agreement, Pairs, ReaderAccuracy
 from annotation.quality.measures import Kind, Measure, measures_of
-from annotation.quality.table import GradeArrays, load
+from annotation.quality.table import GradeArrays, as_arrays, read
 from methods.stats.estimates import Estimate, median, proportion
 
 
@@ -91,18 +92,11 @@ class ProjectQuality(Panel):
 
     def __init__(self, viewer: Membership) -> None:
         project, disclosure = viewer.project, Disclosure(viewer)
-        disputes = project.readings.filter(state__in=Reading.UNFILLED, stage=Stage.ADJUDICATION)
+        disputes = disputes_of(project)
         in_dispute = Q(pk__in=disputes.values("request__photograph"))
         counted = in_dispute | ~Q(consensus=None) | undisclosed_to(viewer)
         withheld = disclosure.withheld(project.photographs.filter(counted))
-        read = Grade.objects.standing().filter(
-            Q(reading__request__photograph__consensus__isnull=False)
-            | Q(reading__request__in=disputes.values("request")),
-            reading__project=project,
-            reading__request__superseded=False,
-            reading__request__study=None,
-        )
-        grades = load(project, read, without=withheld)
+        grades = as_arrays(project, everyday_grades(project).without(withheld))
         counting = grades.where(lambda case: case.purpose not in CHECKS)
         super().__init__(counting, measures_of(project), len(withheld))
         self.gold = grades.where(lambda case: case.purpose == Purpose.GOLD)
@@ -168,7 +162,7 @@ def study_panel(study: ReaderStudy, viewer: Membership) -> Panel:
     photographs = Photograph.objects.filter(pk__in=study.requests.values("photograph"))
     withheld = Disclosure(viewer).withheld(photographs, unread=True)
     given = Grade.objects.standing().filter(reading__request__study=study)
-    grades = load(viewer.project, given, without=withheld)
+    grades = as_arrays(viewer.project, read(given).without(withheld))
     versions = {case.own.version for case in grades.cases}
     measures = measures_of(viewer.project)
     asked = [measure for measure in measures if versions <= set(measure.versions)]

@@ -56,7 +56,9 @@ class GradeArrays:
         return len(self.rows)
 
     def __getitem__(self, index: np.ndarray) -> Self:
-        return replace(self, rows=self.rows[index])
+        # Of an array with fields, `take` is several times as fast as indexing.
+        numbers = np.flatnonzero(index) if index.dtype == bool else index
+        return replace(self, rows=self.rows.take(numbers))
 
     def where(self, wanted: Callable[[GradeAndConsensus], bool]) -> Self:
         return self[self.mask(wanted)]
@@ -88,35 +90,55 @@ class GradeArrays:
         return np.fromiter(by_case, dtype)[self.rows["case"]]
 
 
-def load(project: Project, grades: QuerySet[Grade], *, without: Collection[int]) -> GradeArrays:
-    """Those of these grades that people gave as graders, except of the photographs `without`."""
+@dataclass(frozen=True)
+class RawGrades:
+    """Grades as the database has them, in no order. `reader` is a user's id."""
+
+    rows: np.ndarray
+    cases: list[tuple[Any, ...]]
+
+    def without(self, photographs: Collection[int]) -> Self:
+        left_out = np.isin(self.rows["photograph"], list(photographs))
+        return replace(self, rows=self.rows.compress(~left_out))
+
+
+NO_GRADES = RawGrades(np.empty(0, ROW), [])
+
+
+def read(grades: QuerySet[Grade], *, onto: RawGrades = NO_GRADES) -> RawGrades:
+    """Those of these grades that people gave as graders, after any that were read before."""
     peoples = grades.filter(reading__stage=Stage.GRADING, reading__reader__isnull=False)
     records = peoples.values_list(
         *(PHOTOGRAPH, "reading__request", f"{PHOTOGRAPH}__patient__group"),
         *("reading__reader", "seconds"),
-        *("reading__request__purpose", "reading__request__protocol_version", _text("answers")),
+        *("reading__request__purpose", "reading__request__protocol_version", as_text("answers")),
         *(f"{CONSENSUS}__resolution", f"{CONSENSUS}__request__protocol_version"),
-        *(_text(f"{CONSENSUS}__{name}") for name in ("answers", "targets", "covers")),
+        *(as_text(f"{CONSENSUS}__{name}") for name in ("answers", "targets", "covers")),
         f"{PHOTOGRAPH}__gold",
         ExpressionWrapper(Q(reading__request__model_findings__isnull=False), BooleanField()),
     )
-    distinct: dict[tuple[Any, ...], int] = defaultdict(count().__next__)
-    kept = (record for record in records.iterator(CHUNK) if record[0] not in without)
-    rows = np.fromiter(((*record[:5], distinct[record[5:]]) for record in kept), ROW)
+    distinct = defaultdict(count(len(onto.cases)).__next__, zip(onto.cases, count()))
+    rows = np.fromiter(((*each[:5], distinct[each[5:]]) for each in records.iterator(CHUNK)), ROW)
+    return RawGrades(np.concatenate([onto.rows, rows]), list(distinct))
 
+
+def as_arrays(project: Project, grades: RawGrades) -> GradeArrays:
+    rows = grades.rows.copy()
     ids, positions = np.unique(rows["reader"], return_inverse=True)
     names = dict(User.objects.filter(pk__in=ids.tolist()).values_list("pk", "username"))
     in_order = sorted(names.values())
     rows["reader"] = np.array([in_order.index(names[pk]) for pk in ids], int)[positions]
+    present, rows["case"] = np.unique(rows["case"], return_inverse=True)
     versions = {v.pk: (v.number, v.protocol) for v in project.protocol_versions.all()}
     return GradeArrays(
-        rows[np.lexsort((rows["reader"], rows["photograph"]))],
-        [_case(versions, *values) for values in distinct],
+        rows.take(np.lexsort((rows["reader"], rows["photograph"]))),
+        [_case(versions, *grades.cases[number]) for number in present],
         dict(enumerate(in_order)),
     )
 
 
-def _text(field: str) -> Cast:
+def as_text(field: str) -> Cast:
+    """A JSON field unparsed, so that equal values can be parsed once."""
     return Cast(field, TextField())
 
 
