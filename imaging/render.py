@@ -3,7 +3,7 @@
 import hashlib
 import io
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from PIL import Image, ImageFilter, ImageOps
@@ -20,6 +20,7 @@ from imaging.traits import Traits, traits_of
 __all__ = [
     "PREPARATION",
     "PREPARATIONS",
+    "THUMBNAIL_SIZE",
     "Facts",
     "as_jpeg",
     "examine",
@@ -30,6 +31,7 @@ __all__ = [
 
 # Outlines and fingerprints come from one scale of decoding, whatever size is being rendered.
 _WORKING_SIZE = 512
+THUMBNAIL_SIZE = 320
 
 _TINT = (40, 110, 255)
 _LINE = (90, 255, 160)
@@ -49,6 +51,8 @@ class Facts:
     sketch: bytes
     traits: Traits
     modality: Modality = Modality.COLOUR
+    thumbnail: bytes = field(default=b"", repr=False)
+    """A JPEG of the field within `outline`, which costs little while the picture is decoded."""
 
 
 def examine(source: Source) -> Facts:
@@ -61,7 +65,10 @@ def examine(source: Source) -> Facts:
     digest.update(reduced.tobytes())
     outline, sketch, modality = find_outline(image), perceptual_hash_of(stated), modality_of(image)
     traits = traits_of(image, outline, device=file.device, encoding=file.encoding)
-    return Facts(*file.size, file.suffix, digest.hexdigest(), outline, sketch, traits, modality)
+    thumbnail = as_jpeg(_field(file, outline, THUMBNAIL_SIZE, enlarge=False))
+    return Facts(
+        *file.size, file.suffix, digest.hexdigest(), outline, sketch, traits, modality, thumbnail
+    )
 
 
 def render(
@@ -81,9 +88,7 @@ def render(
     file = PictureFile(source, preparation)
     find = find_largest_field if preparation == UNCORRECTED else find_outline
     outline = outline or find(file.pixels(_WORKING_SIZE))
-    box = _field_box(outline, file.size)
-    image = _view(file, box, size, enlarge=square)
-    image.paste(0, mask=_outside(outline, file.size, box, image.size))
+    image = _field(file, outline, size, enlarge=square)
     return _pad_to_square(image) if square else image
 
 
@@ -118,6 +123,13 @@ def as_jpeg(image: Image.Image) -> bytes:
     buffer = io.BytesIO()
     bare.save(buffer, "JPEG", quality=92, subsampling="4:4:4")
     return buffer.getvalue()
+
+
+def _field(file: PictureFile, outline: Outline, size: int | None, *, enlarge: bool) -> Image.Image:
+    box = _field_box(outline, file.size)
+    image = _view(file, box, size, enlarge=enlarge)
+    image.paste(0, mask=_outside(outline, file.size, box, image.size))
+    return image
 
 
 def _field_box(outline: Outline, frame: tuple[int, int]) -> _Box:

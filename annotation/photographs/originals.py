@@ -16,6 +16,7 @@ from annotation import audit
 from annotation.files import is_intact, open_hashed
 from annotation.grading.consensus import locked, release
 from annotation.models import Assignment, DamagedOriginal, Photograph, User
+from annotation.photographs.thumbnails import delete_with_thumbnail
 
 REMEDY = "Import the same file again, or ask whoever runs the server to take it from a backup."
 RECHECK_EVERY = timedelta(minutes=1)
@@ -68,7 +69,7 @@ def mend_original(*, actor: User | None, photograph: Photograph, content: bytes)
         default_storage.delete(name)
         return False
     if name != damaged_name:
-        default_storage.delete(damaged_name)
+        delete_with_thumbnail(damaged_name)
     photograph.original, photograph.sha256 = name, sha256
     return True
 

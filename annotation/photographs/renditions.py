@@ -1,6 +1,9 @@
 """Photographs as they are shown: the retinal field alone, with no metadata and no file name."""
 
+from collections.abc import Callable
 from datetime import timedelta
+from functools import partial
+from typing import BinaryIO
 
 from django.db.models import Q
 from django.http import Http404, HttpResponse, JsonResponse
@@ -9,10 +12,12 @@ from django.utils import timezone
 from annotation.files import DamagedFile
 from annotation.models import AuditEntry, Photograph, User
 from annotation.photographs.originals import open_original, report_damage
+from annotation.photographs.thumbnails import thumbnail_of
 from imaging.errors import UnreadablePicture
-from imaging.render import as_jpeg, render
+from imaging.field.outline import Outline
+from imaging.render import THUMBNAIL_SIZE, as_jpeg, render
 
-SIZES = {"thumbnail": 320, "screen": 1600, "full": None}
+SIZES = {"thumbnail": THUMBNAIL_SIZE, "screen": 1600, "full": None}
 VIEWED = "photograph.viewed"
 SITTING = timedelta(hours=1)
 NOT_STORED = {"Cache-Control": "no-store"}
@@ -24,11 +29,8 @@ DAMAGED = (
 
 def picture_response(photograph: Photograph, size: str, *, viewer: User) -> HttpResponse:
     """The photograph as a JPEG of this size, for a viewer whose access has been checked."""
-    if size not in SIZES:
-        raise Http404(f"The sizes are: {', '.join(SIZES)}.")
     try:
-        with open_original(photograph) as original:
-            image = render(original, SIZES[size], outline=photograph.shown_outline)
+        jpeg = rendition(photograph, checked_size(size))
     except (DamagedFile, UnreadablePicture) as problem:
         report_damage(photograph, viewer=viewer)
         # A `DamagedFile`'s message has the photograph's id, which a grader must not learn.
@@ -36,7 +38,27 @@ def picture_response(photograph: Photograph, size: str, *, viewer: User) -> Http
         detail = f"This photograph's file {problem}." if is_undecodable else DAMAGED
         return JsonResponse({"detail": detail}, status=409, headers=NOT_STORED)
     record_view(viewer, photograph)
-    return jpeg_response(as_jpeg(image))
+    return jpeg_response(jpeg)
+
+
+def checked_size(size: str) -> str:
+    if size not in SIZES:
+        raise Http404(f"The sizes are: {', '.join(SIZES)}.")
+    return size
+
+
+def rendition(photograph: Photograph, size: str) -> bytes:
+    """A JPEG in one of `SIZES`. Raises `DamagedFile` or `UnreadablePicture`."""
+    original = partial(open_original, photograph)
+    return rendition_of(str(photograph.original), photograph.shown_outline, original, size)
+
+
+def rendition_of(name: str, outline: Outline, opener: Callable[[], BinaryIO], size: str) -> bytes:
+    """Only thumbnails are stored. A larger one that came quickly would betray an earlier reader."""
+    if size == "thumbnail":
+        return thumbnail_of(name, outline, opener)
+    with opener() as original:
+        return as_jpeg(render(original, SIZES[size], outline=outline))
 
 
 def record_view(viewer: User, photograph: Photograph) -> None:

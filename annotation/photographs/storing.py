@@ -35,6 +35,7 @@ from annotation.photographs.near_copies import file_photograph, find_near_copies
 from annotation.photographs.patient_ids import is_placeholder
 from annotation.photographs.patients import contradiction, could_be
 from annotation.photographs.set_aside import admit
+from annotation.photographs.thumbnails import keep_thumbnail
 from annotation.projects.cohorts import cohort_named
 from annotation.projects.settings import grades_field
 from annotation.projects.splits import (
@@ -129,6 +130,8 @@ def add_photograph(
     finally:
         if unsaved is not None and not created:
             unsaved.original.delete(save=False)
+    if created:
+        keep_thumbnail(str(photograph.original), facts.outline, facts.thumbnail)
     return photograph, created
 
 

@@ -15,6 +15,7 @@ from django.utils import timezone
 from annotation.export.snapshots import folder_of
 from annotation.files import DamagedFile, deleted_if_superseded, read_hashed, save_hashed
 from annotation.models import Erasure
+from annotation.photographs.thumbnails import delete_with_thumbnail
 from inference.model_file import to_safetensors
 from jobs.models import Job
 from jobs.runner import Attempt
@@ -70,7 +71,7 @@ def compact_database() -> None:
 def _delete_files(attempt: Attempt, erasure: Erasure) -> None:
     for name in erasure.files:
         for each in [*_twins(erasure, name), name]:
-            default_storage.delete(each)
+            delete_with_thumbnail(each)
     with attempt.writing():
         erasure.files = []
         erasure.save(update_fields=["files"])

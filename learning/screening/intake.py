@@ -4,7 +4,6 @@ import time
 from collections.abc import Sequence
 from functools import partial
 
-from django.core.files.storage import default_storage
 from django.db import transaction
 from django.utils import timezone
 
@@ -13,6 +12,7 @@ from annotation.errors import Refusal
 from annotation.files import save_hashed
 from annotation.grading.consensus import locked
 from annotation.models import Camera, Project, User
+from annotation.photographs.thumbnails import delete_with_thumbnail
 from jobs.dispatch import enqueue, stop
 from jobs.models import UNFINISHED, Job, Status
 from learning.models import (
@@ -121,4 +121,4 @@ def _lay_out(
 
 def _delete_files(names: Sequence[str]) -> None:
     for name in filter(None, names):
-        default_storage.delete(name)
+        delete_with_thumbnail(name)

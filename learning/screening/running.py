@@ -5,15 +5,16 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import asdict
 from functools import partial
+from itertools import tee
 from typing import BinaryIO
 
 import numpy as np
-from django.core.files.storage import default_storage
 
 from annotation.errors import Refusal
 from annotation.files import DamagedFile
 from annotation.models import Camera, Project
 from annotation.photographs.blocklist import refuse_erased, refuse_erased_copy
+from annotation.photographs.thumbnails import delete_with_thumbnail, keep_thumbnail
 from imaging.errors import UnreadablePicture
 from imaging.render import examine
 from inference.copies import Signature
@@ -38,8 +39,8 @@ def run_screening(attempt: Attempt, screening: Screening) -> None:
     camera = screening.camera
     images = list(screening.images.filter(error="").select_related("eye__visit__patient"))
     with ThreadPoolExecutor(1) as beside:
-        assessments = _assess(attempt, screening, images)
-        list(beside.map(partial(_take_in, camera), images, assessments))
+        assessed, assessments = tee(_assess(attempt, screening, images))
+        list(beside.map(partial(_take_in, camera), images, assessed))
     unwanted = []
     for image in images:
         if image.opinion:
@@ -51,7 +52,10 @@ def run_screening(attempt: Attempt, screening: Screening) -> None:
         ScreenedImage.objects.bulk_update(images, ASSESSED)
         update_results(screening)
     for name in unwanted:
-        default_storage.delete(name)
+        delete_with_thumbnail(name)
+    for image, assessment in zip(images, assessments, strict=True):
+        if image.original and (facts := assessment.facts):
+            keep_thumbnail(str(image.original), facts.outline, facts.thumbnail)
 
 
 def sketch_screened_images(attempt: Attempt) -> None:

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 from django.db.models import Count, QuerySet, prefetch_related_objects
-from django.http import Http404, HttpResponse
+from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
 from PIL import Image
@@ -21,7 +21,13 @@ from annotation.export.spreadsheets import csv_lines
 from annotation.grading.consensus import locked
 from annotation.models import AuditEntry, Membership, Project, User
 from annotation.photographs.near_copies import find_near_copies
-from annotation.photographs.renditions import SIZES, jpeg_response, this_sitting
+from annotation.photographs.renditions import (
+    SIZES,
+    checked_size,
+    jpeg_response,
+    rendition_of,
+    this_sitting,
+)
 from imaging.decoding.picture_file import PictureFile
 from imaging.render import as_jpeg, render
 from inference.explain.methods import as_overlay
@@ -149,7 +155,9 @@ def _reveal(user: User, project: Project, screenings: Sequence[Screening]) -> No
 
 def screened_picture(user: User, screening: Screening, image_id: int, size: str) -> HttpResponse:
     image = get_object_or_404(screening.images.exclude(fingerprint=""), pk=image_id)
-    return jpeg_response(as_jpeg(_view(user, screening, image, size)))
+    jpeg = rendition_of(str(image.original), image.outline, image.open, checked_size(size))
+    _record_view(user, screening)
+    return jpeg_response(jpeg)
 
 
 def screened_heatmap(user: User, screening: Screening, image_id: int, size: str) -> HttpResponse:
@@ -161,21 +169,18 @@ def screened_heatmap(user: User, screening: Screening, image_id: int, size: str)
             f"{screening.version} is not a patch-level model, so it has no patch scores."
         )
     heat = np.frombuffer(image.heat, np.uint8).reshape(math.isqrt(len(image.heat)), -1) / 255
-    picture = _view(user, screening, image, size)
+    side = SIZES[checked_size(size)]
     with image.open() as original:
-        frame = PictureFile(original).size
+        picture, frame = render(original, side, outline=image.outline), PictureFile(original).size
+    _record_view(user, screening)
     enlarged = over_field(heat, screening.version.recipes[0].size, image.outline, frame)
     overlay = Image.open(io.BytesIO(as_overlay(enlarged))).convert("RGBA").resize(picture.size)
     picture.paste(overlay, mask=overlay)
     return jpeg_response(as_jpeg(picture))
 
 
-def _view(user: User, screening: Screening, image: ScreenedImage, size: str) -> Image.Image:
+def _record_view(user: User, screening: Screening) -> None:
     """One entry in the audit trail stands for a sitting with the screening's pictures."""
-    if size not in SIZES:
-        raise Http404(f"The sizes are: {', '.join(SIZES)}.")
-    with image.open() as original:
-        picture = render(original, SIZES[size], outline=image.outline)
     viewed = AuditEntry.objects.filter(
         this_sitting(),
         actor=user.username,
@@ -185,7 +190,6 @@ def _view(user: User, screening: Screening, image: ScreenedImage, size: str) -> 
     )
     if not viewed.exists():
         audit.record(user, "screening.viewed", screening.camera.project, number=screening.pk)
-    return picture
 
 
 def export_screening(*, actor: User, screening: Screening) -> Iterator[str]:

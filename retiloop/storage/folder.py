@@ -5,6 +5,7 @@ from typing import Any
 from django.core.files.storage import FileSystemStorage
 
 from annotation.files import flush_to_disk
+from annotation.photographs import thumbnails
 from jobs.outages import DISK_FULL, Outage
 
 RESERVE_BYTES = 100_000_000
@@ -23,6 +24,7 @@ class Folder(FileSystemStorage):
         if content.size > self.spare_bytes:
             raise Outage(DISK_FULL)
         name = super()._save(name, content)  # type: ignore[misc]
-        # The row that names it will outlast a power cut, so the file must too.
-        flush_to_disk(Path(self.path(name)))
+        # The row that names it will outlast a power cut, so the file must too. A cache need not.
+        if not name.startswith(thumbnails.FOLDER):
+            flush_to_disk(Path(self.path(name)))
         return name

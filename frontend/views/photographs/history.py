@@ -2,12 +2,12 @@
 
 from django.contrib import messages
 from django.http.response import HttpResponseBase
-from django.shortcuts import redirect
+from django.shortcuts import get_object_or_404, redirect
 from django.template.response import TemplateResponse
 from django.urls import path
 from django.views.decorators.http import require_POST
 
-from annotation.access import access_photograph, access_to_reopen, access_unhidden
+from annotation.access import access_to_reopen, access_unhidden
 from annotation.api.grading import companions
 from annotation.blinding.disclosure import Disclosure, Sight
 from annotation.grading.managing import ask_again, refer_to_adjudicator, reopen_photograph, set_gold
@@ -94,7 +94,7 @@ def gold(request: Request, member: Membership, photograph_id: int) -> HttpRespon
 
 
 def _photograph(member: Membership, photograph_id: int) -> Photograph:
-    return access_photograph(member.user, member.project.slug, photograph_id)
+    return get_object_or_404(member.project.photographs.select_related("camera"), pk=photograph_id)
 
 
 urlpatterns = [
