@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TypedDict
 
 import numpy as np
-from scipy import optimize
+import scipy
 
 LEAST_GAIN = 0.005
 """In validation loss. Less is not worth embedding the photographs again."""
@@ -39,5 +39,5 @@ def calibrated_loss(logits: np.ndarray, labels: np.ndarray) -> float:
         surprise = np.logaddexp(0, -signs * (slope * scores + offset)).sum()
         return surprise + (slope / SLOPE_SPREAD) ** 2 / 2
 
-    fitted = optimize.minimize(loss, x0=[1, 0], bounds=[(0, None), (None, None)])
+    fitted = scipy.optimize.minimize(loss, x0=[1, 0], bounds=[(0, None), (None, None)])
     return float(fitted.fun) / len(labels)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from itertools import compress
 
 import numpy as np
-from scipy.sparse.csgraph import shortest_path
+import scipy
 
 from annotation.protocols.question_types.base import Condition
 from annotation.protocols.schema import Protocol
@@ -27,7 +27,7 @@ def implications_between(
     targets = {each.name: _with_follow_ups(protocol, each.yes_if) for each in protocol.targets}
     enough = meeting | targets
     direct = [[meeting[narrow] <= enough[wide] for wide in statements] for narrow in statements]
-    distances = shortest_path(np.array(direct), unweighted=True)
+    distances = scipy.sparse.csgraph.shortest_path(np.array(direct), unweighted=True)
     return {
         narrow: tuple(compress(statements, (row > 0) & np.isfinite(row)))
         for narrow, row in zip(statements, distances, strict=True)

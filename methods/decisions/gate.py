@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 import numpy as np
-from scipy import special
+import scipy
 
 from methods.stats.estimates import FEW_PATIENTS, TAIL, Estimate, rate
 
@@ -109,7 +109,7 @@ def _referable_needed(criteria: Criteria, sensitivity: Estimate | None, seen: in
     # since fellow eyes tend to be missed together.
     expected = max(sensitivity.value if sensitivity else 0, criteria.sensitivity)
     sizes = np.unique(np.geomspace(seen + 1, seen + MOST_PATIENTS, 500).round())
-    lows = special.betaincinv(expected * sizes, (1 - expected) * sizes + 1, TAIL)
+    lows = scipy.special.betaincinv(expected * sizes, (1 - expected) * sizes + 1, TAIL)
     return max(
         criteria.referable_patients,
         int(min(sizes[lows >= criteria.lower_bound], default=sizes[-1])),

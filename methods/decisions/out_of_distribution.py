@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy import linalg
+import scipy
 
 from methods.decisions.thresholds import prediction_bound
 from methods.learners.patch_features import pooled
@@ -108,7 +108,7 @@ def _unlimited(vectors: np.ndarray, patients: int) -> OutOfDistributionCheck:
     k = min(MOST_AXES, patients // PATIENTS_PER_AXIS, d // 4)
     if not k:
         return OutOfDistributionCheck(scale, np.zeros((d, 0), np.float32), 1.0)
-    squares, loadings = linalg.eigh(scaled @ scaled.T, subset_by_index=(n - k, n - 1))
+    squares, loadings = scipy.linalg.eigh(scaled @ scaled.T, subset_by_index=(n - k, n - 1))
     squares = squares.clip(1e-9)
     rest = max(np.square(scaled).sum() - squares.sum(), 0) / (d - k)
     # What an axis explains is taken off the squared distance, all but its own Mahalanobis term.

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import special
+import scipy
 
 from methods.decisions.places import Level, Places, any_in, first_rows, highest_in, truth_in
 from methods.decisions.recommendations import Point, Rules
@@ -151,10 +151,10 @@ def threshold_for_sensitivity(
     two positives say nothing about spread, and give 0: refer everyone.
     """
     positives = np.asarray(probabilities, np.float64)[np.asarray(labels, bool)]
-    logits = special.logit(positives.clip(1e-12, 1 - 1e-12))
+    logits = scipy.special.logit(positives.clip(1e-12, 1 - 1e-12))
     bound = prediction_bound(logits, sensitivity)
     # A bound that is one of them is given exactly, so that rounding cannot leave it out.
-    return float(min(positives[logits == bound], default=special.expit(bound)))
+    return float(min(positives[logits == bound], default=scipy.special.expit(bound)))
 
 
 def threshold_for_specificity(
@@ -182,5 +182,5 @@ def prediction_bound(values: np.ndarray, share: float) -> float:
     # The rounding keeps (1 − 0.9) × 10 from falling just short of 1.
     if rank := math.floor(round((1 - share) * (m + 1), 9)):
         return float(np.sort(values)[rank - 1])
-    margin = special.stdtrit(m - 1, share) * values.std(ddof=1) * math.sqrt(1 + 1 / m)
+    margin = scipy.special.stdtrit(m - 1, share) * values.std(ddof=1) * math.sqrt(1 + 1 / m)
     return float(min(values.min(), values.mean() - margin))

@@ -10,7 +10,7 @@ from functools import reduce
 from typing import Self
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from methods.learners.patch_features import patches_of
 from methods.learners.scale import Scale
@@ -47,12 +47,12 @@ class Detection:
         evidence = np.take_along_axis(strongest, order, axis=1) @ shares
         return cls(evidence, np.take_along_axis(places, order, axis=1), shares, len(patches))
 
-    def by_patch(self, weights: np.ndarray) -> sparse.csr_array:
+    def by_patch(self, weights: np.ndarray) -> "scipy.sparse.csr_array":
         """(detectors, patches) The weight of each score in a weighted sum of the evidence."""
         count, k = self.places.shape
         by_rank = weights.reshape(self.evidence.shape).astype(np.float32) @ self.shares.T
         entries = (by_rank.ravel(), self.places.ravel(), k * np.arange(count + 1))
-        return sparse.csr_array(entries, shape=(count, self.patches))
+        return scipy.sparse.csr_array(entries, shape=(count, self.patches))
 
 
 @dataclass(frozen=True, eq=False)

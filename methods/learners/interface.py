@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import Any, ClassVar, Generic, Protocol, Self, TypeAlias, TypeVar
 
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from methods.learners.implications import Implications
 from methods.learners.scale import Scale
@@ -88,8 +88,8 @@ class Model(ABC, Generic[HeadType]):
 
     def probabilities(self, vectors: np.ndarray) -> dict[str, np.ndarray]:
         """From (n, d) vectors of any float type, predict (n,) float64 for each head."""
-        conditional = dict(zip(self.heads, expit(self.logits(vectors).T), strict=True))
-        return self.combine(conditional)
+        conditional = scipy.special.expit(self.logits(vectors).T)
+        return self.combine(dict(zip(self.heads, conditional, strict=True)))
 
     def combine(self, conditional: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         """Multiply each head by the head that it is within, and then enforce the implications."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 from typing import Self
 
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from methods.learners.detectors import MEMBERS, Detection, DetectorEnsemble, fit_detectors
 from methods.learners.examples import REFERABLE, Examples, Output
@@ -42,7 +42,9 @@ class PatchModel(Model[PatchHead]):
         """A head that the labels cannot teach yet is the starter's, if that has it."""
         starter = training.starter if isinstance(training.starter, cls) else cls({})
         heads = dict(starter.heads)
-        conditional = dict(zip(heads, expit(starter.logits(training.own.vectors).T), strict=True))
+        conditional = dict(
+            zip(heads, scipy.special.expit(starter.logits(training.own.vectors).T), strict=True)
+        )
         if not (tasks := list(training.tasks())):
             return Fit.of(cls(heads), conditional)
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg
+import scipy
 
 PENALTIES = np.logspace(-2, 1.5, 8)
 """For vectors with a total variance of 1, as `methods.learners.scale` makes them."""
@@ -81,7 +81,7 @@ class _Principal:
             square = self._x @ self._x.T
         else:
             square = sum(x.T @ x for x in map(self._rows, _chunks(n)))
-        values, axes = linalg.eigh(square, driver="evd", overwrite_a=True)
+        values, axes = scipy.linalg.eigh(square, driver="evd", overwrite_a=True)
         kept = values > 1e-10 * values[-1]
         self.variances, self._axes = values[kept], axes[:, kept]
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from methods.learners.calibration import clinic_weights, fit_sigmoids
 from methods.learners.examples import Examples, Output
@@ -104,7 +104,7 @@ class TrainingSet:
             at_least = self.rows.truth[output.name][rows, None] > np.arange(len(output.heads))
             slope, offsets = fit_sigmoids(scores[rows, column], at_least, weights)
             for name, offset in zip(output.heads, offsets, strict=True):
-                out_of_fold = expit(slope * scores[self._is_own, column] + offset)
+                out_of_fold = scipy.special.expit(slope * scores[self._is_own, column] + offset)
                 yield CalibratedHead(name, output.within, column, slope, offset, out_of_fold)
 
     def _target(self, output: Output) -> np.ndarray:

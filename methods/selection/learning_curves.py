@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
-from scipy import optimize, special
+import scipy
 
 from methods.learners.examples import Output
 from methods.learners.interface import Learner
@@ -61,7 +61,7 @@ class Curves:
 
 def _rising(runs: np.ndarray) -> np.ndarray:
     """The nearest curve to the mean of these that never falls."""
-    return optimize.isotonic_regression(runs.mean(axis=0)).x
+    return scipy.optimize.isotonic_regression(runs.mean(axis=0)).x
 
 
 def measure_curves(
@@ -89,5 +89,5 @@ def measure_curves(
 def mean_of_runs(values: Sequence[float] | np.ndarray) -> Estimate:
     """With Student's interval."""
     n, mean = len(values), float(np.mean(values))
-    margin = float(special.stdtrit(n - 1, 1 - TAIL) * np.std(values, ddof=1) / np.sqrt(n))
+    margin = float(scipy.special.stdtrit(n - 1, 1 - TAIL) * np.std(values, ddof=1) / np.sqrt(n))
     return Estimate(mean, mean - margin, mean + margin, n)

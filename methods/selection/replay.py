@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import linalg
+import scipy
 
 from methods.learners.borrowing import fit_best
 from methods.learners.examples import REFERABLE, Examples, Output, count_positives
@@ -66,7 +66,7 @@ def compact(fold: Fold) -> Fold:
     vectors = np.concatenate([fold.pool.vectors, fold.test.vectors], dtype=np.float64)
     if len(vectors) >= vectors.shape[1]:
         return fold
-    root = linalg.cholesky(vectors @ vectors.T + 1e-9 * np.eye(len(vectors)), lower=True)
+    root = scipy.linalg.cholesky(vectors @ vectors.T + 1e-9 * np.eye(len(vectors)), lower=True)
     pool, test = np.split(root.astype(np.float32), [len(fold.pool)])
     return Fold(replace(fold.pool, vectors=pool), replace(fold.test, vectors=test), fold.seed)
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import special
+import scipy
 
 from methods.stats.estimates import Estimate, Figure, rate, rate_method
 
@@ -66,7 +66,7 @@ def ppv_at(prevalence: float, sensitivity: Estimate, specificity: Estimate) -> E
     if np.isfinite(ratios[0]):
         margins = np.hypot(above - above[0], below - below[0])
         ratios = ratios[0] + np.array([0, -1, 1]) * margins
-    value, low, high = special.expit(special.logit(prevalence) + ratios).tolist()
+    value, low, high = scipy.special.expit(scipy.special.logit(prevalence) + ratios).tolist()
     return Estimate(value, low, high, sensitivity.n + specificity.n)
 
 

@@ -6,15 +6,15 @@ same data always gives the same figures.
 
 from dataclasses import dataclass
 from enum import StrEnum
+from statistics import NormalDist
 
 import numpy as np
 import scipy  # Its slow `optimize` module is then loaded on first use, and not by every command.
-from scipy import special
 
 from methods.stats.bootstrap import resampled_shares
 
 TAIL = 0.025
-Z = float(special.ndtri(1 - TAIL))
+Z = NormalDist().inv_cdf(1 - TAIL)
 FEW_PATIENTS = 10
 FEW_EVENTS = 10
 """With fewer patients than this who were got wrong, resampling shows too little of what may be."""
@@ -88,7 +88,7 @@ def exact(value: float, worth: float, n: int) -> Estimate:
 def around(value: float, error: float, n: int) -> Estimate:
     """A share with this standard `error`. On the logit scale, it keeps its coverage near 1."""
     margin = Z * error / (value * (1 - value))
-    low, high = special.expit(special.logit(value) + np.array([-margin, margin]))
+    low, high = scipy.special.expit(scipy.special.logit(value) + np.array([-margin, margin]))
     return Estimate(value, float(low), float(high), n)
 
 
@@ -96,7 +96,7 @@ def median(values: np.ndarray) -> Estimate | None:
     """The median with an interval from order statistics, or None for fewer than six values."""
     if 0.5 ** (n := len(values)) > TAIL:
         return None
-    ordered, outside = np.sort(values), int(special.bdtrik(TAIL, n, 0.5))
+    ordered, outside = np.sort(values), int(scipy.special.bdtrik(TAIL, n, 0.5))
     low, high = ordered[outside], ordered[-1 - outside]
     return Estimate(float(np.median(ordered)), float(low), float(high), n)
 
@@ -194,8 +194,8 @@ def _codes(groups: np.ndarray) -> np.ndarray:
 
 def _clopper_pearson(successes: float, n: float) -> tuple[float, float]:
     failures = n - successes
-    low = special.betaincinv(successes, failures + 1, TAIL) if successes > 0 else 0
-    high = special.betaincinv(successes + 1, failures, 1 - TAIL) if failures > 0 else 1
+    low = scipy.special.betaincinv(successes, failures + 1, TAIL) if successes > 0 else 0
+    high = scipy.special.betaincinv(successes + 1, failures, 1 - TAIL) if failures > 0 else 1
     return float(low), float(high)
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from methods.stats.bootstrap import patient_weights
 from methods.stats.estimates import FEW_EVENTS, Figure, IntervalMethod, around, auroc, exact
@@ -100,9 +100,9 @@ class _Ladder:
         rungs, owners = np.unique(falling[labels]), patients.searchsorted(scored.groups)
         places, tied = rungs.searchsorted(falling), np.isin(falling, rungs)
 
-        def counts(rows: np.ndarray) -> sparse.csr_array:
+        def counts(rows: np.ndarray) -> "scipy.sparse.csr_array":
             cells = np.ones(rows.sum(), np.float32), (places[rows], owners[rows])
-            return sparse.csr_array(cells, shape=(len(rungs) + 1, len(patients)))
+            return scipy.sparse.csr_array(cells, shape=(len(rungs) + 1, len(patients)))
 
         self.positives, self.negatives = counts(labels), counts(~labels)
         self.ties = counts(~labels & tied)

@@ -6,7 +6,7 @@ an earlier one is worth little.
 """
 
 import numpy as np
-from scipy import linalg
+import scipy
 
 from methods.selection.strategies.pool import Picks, Pool
 
@@ -51,8 +51,10 @@ def _covariance(vectors: np.ndarray, labelled: np.ndarray) -> np.ndarray:
     """(n, n) float32: what is left of the prior's once `labelled` is known."""
     covariance = vectors @ vectors.T
     if len(labelled):
-        root = linalg.cholesky(labelled @ labelled.T + NOISE * np.eye(len(labelled)), lower=True)
-        explained = linalg.solve_triangular(
+        root = scipy.linalg.cholesky(
+            labelled @ labelled.T + NOISE * np.eye(len(labelled)), lower=True
+        )
+        explained = scipy.linalg.solve_triangular(
             root.astype(np.float32), labelled @ vectors.T, lower=True
         )
         covariance -= explained.T @ explained
