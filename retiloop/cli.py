@@ -1,21 +1,18 @@
 """The one command line behind `./run`, `manage.py` and `retiloop`."""
 
+import ast
 import gc
 import io
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import django
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
-from django.core.management import (
-    call_command,
-    execute_from_command_line,
-    get_commands,
-    load_command_class,
-)
+from django.core.management import call_command, execute_from_command_line, find_commands
 from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
@@ -40,6 +37,8 @@ def main() -> None:
         # A table that is sent to a file must not depend on the locale of whoever ran the command.
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     arguments = sys.argv[1:] or ["--help"]
+    if arguments in (["--help"], ["-h"], ["help"]):
+        return list_commands()
     if arguments[0] == "demo":
         os.environ["RETILOOP_DEMO"] = "true"
     try:
@@ -52,8 +51,6 @@ def main() -> None:
         sys.exit(f"The database cannot be opened: {error}")
     except OSError as error:
         sys.exit(f"RETILOOP_HOME cannot be used: {error}")
-    if arguments in (["--help"], ["-h"], ["help"]):
-        return list_commands()
     try:
         execute_from_command_line(["retiloop", *arguments])
     except KeyboardInterrupt:
@@ -81,9 +78,22 @@ def list_commands() -> None:
     """Print Retiloop's own commands. Django's work too, and are not listed."""
     print("Usage: retiloop COMMAND [--help]\n")
     for app in ("retiloop", "annotation", "learning"):
-        for name in sorted(name for name, owner in get_commands().items() if owner == app):
-            first_sentence = load_command_class(app, name).help.partition(". ")[0]
-            print(f"  {name:20}{first_sentence.removesuffix('.')}")
+        folder = Path(__file__).parents[1] / app / "management"
+        for name in sorted(find_commands(str(folder))):
+            first_sentence = _help_in(folder / f"commands/{name}.py").partition(". ")[0]
+            print(f"  {name:19} {first_sentence.removesuffix('.')}")
+
+
+def _help_in(file: Path) -> str:
+    """How a command's `help` begins. It is read, since importing every command takes seconds."""
+    for node in ast.walk(ast.parse(file.read_bytes())):
+        match node:
+            case ast.Assign(
+                [ast.Name("help")],
+                ast.Constant(str(text)) | ast.JoinedStr([ast.Constant(str(text)), *_]),
+            ):
+                return text
+    return ""
 
 
 def prepare_database() -> None:

@@ -7,8 +7,6 @@ from annotation import audit
 from annotation.errors import Refusal
 from annotation.management.base import RetiloopCommand, find_project
 from annotation.photographs.storing import find_camera
-from inference.encoders.network import BackboneUnavailable
-from learning.versions.bundles import bundle_of
 
 
 class Command(RetiloopCommand):
@@ -33,6 +31,10 @@ class Command(RetiloopCommand):
             raise Refusal(
                 f"{camera} has no model {which}. A round trains one once there are labels."
             )
+        # These load torch, which `--help` and a mistyped name should not wait for.
+        from inference.encoders.network import BackboneUnavailable
+        from learning.versions.bundles import bundle_of
+
         try:
             bundle_of(model).write(file)
         except (OSError, BackboneUnavailable) as error:

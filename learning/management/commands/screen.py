@@ -2,7 +2,7 @@ from collections.abc import Iterator
 from functools import partial
 from io import FileIO
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django.core.management.base import CommandError, CommandParser
 from tqdm import tqdm
@@ -12,8 +12,6 @@ from annotation.export.spreadsheets import csv_lines
 from annotation.importing.report import counted
 from annotation.management.importing import ImportCommand, options_from
 from annotation.protocols import files as protocols
-from inference.bundle import BadBundle, Bundle
-from inference.screening import Picture, screen
 from learning.screening.placing import place_files
 from methods.decisions.places import Level
 from methods.decisions.recommendations import (
@@ -26,6 +24,9 @@ from methods.decisions.recommendations import (
 )
 from methods.decisions.results import Result, Results
 from methods.learners.examples import REFERABLE, URGENT
+
+if TYPE_CHECKING:
+    from inference.bundle import Bundle
 
 
 class Command(ImportCommand):
@@ -56,6 +57,10 @@ class Command(ImportCommand):
         self.add_sheet_arguments(parser)
 
     def handle(self, *, bundle: Path, paths: list[Path], sheet: Path | None, **flags: Any) -> None:
+        # These load torch, which `--help` should not wait for.
+        from inference.bundle import BadBundle, Bundle
+        from inference.screening import Picture, screen
+
         try:
             model = Bundle.open(bundle)
         except BadBundle as error:
@@ -85,7 +90,7 @@ class Command(ImportCommand):
             )
 
 
-def _standing(bundle: Bundle) -> Iterator[str]:
+def _standing(bundle: "Bundle") -> Iterator[str]:
     about, screener = bundle.about, bundle.screener
     # The bundles of release 0.1.0 have no date, and say `passed` in spite of an erased patient.
     passed = "passed" if about["passed"] and not about.get("holds_erased") else "has not passed"

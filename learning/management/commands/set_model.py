@@ -7,7 +7,6 @@ from pydantic import ValidationError
 
 from annotation.errors import Refusal
 from annotation.management.base import RetiloopCommand, find_project
-from inference.encoders.network import BackboneUnavailable, try_out
 from inference.finetuning.settings import Settings
 from learning.models.plans import BUILT_IN_STARTER, NO_STARTER
 from learning.rounds.backbones import describe, read_recipes
@@ -50,11 +49,8 @@ class Command(RetiloopCommand):
     def handle(self, *, preset: str | None, backbone: list[str] | None, **options: Any) -> None:
         project = find_project(options["project"])
         tuning = {} if options["no_fine_tune"] else _fine_tune(options["fine_tune"])
-        try:
-            for recipe in read_recipes(backbone) if backbone else []:
-                try_out(recipe)
-        except BackboneUnavailable as error:
-            raise Refusal(str(error)) from error
+        if backbone:
+            _try_out(backbone)
         given: dict[str, Any] = {} if tuning is None else {"fine_tune": tuning}
         if learner := options["learner"]:
             given["learner"] = learner
@@ -82,6 +78,16 @@ class Command(RetiloopCommand):
         if plan.fine_tune:
             settings = " ".join(f"{key}={value}" for key, value in plan.fine_tune.items())
             self.stdout.write(f"Fine-tuned with {settings}")
+
+
+def _try_out(backbones: list[str]) -> None:
+    from inference.encoders.network import BackboneUnavailable, try_out  # Loads torch.
+
+    try:
+        for recipe in read_recipes(backbones):
+            try_out(recipe)
+    except BackboneUnavailable as error:
+        raise Refusal(str(error)) from error
 
 
 def _fine_tune(pairs: list[str] | None) -> dict[str, Any] | None:
