@@ -34,7 +34,7 @@ PAGES = {
     "Quality, a process's first view": "page('maria', 'quality/', times=1)",
     "Quality, after 20 more grades": "page('maria', 'quality/', grades_between=20)",
 }
-COMMANDS = [["--help"], ["add_token", "alice"], ["alive", "--help"], ["set_model", "--help"]]
+COMMANDS = [["--help"], ["add_token", "alice"], ["set_model", "--help"]]
 BARE_DJANGO = """
 import django, django.conf, django.core.management
 django.conf.settings.configure(
@@ -58,36 +58,42 @@ def make_pictures(folder):
     montage.save(folder / "montage/montage.tif", compression="packbits")
 
 
-def site_of(checkout, home, pictures, count):
-    """A site that runs this checkout's code. Its project is built unless it is there."""
-    compiled = {"PYTHONPYCACHEPREFIX": str(home.parent / "compiled"), "PYTHONDONTWRITEBYTECODE": ""}
-    site = Site(home, PYTHONPATH=str(checkout), RETILOOP_AMEND_SECONDS="1", **compiled)
-    site.program = [sys.executable, checkout / "manage.py"]
-    if not (built := home / "built").exists():
-        home.mkdir(mode=0o700)
-        site.python(f"from benchmarks.large_project import build; build({count})")
-        probe(site, f"add_rulings({count // 20})")
-        for folder in sorted(pictures.iterdir()):
-            site.run("import_photographs", "study", folder, "--camera", folder.name)
-        built.touch()
-    return site
+class Installation:
+    """One checkout's code, with a project of its own."""
 
+    def __init__(self, checkout, home):
+        self.checkout, self.home = checkout, home
+        compiled = {"PYTHONPYCACHEPREFIX": f"{home.parent}/compiled", "PYTHONDONTWRITEBYTECODE": ""}
+        site = Site(home, PYTHONPATH=str(checkout), RETILOOP_AMEND_SECONDS="1", **compiled)
+        self.options = {"env": site.environment, "cwd": checkout}
 
-def probe(site, call):
-    file = Path(__file__).with_name("probe.py")
-    return site.python(f"import runpy; eval({call!r}, runpy.run_path({str(file)!r}))")
+    def fill(self, count, pictures):
+        if not (filled := self.home / "filled").exists():
+            self.python(f"from benchmarks.large_project import build; build({count})")
+            self.probe(f"add_rulings({count // 20})")
+            for folder in sorted(pictures.iterdir()):
+                self.run("import_photographs", "study", folder, "--camera", folder.name)
+            filled.touch()
 
+    def run(self, *arguments):
+        return subprocess.check_output([sys.executable, "manage.py", *arguments], **self.options)
 
-def start_up(command, environment):
-    """The median of three starts, after one that may have to compile."""
-    usages = []
-    for _ in range(4):
-        child = subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL)
-        _, child.returncode, usage = os.wait4(child.pid, 0)
-        assert not child.returncode
-        usages.append(usage)
-    seconds = statistics.median(each.ru_utime + each.ru_stime for each in usages[1:])
-    return seconds, None, usage.ru_maxrss / 1024
+    def python(self, code):
+        return self.run("shell", "--no-imports", "--command", code)
+
+    def probe(self, call):
+        file = Path(__file__).with_name("probe.py")
+        return self.python(f"import runpy; eval({call!r}, runpy.run_path({str(file)!r}))")
+
+    def start_up(self, *arguments):
+        """The median of three starts of Python, after one that may have to compile."""
+        command, seconds = [sys.executable, *arguments], []
+        for _ in range(4):
+            child = subprocess.Popen(command, stdout=subprocess.DEVNULL, **self.options)
+            _, child.returncode, usage = os.wait4(child.pid, 0)
+            assert not child.returncode
+            seconds.append(usage.ru_utime + usage.ru_stime)
+        return statistics.median(seconds[1:]), None, usage.ru_maxrss / 1024
 
 
 def cell(seconds, queries, megabytes):
@@ -111,19 +117,18 @@ def main():
             # In a process of its own, or every later child would inherit this one's peak memory.
             with ProcessPoolExecutor(1) as other:
                 other.submit(make_pictures, pictures).result()
-        checkouts = {"first": options.first_release.resolve(), "now": ROOT}
-        sites = [
-            site_of(checkout, folder / name, pictures, options.photographs)
-            for name, checkout in checkouts.items()
-        ]
+        first = Installation(options.first_release.resolve(), folder / "first")
+        both = [first, Installation(ROOT, folder / "now")]
+        for each in both:
+            each.fill(options.photographs, pictures)
         print("| | First release | Now | Times as fast |\n|---|---|---|---|")
         for name, call in PAGES.items():
             if options.only in name:
-                print_row(name, *(json.loads(probe(site, call)) for site in sites))
+                print_row(name, *(json.loads(each.probe(call)) for each in both))
         for words in COMMANDS:
             if options.only in (name := f"Command `{' '.join(words)}`"):
-                print_row(name, *(start_up([*s.program, *words], s.environment) for s in sites))
-        bare = start_up([sys.executable, "-c", BARE_DJANGO], sites[0].environment)
+                print_row(name, *(each.start_up("manage.py", *words) for each in both))
+        bare = first.start_up("-c", BARE_DJANGO)
         print(f"\nDjango's own `--help`, with its admin and no other app: {cell(*bare)}")
 
 

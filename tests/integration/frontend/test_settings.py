@@ -4,10 +4,10 @@ from pathlib import Path
 
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from annotation.models import AuditEntry, Photograph
+from annotation.models import AuditEntry, Patient, Photograph
 from annotation.protocols.files import built_in_source
 from learning.rounds.lifecycle import plan_of
-from tests.support.cast import MILD, NORMAL, run_jobs
+from tests.support.cast import MILD, MODERATE, NORMAL, run_jobs
 from tests.support.graded import add_graded
 
 PLAN = {"strategy": "omedal", "batch_size": 30, "held_out_share": "33.33", "held_out_goal": 100}
@@ -116,6 +116,19 @@ def test_a_policy_that_withdraws_labels_says_how_many_and_waits_for_consent(stud
     study.maria.send("settings/", **triple, confirmed=consent)
     run_jobs()
     assert len(study.labels()) == 2
+
+
+def test_the_forecast_counts_the_negatives_that_will_be_sampled_and_the_held_out(study):
+    study.configure(policy="single")
+    alone = [({study.alice.user: answers}, None) for answers in [NORMAL] * 16 + [MODERATE] * 2]
+    add_graded(study.project, alone)
+    Patient.objects.filter(pk__in=Patient.objects.order_by("pk")[:3]).update(split="test")
+    new = {"policy": "positives", "held_out_policy": "double", "second_read_share": 0.5}
+    forecast = study.maria.client.patch("/api/v1/projects/study/settings/", new).json()["detail"]
+    study.configure(**new)
+    withdrawn = len(alone) - len(study.labels())
+    assert 5 < withdrawn < len(alone)
+    assert forecast.startswith(f"{withdrawn} labels would be withdrawn")
 
 
 def test_a_policy_that_lacks_people_waits_for_consent(study):

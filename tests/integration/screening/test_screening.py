@@ -263,9 +263,10 @@ def test_deleting_a_screening_removes_its_files_and_keeps_the_viewer_from_gradin
     address, stored = f"screenings/{reply['id']}/", str(ScreenedImage.objects.get().original)
     thumbnail = study.both.get(f"{address}images/{reply['results'][0]['id']}/picture/")
     assert Image.open(io.BytesIO(thumbnail.content)).format == "JPEG"
+    assert default_storage.exists(f"thumbnails/{stored}")
     with django_capture_on_commit_callbacks(execute=True):
         assert "is deleted" in study.both.send(f"{address}delete/").text
-    assert not default_storage.exists(stored)
+    assert not any(map(default_storage.exists, [stored, f"thumbnails/{stored}"]))
     assert study.both.get(address).status_code == 404
     study.add(picture)
     assert (study.both.next()["id"], bool(study.alice.next()["id"])) == (None, True)
