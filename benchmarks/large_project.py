@@ -56,6 +56,7 @@ def build(count, *, graded=5, half_read=1, queued=True):
             cursor.execute(statement)
         if connection.vendor == "postgresql":
             cursor.execute("ANALYZE")  # As its autovacuum would have, while the project grew.
+    return study
 
 
 def _in_copy(field):

@@ -10,6 +10,7 @@ import time
 import uuid
 from functools import cache
 
+from django.conf import settings
 from django.core.handlers.wsgi import WSGIHandler
 from django.db import connection
 from django.test import RequestFactory
@@ -20,6 +21,7 @@ from tests.support.graded import add_graded
 
 CSRF = "x" * 32
 application = cache(WSGIHandler)
+settings.ALLOWED_HOSTS = ["testserver"]
 
 
 class Visitor:
@@ -27,18 +29,21 @@ class Visitor:
 
     def __init__(self, name):
         self.person = Person(User.objects.get(username=name), "study")
-        self.factory = RequestFactory(headers={"Host": "localhost", "X-CSRFToken": CSRF})
+        self.factory = RequestFactory(headers={"X-CSRFToken": CSRF})
         self.factory.cookies = self.person.client.cookies
         self.factory.cookies["csrftoken"] = CSRF
 
-    def ask(self, address, method="GET", body=None):
-        """The reply's status, once all of it has been read."""
+    def ask(self, *request):
+        return self.reply_to(*request).status_code
+
+    def reply_to(self, address, method="GET", body=None):
+        """The reply, once all of it has been read."""
         request = self.factory.generic(method, address, json.dumps(body or {}), "application/json")
         reply = application()(request.environ, lambda status, headers: None)
         for _ in reply:
             pass
         reply.close()
-        return reply.status_code
+        return reply
 
 
 def cost_of(work):
