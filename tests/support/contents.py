@@ -35,6 +35,8 @@ def contents():
     entries = found["annotation.auditentry"]
     entries[:] = [entry for entry in entries if not entry["action"].startswith("backup.")]
     for name in stored_names():
+        if name.startswith("thumbnails/"):  # A cache, which no backup holds.
+            continue
         with default_storage.open(name) as file:
             found[name] = hashlib.sha256(file.read()).hexdigest()
     return json.loads(json.dumps(found, default=plain))
