@@ -42,6 +42,7 @@ BUILD = """
     traces = [text.encode() for text in texts]
     traces += [photograph.original.open().read()[-200:], clinic.vectors[pk].astype("f2").tobytes()]
     traces += [screened.original.open().read()[-200:]]
+    traces += [default_storage.open(f"thumbnails/{photograph.original}").read()[-200:]]
     print(json.dumps([trace.hex() for trace in traces]))
 """
 
