@@ -69,7 +69,10 @@ def report(costs):
 def add_rulings(count):
     """Photographs on which the adjudicator overruled bob."""
     bob, dave = (User.objects.get(username=name) for name in ("bob", "dave"))
-    add_graded(Project.objects.get(), [({bob: NORMAL, dave: MILD}, MILD)] * count)
+    project = Project.objects.get()
+    add_graded(project, [({bob: NORMAL, dave: MILD}, MILD)] * count)
+    picture = project.photographs.values("original", "sha256", "outline", "modality").earliest("pk")
+    project.photographs.filter(original="").update(**picture)
 
 
 def warmed_up(name):

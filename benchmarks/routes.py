@@ -21,7 +21,7 @@ import numpy as np
 from benchmarks.pages import Installation
 from tests.support.site import ROOT
 
-SHARD_ROWS, WIDTH = 2000, 512
+SHARD_ROWS = 2000
 TOO_SLOW_TO_REPEAT = 2
 VIEWERS = ["maria", "root", "alice"]
 """A route is timed for the first of these whom it admits."""
@@ -85,6 +85,7 @@ def split_and_audit(project):
 def embed(project):
     from dataclasses import asdict
 
+    from inference.encoders.embedder import Embedder
     from jobs.models import Job
     from jobs.runner import Attempt
     from learning.embeddings.store import Store
@@ -94,10 +95,11 @@ def embed(project):
     change_plan(actor=None, project=project, recipes=[asdict(TINY)])
     store, job = Store(project.cameras.get(), TINY), Job.objects.create(status="running")
     rows = list(project.photographs.values_list("pk", "consensus__targets__referable"))
+    width = Embedder(TINY).embed_rendered([np.zeros((TINY.size, TINY.size, 3), np.uint8)]).shape[1]
     rng = np.random.default_rng(0)
     for start in range(0, len(rows), SHARD_ROWS):
         ids, findings = zip(*rows[start : start + SHARD_ROWS], strict=True)
-        vectors = rng.standard_normal((len(ids), WIDTH), np.float32)
+        vectors = rng.standard_normal((len(ids), width), np.float32)
         vectors[:, 0] += [3 * (finding == "yes") for finding in findings]
         store.add(Attempt(job.pk, 0), ids, vectors)
     job.delete()
