@@ -216,6 +216,8 @@ class Photograph(models.Model):
             models.Index(fields=["project", "field"], name="project_field"),
             models.Index(fields=["project", "sha256"], name="photograph_by_bytes"),
             models.Index(fields=["camera", "modality"], name="camera_modality"),
+            # Without it, SQLite scans the camera to find a patient's photographs of that camera.
+            models.Index(fields=["patient", "camera"], name="patient_camera"),
             models.Index(fields=["project"], condition=models.Q(gold=True), name="gold"),
         ]
         constraints = [
