@@ -13,7 +13,7 @@ from annotation.quality import figures
 from annotation.quality.everyday import disputes_of, everyday_grades
 from annotation.quality.figures import Agreement, Pairs, ReaderAccuracy
 from annotation.quality.measures import Kind, Measure, measures_of
-from annotation.quality.table import GradeArrays, as_arrays, read
+from annotation.quality.table import GradeArrays, as_arrays, load
 from methods.stats.estimates import Estimate, median, proportion
 
 
@@ -162,7 +162,7 @@ def study_panel(study: ReaderStudy, viewer: Membership) -> Panel:
     photographs = Photograph.objects.filter(pk__in=study.requests.values("photograph"))
     withheld = Disclosure(viewer).withheld(photographs, unread=True)
     given = Grade.objects.standing().filter(reading__request__study=study)
-    grades = as_arrays(viewer.project, read(given).without(withheld))
+    grades = load(viewer.project, given, without=withheld)
     versions = {case.own.version for case in grades.cases}
     measures = measures_of(viewer.project)
     asked = [measure for measure in measures if versions <= set(measure.versions)]

@@ -105,8 +105,13 @@ class RawGrades:
 NO_GRADES = RawGrades(np.empty(0, ROW), [])
 
 
+def load(project: Project, grades: QuerySet[Grade], *, without: Collection[int]) -> GradeArrays:
+    """Those of these grades that people gave as graders, except of the photographs `without`."""
+    return as_arrays(project, read(grades).without(without))
+
+
 def read(grades: QuerySet[Grade], *, onto: RawGrades = NO_GRADES) -> RawGrades:
-    """Those of these grades that people gave as graders, after any that were read before."""
+    """The graders' grades among these, added to any that were read before."""
     peoples = grades.filter(reading__stage=Stage.GRADING, reading__reader__isnull=False)
     records = peoples.values_list(
         *(PHOTOGRAPH, "reading__request", f"{PHOTOGRAPH}__patient__group"),
