@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import scipy
-from scipy import special
 
 from methods.stats.estimates import FEW_PATIENTS, TAIL, Estimate
 
@@ -38,7 +37,7 @@ def calibration_line(
     ):
         return None
     clipped = probabilities.astype(float).clip(NEAREST_TO_CERTAIN, 1 - NEAREST_TO_CERTAIN)
-    logits, ones = special.logit(clipped), np.ones(len(truth))
+    logits, ones = scipy.special.logit(clipped), np.ones(len(truth))
     intercept = _last_coefficient(truth, ones[:, None], logits, groups)
     sick, well = logits[truth], logits[~truth]
     if sick.min() >= well.max() or well.min() >= sick.max():
@@ -53,13 +52,15 @@ def _last_coefficient(
     """Fit a logistic regression on `design` (n, k). The interval is the sandwich's, by patient."""
 
     def fitted(weights: np.ndarray) -> np.ndarray:
-        return special.expit(design @ weights + offset)
+        return scipy.special.expit(design @ weights + offset)
 
     def information(weights: np.ndarray) -> np.ndarray:
         return design.T * (fitted(weights) * (1 - fitted(weights))) @ design
 
     weights = scipy.optimize.minimize(
-        lambda weights: -special.log_expit((2 * truth - 1) * (design @ weights + offset)).sum(),
+        lambda weights: (
+            -scipy.special.log_expit((2 * truth - 1) * (design @ weights + offset)).sum()
+        ),
         np.zeros(design.shape[1]),
         jac=lambda weights: (fitted(weights) - truth) @ design,
         hess=information,
@@ -73,5 +74,5 @@ def _last_coefficient(
     sandwich = by_patient @ by_patient * patients / (patients - 1)
     # A patient's photographs are never taken to be worth more than as many strangers'.
     error = np.sqrt(max(sandwich, covariance[-1, -1]))
-    value, margin = float(weights[-1]), float(special.stdtrit(patients - 1, 1 - TAIL) * error)
+    value, margin = float(weights[-1]), float(scipy.special.stdtrit(patients - 1, 1 - TAIL) * error)
     return Estimate(value, value - margin, value + margin, len(truth))
