@@ -2,6 +2,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from django.db import connection
 
 from annotation.models import AuditEntry, Photograph, Split
 from annotation.projects.settings import publish_protocol
@@ -9,6 +10,7 @@ from annotation.protocols.files import built_in_source
 from learning.models import Shard
 from learning.versions import bundles
 from learning.versions.downloads import about
+from learning.versions.gate import tested as gate_photographs
 from learning.versions.predictions import load_screener, predict
 from learning.versions.promotion import has_passed, promoted
 from methods.decisions.places import Level
@@ -169,3 +171,9 @@ def test_the_bundles_page_waits_and_then_gives_the_file(study, version, monkeypa
     assert study.maria.open(address).headers["Refresh"] == "2"
     run_jobs()
     assert study.maria.open(address).getvalue() == b"weights"
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL plans from statistics")
+def test_the_test_set_is_found_without_a_scan_of_the_camera_for_each_photograph(study):
+    plan = gate_photographs(study.add().camera).explain()
+    assert "(camera_id=?)" not in plan
