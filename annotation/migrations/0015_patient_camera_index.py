@@ -2,7 +2,7 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-    dependencies = [("annotation", "0010_marks_outline_and_cut_short")]
+    dependencies = [("annotation", "0012_model_findings")]
 
     operations = [
         migrations.AddIndex(
