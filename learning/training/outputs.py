@@ -38,10 +38,13 @@ def truth_of(
     protocol: Protocol, labels: Iterable[tuple[Answers, Mapping[str, str]]]
 ) -> dict[str, np.ndarray]:
     """From each label's answers and targets, an (n,) array for each output. NaN is unknown."""
-    rows = [
-        dict(_known(protocol, protocol.without_aliases(answers), targets))
-        for answers, targets in labels
-    ]
+    # Most labels are alike, so each distinct one is read once.
+    known: dict[str, dict[str, int]] = {}
+    rows = []
+    for answers, targets in labels:
+        if (key := repr((answers, targets))) not in known:
+            known[key] = dict(_known(protocol, protocol.without_aliases(answers), targets))
+        rows.append(known[key])
     return {
         output.name: np.array([row.get(output.name, nan) for row in rows], float)
         for output in _outputs(protocol)
