@@ -1,5 +1,7 @@
 """Which photographs a person may still be asked to read. Only `disclosure` imports this."""
 
+from typing import Any
+
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
@@ -12,7 +14,7 @@ from annotation.models.readings import CHECKS
 
 def hidden_from(member: Membership) -> QuerySet[Photograph]:
     """The photographs that this person may still be asked to grade, or whose grade may change."""
-    awaited = _awaited_from(member)
+    awaited = Q(pk__in=_awaited_from(member))
     if member.grader:
         awaited |= Q(consensus=None)
     photographs = member.project.photographs
@@ -43,14 +45,15 @@ def in_hand(member: Membership) -> Q:
     amendable = member.project.assignments.filter(
         amendable_since(timezone.now()), user=member.user, stage=Stage.GRADING
     )
-    return _awaited_from(member) | Q(pk__in=amendable.values("request__photograph"))
+    # From one list SQLite looks the photographs up. With two, it scans the project.
+    return Q(pk__in=_awaited_from(member).union(amendable.values("request__photograph")))
 
 
-def _awaited_from(member: Membership) -> Q:
+def _awaited_from(member: Membership) -> QuerySet[Reading, Any]:
     readings = member.project.readings.filter(
         state__in=Reading.UNFILLED, stage=Stage.GRADING, reader=member.user
     )
-    return Q(pk__in=readings.values("request__photograph"))
+    return readings.values("request__photograph")
 
 
 def one_of(photographs: QuerySet[Photograph], photograph: str = "pk") -> Exists:

@@ -63,7 +63,7 @@ def _disputed(project: Project) -> set[int]:
 
 def _upset_since(project: Project, time: datetime) -> bool:
     entries = AuditEntry.objects.filter(created_at__gte=time).exclude(action__in=EVERYDAY_ACTIONS)
-    return project.pk in entries.values_list("project", flat=True).distinct()
+    return project.pk in entries.values_list("project", flat=True)
 
 
 def _stamped_since(project: Project, time: datetime) -> set[int]:
