@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import special
+import scipy
 
 from annotation.models.photographs import PhotographQuerySet
 from learning.embeddings.store import Ensemble
@@ -47,7 +47,7 @@ class OutsideScorer:
         for name in sought:
             scores = np.where(np.isneginf(given[name]), np.nan, given[name])
             threshold = self.model.thresholds.get(name, EVEN_ODDS)
-            shifted[name] = special.expit(_logit(scores) - _logit(threshold))
+            shifted[name] = scipy.special.expit(_logit(scores) - _logit(threshold))
         return ids, shifted
 
 
@@ -68,4 +68,4 @@ def scored_first(candidates: Candidates) -> Candidates:
 
 
 def _logit(scores: np.ndarray | float) -> np.ndarray:
-    return special.logit(np.clip(scores, NEARLY_CERTAIN, 1 - NEARLY_CERTAIN))
+    return scipy.special.logit(np.clip(scores, NEARLY_CERTAIN, 1 - NEARLY_CERTAIN))

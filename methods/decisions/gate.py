@@ -82,7 +82,7 @@ def referable_patients_needed(criteria: Criteria) -> int:
     for start in range(fewest, fewest + MOST_PATIENTS, SIZES_AT_ONCE):
         sizes = np.arange(start, start + SIZES_AT_ONCE)
         found = np.ceil(np.round(criteria.sensitivity * sizes, 9))
-        lows = special.betaincinv(found, sizes - found + 1, TAIL)
+        lows = scipy.special.betaincinv(found, sizes - found + 1, TAIL)
         if (clear := lows >= criteria.lower_bound).any():
             return int(sizes[clear][0])
     return fewest + MOST_PATIENTS

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Generic, Self, TypeVar
 
 import numpy as np
-from scipy import special
+import scipy
 
 from methods.selection.batch import RANDOM_SHARE
 from methods.selection.quota import Progress, Quota
@@ -54,13 +54,13 @@ class Prevalence:
     def measured(cls, referable: int, patients: int) -> Self:
         """The posterior under Jeffreys' prior."""
         quantiles = (np.arange(400) + 0.5) / 400
-        return cls(special.betaincinv(referable + 0.5, patients - referable + 0.5, quantiles))
+        return cls(scipy.special.betaincinv(referable + 0.5, patients - referable + 0.5, quantiles))
 
     def chance(self, referable: int, among: int) -> float:
         """The chance of at least so many `referable` patients."""
         if not 0 < referable <= among:
             return float(referable <= 0)
-        return float(special.betainc(referable, among - referable + 1, self.shares).mean())
+        return float(scipy.special.betainc(referable, among - referable + 1, self.shares).mean())
 
     def patients_until(self, referable: int) -> Range[int]:
         """How many patients it takes to find so many who are referable."""

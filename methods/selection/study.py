@@ -12,7 +12,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy import special
+import scipy
 
 from methods.decisions.gate import Criteria, Judgement, Verdict, judge, referable_patients_wanted
 from methods.decisions.places import Level, Places, any_in, first_rows, highest_in, truth_in
@@ -76,10 +76,10 @@ class Clinic:
         sick = any_in(self.patients, self.truth == 1)
         chances = np.where(sick, prevalence / sick.sum(), (1 - prevalence) / (~sick).sum())
         before, after = (
-            special.logit(np.average(self.truth == 1, weights=each[self.patients]))
+            scipy.special.logit(np.average(self.truth == 1, weights=each[self.patients]))
             for each in (self.chances, chances)
         )
-        scores = special.expit(special.logit(self.scores) + after - before)
+        scores = scipy.special.expit(scipy.special.logit(self.scores) + after - before)
         return replace(self, scores=scores, chances=chances)
 
     @property
@@ -156,7 +156,9 @@ class Study:
         self.reference, self.costs = self._read(rng)
 
         training = np.flatnonzero(~held_out)
-        doubt = special.logit(self.scores[training]) + rng.normal(0, PICKING_NOISE, len(training))
+        doubt = scipy.special.logit(self.scores[training]) + rng.normal(
+            0, PICKING_NOISE, len(training)
+        )
         self._queues = {
             "held_out": np.flatnonzero(test if design.held_out_goal is None else held_out),
             "random_visits": training,
