@@ -8,5 +8,9 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="photograph",
             index=models.Index(fields=["patient", "camera"], name="patient_camera"),
-        )
+        ),
+        migrations.AddIndex(
+            model_name="photograph",
+            index=models.Index(fields=["camera", "state"], name="camera_state"),
+        ),
     ]
