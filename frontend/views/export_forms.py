@@ -6,7 +6,7 @@ from django import forms
 
 from annotation.export.formats import FORMATS
 from annotation.export.selection import Selection
-from annotation.models import Project, Split, User
+from annotation.models import Camera, Project, Split, User
 from learning.exports.embeddings import EmbeddingsExport
 from learning.exports.predictions import PredictionsExport
 
@@ -29,7 +29,7 @@ class EmbeddingsForm(forms.Form):
         "recipe, as a NumPy archive."
     )
 
-    camera = forms.ModelChoiceField(None, to_field_name="slug", empty_label=None)
+    camera = forms.ModelChoiceField(Camera.objects.none(), to_field_name="slug", empty_label=None)
     split = split_field()
     pseudonyms = forms.BooleanField(
         label="Replace patient ids, file names and visits with pseudonyms", required=False

@@ -12,7 +12,6 @@ from typing import TypeVar
 
 import numpy as np
 import scipy  # Its slow `stats` module is then loaded on first use, and not by every command.
-from scipy import special
 
 from methods.decisions.gate import Criteria, Judgement, Verdict
 from methods.decisions.places import first_rows
@@ -153,8 +152,8 @@ def _chance(grouping: Grouping, cases: Cases) -> float:
     tested = (sizes >= FEWEST_PATIENTS) & (len(labels) - sizes >= FEWEST_PATIENTS)
     sick, sizes = np.bincount(groups, labels)[tested], sizes[tested]
     n, all_sick = len(labels), labels.sum()
-    within = special.logit((sick + 0.5) / (sizes + 1))
-    elsewhere = special.logit((all_sick - sick + 0.5) / (n - sizes + 1))
+    within = scipy.special.logit((sick + 0.5) / (sizes + 1))
+    elsewhere = scipy.special.logit((all_sick - sick + 0.5) / (n - sizes + 1))
     if not (strong := np.abs(within - elsewhere) >= np.log(ODDS_RATIO)).any():
         return 1.0
     by_chance = scipy.stats.hypergeom(n, all_sick, sizes)
@@ -235,7 +234,7 @@ def _judged(group: GroupFigures, criteria: Criteria, is_weighty: bool, among: in
         is_short = False
         if measured and (is_short := measured.value < least - TOLERANCE - 1e-9):
             hits = measured.value * patients
-            if special.betaincinv(hits + 1, patients - hits, 1 - TAIL / among) < least:
+            if scipy.special.betaincinv(hits + 1, patients - hits, 1 - TAIL / among) < least:
                 return replace(group, verdict=Verdict.FAIL)
         more.append(max(fewest - patients, patients if is_short else 0))
     if not is_weighty:

@@ -5,7 +5,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("learning", "0015_outside_models"),
+        ("learning", "0013_outside_models"),
     ]
 
     operations = [

@@ -9,7 +9,7 @@ import annotation.clock
 class Migration(migrations.Migration):
     dependencies = [
         ("annotation", "0010_marks_outline_and_cut_short"),
-        ("learning", "0016_scores"),
+        ("learning", "0012_scores"),
     ]
 
     operations = [

@@ -2,7 +2,7 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-    dependencies = [("annotation", "0012_model_findings")]
+    dependencies = [("annotation", "0012_traits_and_moves")]
 
     operations = [
         migrations.AddIndex(

@@ -18,7 +18,7 @@ def queue_measuring(apps: Apps, editor: BaseDatabaseSchemaEditor) -> None:
 
 
 class Migration(migrations.Migration):
-    dependencies = [("annotation", "0012_model_findings"), ("jobs", "0001_initial")]
+    dependencies = [("annotation", "0011_model_findings"), ("jobs", "0001_initial")]
 
     operations = [
         migrations.CreateModel(
