@@ -6,10 +6,14 @@ from annotation.errors import Refusal
 from annotation.protocols.question_types.base import Condition, Fault, Place, Question
 from annotation.protocols.schema import REFERABLE, Protocol
 
-RESERVED_NAMES = {
-    *("photograph", "file", "camera", "patient", "visit", "eye", "field", "split"),
-    *("resolution", "covers", "protocol_version", "cohort", "grader", "graded_at"),
+EXPORT_ONLY = {
+    *("photograph", "resolution", "protocol_version", "graded_at"),
     *(f"reading_{each}" for each in ("stage", "purpose", "seconds", "comment", "counts")),
+}
+"""The columns of an export that an import ignores."""
+RESERVED_NAMES = {
+    *EXPORT_ONLY,
+    *("file", "camera", "patient", "visit", "eye", "field", "split", "covers", "cohort", "grader"),
     *("attribute", "ignore", "file_name", "label"),
 }
 """The other columns of a sheet or an export."""

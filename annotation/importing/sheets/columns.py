@@ -13,6 +13,7 @@ from annotation.importing.sheets.tables import Row, key, read_table
 from annotation.importing.sheets.workbooks import UNCALCULATED
 from annotation.models import Eye
 from annotation.protocols.schema import Protocol
+from annotation.protocols.validation import EXPORT_ONLY
 
 HEADINGS = {
     "file": "file_name filename file_path path image image_name image_file image_id image_path",
@@ -38,7 +39,6 @@ UNSURE = "?"
 
 _KNOWN = {name: meaning for meaning, more in HEADINGS.items() for name in [meaning, *more.split()]}
 _IDENTIFYING = {"file", "patient"}
-_EXPORT_ONLY = {"", "photograph", "resolution", "protocol_version"}
 _MEANING = re.compile(
     r"(?P<subject>\w+)(:(?P<tick>\w+|\?))?(/(?P<eye>\w+))?(@(?P<grader>.{1,150}))?"
 )
@@ -169,7 +169,7 @@ def _by_heading(name: str, protocol: Protocol) -> str:
             return question.name
     if name in _KNOWN:
         return _KNOWN[name]
-    if name in _EXPORT_ONLY:
+    if not name or name in EXPORT_ONLY:
         return IGNORE
     scales = {scale.name for scale in protocol.scales}
     is_target = any(name == target.name for target in protocol.targets)
