@@ -5,8 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from django.template.defaultfilters import pluralize
-
+from annotation.importing.report import counted
 from frontend.templatetags.provenance import patients
 from learning.reports.paper.schemas import FlowStep
 from learning.reports.schemas import EvaluatedSet
@@ -108,21 +107,21 @@ def flow_diagram(judged: EvaluatedSet, *, presumed: bool) -> FlowDiagram | None:
         boxes.append(box)
         top = box.bottom + GAP
         if total := sum(each.count for each in step.excluded):
-            what = _counted(total, "photograph" if step.eyes is None else "eye")
+            what = counted(total, "photograph" if step.eyes is None else "eye")
             heading = f"{'Excluded' if boxes[1:] else 'In other sets'}: {what}"
             reasons = [(each.count, each.reason) for each in step.excluded]
             top = diagram.add_exclusions(box, heading, reasons).bottom + GAP // 2
 
     cells, retakes = judged.as_screened["eye"].points[Point.SENSITIVE], judged.flow.retakes
-    referred = _counted(cells.tp + cells.fp, "eye")
+    referred = counted(cells.tp + cells.fp, "eye")
     if retakes:
         referred += f", {retakes:,} of them for a retake"
-    calls = [("Model refers", referred), ("Model clears", _counted(cells.fn + cells.tn, "eye"))]
+    calls = [("Model refers", referred), ("Model clears", counted(cells.fn + cells.tn, "eye"))]
     outcomes = [
-        ("Referable", _counted(cells.tp, "eye"), "True positive"),
-        ("Not referable", _counted(cells.fp, "eye"), "False positive"),
-        ("Referable", _counted(cells.fn, "eye"), "False negative"),
-        ("Not referable", _counted(cells.tn, "eye"), "True negative"),
+        ("Referable", counted(cells.tp, "eye"), "True positive"),
+        ("Not referable", counted(cells.fp, "eye"), "False positive"),
+        ("Referable", counted(cells.fn, "eye"), "False negative"),
+        ("Not referable", counted(cells.tn, "eye"), "True negative"),
     ]
     diagram.add_row(diagram.add_row(boxes[-1:], calls), outcomes)
     return diagram
@@ -130,12 +129,8 @@ def flow_diagram(judged: EvaluatedSet, *, presumed: bool) -> FlowDiagram | None:
 
 def _counts(step: FlowStep, presumed: bool) -> list[str]:
     units = (step.photographs, "photograph"), (step.eyes, "eye")
-    counts = [_counted(count, noun) for count, noun in units if count is not None]
+    counts = [counted(count, noun) for count, noun in units if count is not None]
     return [", ".join(counts), patients(step.patients, presumed)]
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{pluralize(count)}"
 
 
 def _wrapped(text: str, width: int, *, bold: bool = False) -> list[str]:

@@ -19,13 +19,12 @@ from annotation.models import Membership, User
 from annotation.protocols.schema import REFERABLE
 from learning.analysis.heatmaps import check_target
 from learning.models import Cause, ModelVersion
-from learning.reports.samples import FEWEST_PATIENTS
 from learning.reports.schemas import EvaluatedSet
 from learning.reports.sets import TEST, JudgedSet, sets_of
 from learning.versions.gate import record_look
 from methods.decisions.places import Level
 from methods.decisions.recommendations import Point
-from methods.stats.estimates import rate
+from methods.stats.estimates import FEWEST_PATIENTS, rate
 
 
 class Error(TextChoices):

@@ -24,13 +24,12 @@ from learning.analysis.schemas import (
     RobustnessResult,
 )
 from learning.models import ModelVersion, RobustnessTest
-from learning.reports.samples import FEWEST_PATIENTS
 from learning.training.dataset import FINDING
 from learning.versions.gate import record_look, tested
 from learning.versions.predictions import load_screener
 from methods.decisions.screener import Opinions
 from methods.stats.differences import paired_auroc, paired_rates
-from methods.stats.estimates import auroc, rate
+from methods.stats.estimates import FEWEST_PATIENTS, auroc, rate
 
 if TYPE_CHECKING:
     from inference.encoders.embedder import Embedder

@@ -8,12 +8,13 @@ from annotation.models import Camera
 from learning.models import ModelVersion
 from learning.outside.lookup import cameras_of
 from learning.reports.contrasts import against_first
-from learning.reports.samples import FEWEST_PATIENTS, Trial
+from learning.reports.samples import Trial
 from learning.reports.schemas import GroupTable
 from learning.reports.sets import internal_test
 from learning.versions.promotion import promoted
 from methods.decisions.places import Level
 from methods.learners.examples import REFERABLE
+from methods.stats.estimates import FEWEST_PATIENTS
 
 Pairing = tuple[ModelVersion, Camera]
 

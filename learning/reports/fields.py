@@ -5,11 +5,12 @@ from collections import Counter
 import numpy as np
 
 from learning.reports.contrasts import main_figures, paired
-from learning.reports.samples import FEWEST_PATIENTS, Sample, Trial
+from learning.reports.samples import Sample, Trial
 from learning.reports.schemas import ContrastRow
 from methods.decisions.places import Level, any_in, highest_in
 from methods.decisions.recommendations import Point
 from methods.learners.examples import REFERABLE
+from methods.stats.estimates import FEWEST_PATIENTS
 
 MOST_NAMED = 3
 

@@ -11,7 +11,7 @@ from annotation.models import Grade, Photograph, Project, Reading
 from annotation.quality.measures import VersionedAnswers
 from annotation.quality.table import PHOTOGRAPH, limited
 from learning.reports.contrasts import paired_calls
-from learning.reports.samples import FEWEST_PATIENTS, Sample
+from learning.reports.samples import Sample
 from learning.reports.schemas import (
     AgainstReference,
     ChanceCorrectedAgreement,
@@ -24,7 +24,7 @@ from methods.decisions.places import Level
 from methods.decisions.recommendations import Point
 from methods.learners.examples import REFERABLE
 from methods.stats.agreement import by_patient, cohen_kappa, gwet_ac1, tally
-from methods.stats.estimates import rate
+from methods.stats.estimates import FEWEST_PATIENTS, rate
 
 
 class Reader(NamedTuple):

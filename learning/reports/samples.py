@@ -13,8 +13,6 @@ from methods.decisions.recommendations import RETAKE, Decisions, Lack, Point
 from methods.learners.examples import REFERABLE
 from methods.stats.ranking import Scored
 
-FEWEST_PATIENTS = 5
-"""A figure about fewer patients would come close to revealing one person's grade."""
 POOR = [Lack.UNGRADABLE, Lack.UNFAMILIAR, Lack.UNREADABLE]
 
 

@@ -13,13 +13,14 @@ from annotation.models.photographs import PhotographQuerySet
 from annotation.projects import cohorts
 from annotation.projects.cohorts import Reference, Truth
 from learning.models import ModelVersion
-from learning.reports.samples import FEWEST_PATIENTS, Sample
+from learning.reports.samples import Sample
 from learning.reports.schemas import SetSummary
 from learning.training.outputs import truth_of
 from learning.training.provenance import count_identities, count_resolutions
 from learning.versions.gate import judged_on, tested
 from learning.versions.predictions import Predictions, predict
 from methods.learners.examples import REFERABLE
+from methods.stats.estimates import FEWEST_PATIENTS
 
 TEST = "test"
 

@@ -12,11 +12,12 @@ from django.db.models import QuerySet
 from annotation.models import Photograph
 from annotation.protocols.schema import Protocol
 from learning.reports.contrasts import against_first
-from learning.reports.samples import FEWEST_PATIENTS, Sample
+from learning.reports.samples import Sample
 from learning.reports.schemas import LEVELS, GroupTable
 from learning.training.outputs import to_retake, truth_of
 from methods.decisions.places import Level
 from methods.learners.examples import REFERABLE
+from methods.stats.estimates import FEWEST_PATIENTS
 
 MOST_GROUPS = 12
 BANDS = 3

@@ -9,7 +9,7 @@ import scipy
 
 from methods.decisions.thresholds import prediction_bound
 from methods.learners.patch_features import pooled
-from methods.learners.scale import Scale
+from methods.learners.scale import Scale, signed_roots
 
 TURNED_AWAY = 0.02
 """The share of the camera's own gradable photographs that the limit is set to turn away."""
@@ -42,7 +42,7 @@ class OutOfDistributionCheck:
         """(n,) The distance as a multiple of the limit. Above 1, a photograph is turned away."""
         if not self.limit:
             return np.full(len(vectors), UNGUARDED)
-        scaled = self.scale(_roots(pooled(vectors)))
+        scaled = self.scale(signed_roots(pooled(vectors)))
         squares = np.square(scaled).sum(axis=1) - np.square(scaled @ self.axes).sum(axis=1)
         return np.sqrt(squares.clip(1e-12), dtype=np.float64) / self.limit
 
@@ -96,13 +96,8 @@ def _outliers(vectors: np.ndarray) -> np.ndarray:
     return distances > max(few, high + 3 * (high - low))
 
 
-def _roots(vectors: np.ndarray) -> np.ndarray:
-    """Features that seldom fire have long tails, which would loosen the limit."""
-    return np.sign(vectors) * np.sqrt(np.abs(vectors), dtype=np.float32)
-
-
 def _unlimited(vectors: np.ndarray, patients: int) -> OutOfDistributionCheck:
-    scale = Scale.of(roots := _roots(vectors))
+    scale = Scale.of(roots := signed_roots(vectors))
     scaled = scale(roots)
     n, d = scaled.shape
     k = min(MOST_AXES, patients // PATIENTS_PER_AXIS, d // 4)

@@ -15,14 +15,12 @@ import scipy  # Its slow `stats` module is then loaded on first use, and not by 
 
 from methods.decisions.gate import Criteria, Judgement, Verdict
 from methods.decisions.places import first_rows
-from methods.stats.estimates import FEW_PATIENTS, TAIL, Estimate, auroc, rate
+from methods.stats.estimates import FEW_PATIENTS, FEWEST_PATIENTS, TAIL, Estimate, auroc, rate
 
 FALSE_ALARMS = 0.01
 """The chance of any alarm, over all the tests of one check, where nothing predicts the label."""
 ODDS_RATIO = 2
 """With thousands of patients, smaller differences are certain too, and flatter little."""
-FEWEST_PATIENTS = 5
-"""A figure about fewer would come close to revealing one person's grade."""
 WEIGHTY = 0.1
 """A group with this share of the referable patients, or of the others, props up a pooled figure."""
 TOLERANCE = 0.1

@@ -7,6 +7,11 @@ import numpy as np
 from methods.learners.patch_features import are_patches
 
 
+def signed_roots(vectors: np.ndarray) -> np.ndarray:
+    """Features that seldom fire have long tails, which would swamp a distance."""
+    return np.sign(vectors) * np.sqrt(np.abs(vectors), dtype=np.float32)
+
+
 @dataclass(frozen=True, eq=False)
 class Scale:
     """Centres a camera's vectors and gives every feature an equal part of a total variance of 1.

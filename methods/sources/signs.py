@@ -9,6 +9,7 @@ import numpy as np
 
 from imaging.field.outline import Outline
 from imaging.traits import Traits
+from methods.learners.scale import signed_roots
 
 COMPONENTS = 24
 _UNMEASURED = Traits("", "", np.nan, np.nan, (np.nan,) * 9)
@@ -82,12 +83,7 @@ class Signs:
 
 def principal_components(sample: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
     """From a sample of (m, d) embeddings, the map of any others to (n, `COMPONENTS`)."""
-
-    def roots(vectors: np.ndarray) -> np.ndarray:
-        # Pooled activations have long tails, which a few bright lesions fill.
-        return np.copysign(np.sqrt(np.abs(vectors, dtype=np.float32)), vectors)
-
-    rooted = roots(sample)
+    rooted = signed_roots(sample)
     mean, spread = rooted.mean(axis=0), rooted.std(axis=0)
     spread += 0.1 * spread.mean() + 1e-6
     scaled = (rooted - mean) / spread
@@ -95,7 +91,7 @@ def principal_components(sample: np.ndarray) -> Callable[[np.ndarray], np.ndarra
     axes = np.zeros((len(mean), COMPONENTS), np.float32)
     axes[:, : leading.shape[1]] = leading / (np.linalg.norm(leading, axis=0) + 1e-3)
     axes /= spread[:, None]
-    return lambda vectors: (roots(vectors) - mean) @ axes
+    return lambda vectors: (signed_roots(vectors) - mean) @ axes
 
 
 def _shapes(outlines: Sequence[Outline]) -> np.ndarray:

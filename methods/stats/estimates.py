@@ -15,6 +15,8 @@ from methods.stats.bootstrap import resampled_shares
 
 TAIL = 0.025
 Z = NormalDist().inv_cdf(1 - TAIL)
+FEWEST_PATIENTS = 5
+"""A figure about fewer patients would come close to revealing one person's grade."""
 FEW_PATIENTS = 10
 FEW_EVENTS = 10
 """With fewer patients than this who were got wrong, resampling shows too little of what may be."""

@@ -16,12 +16,11 @@ from learning.reports.paper.schemas import (
     Spread,
     Unit,
 )
-from learning.reports.samples import FEWEST_PATIENTS
 from learning.reports.subgroups import MOST_GROUPS, NUMBER, respelled
 from learning.training.dataset import PLACE
 from learning.training.outputs import grade_of, truth_of
 from methods.decisions.places import Level, Places, any_in, first_rows, highest_in, truth_in
-from methods.stats.estimates import FEW_PATIENTS
+from methods.stats.estimates import FEW_PATIENTS, FEWEST_PATIENTS
 
 RARE = "Other values"
 

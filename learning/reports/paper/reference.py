@@ -16,9 +16,9 @@ from annotation.quality.measures import UNANSWERED, Kind, measures_of
 from annotation.quality.table import load
 from learning.reports.paper.schemas import GraderAgreement, LabelRoute, ReferenceStandard
 from learning.reports.readers import deciding_readings
-from learning.reports.samples import FEWEST_PATIENTS
 from learning.reports.sets import JudgedSet
 from methods.stats.agreement import by_patient, cohen_kappa, percent_agreement
+from methods.stats.estimates import FEWEST_PATIENTS
 
 
 def reference_standard(judged: JudgedSet, scored: np.ndarray) -> ReferenceStandard:
