@@ -15,6 +15,7 @@ from learning.reports.schemas import (
     LevelFigures,
     ReportBody,
 )
+from methods.decisions.shortcuts import Shortcut
 
 Record = dict[str, object]
 
@@ -25,11 +26,21 @@ AS_SCREENED, UNGRADABLE_REFERRED = "as screened", "ungradable referred"
 def estimate_tables(body: ReportBody) -> dict[str, Iterator[Record]]:
     """By name. All of a table's records have the same keys."""
     if isinstance(body, ComparisonBody):
-        return {"comparison": _comparison(body), "thresholds": _thresholds(body)}
+        return {
+            "comparison": _comparison(body),
+            "shortcuts": (
+                record
+                for each in body.sets
+                for model, found in each.shortcuts.items()
+                for record in _shortcuts(found, set=each.key, model=model)
+            ),
+            "thresholds": _thresholds(body),
+        }
     return {
         "accuracy": _accuracy(body),
         "grades": _grades(body),
         "subgroups": (r for each in body.sets for r in _groups(each.subgroups, set=each.key)),
+        "shortcuts": (r for each in body.sets for r in _shortcuts(each.shortcuts, set=each.key)),
         "fields": _contrasts(body, "fields"),
         "readers": _contrasts(body, "readers"),
         "cameras": _groups(body.cameras),
@@ -77,6 +88,12 @@ def _groups(tables: list[GroupTable], **place: object) -> Iterator[Record]:
             yield from _measures(row, **place, table=table.name, level=table.level, group=row.name)
 
 
+def _shortcuts(shortcuts: list[Shortcut], **place: object) -> Iterator[Record]:
+    for shortcut in shortcuts:
+        for group in shortcut.groups:
+            yield from _measures(group, **place, factor=shortcut.factor, group=group.name)
+
+
 def _contrasts(body: EvaluationBody, part: str) -> Iterator[Record]:
     for judged in body.sets:
         for row in getattr(judged, part) or []:
@@ -103,7 +120,10 @@ def _thresholds(body: ReportBody) -> Iterator[Record]:
     for card in [body.model, body.against] if isinstance(body, ComparisonBody) else [body.model]:
         for point, targets in card.operating_points.items():
             for target, found in targets.items():
-                yield from _measures(found, model=card.number, target=target, point=point)
+                model = card.outside.name if card.outside else card.number
+                is_makers = card.outside and not found.positive_patients
+                figures = {"threshold": found.threshold} if is_makers else found
+                yield from _measures(figures, model=model, target=target, point=point)
 
 
 def _comparison(body: ComparisonBody) -> Iterator[Record]:

@@ -288,6 +288,8 @@ class ComparedSet(SetSummary):
 
     targets: list[ComparedTarget] = []
     as_screened: ByLevel[VersionPair] = {}
+    shortcuts: dict[str, list[Shortcut]] = {}
+    """Each model's figures within the groups of whatever predicts the label, by its title."""
 
 
 # Whole reports
@@ -374,6 +376,11 @@ class EvaluationBody(ReportHeader):
     mistakes: list[dict[str, Any]] = []
     """This and `robustness` are not stored. They are filled in each time the report is read."""
     robustness: DatedRobustnessResult | None = None
+
+    @property
+    def judged_on(self) -> str:
+        """What sentences call the first set's patients."""
+        return "study" if self.model.outside and self.model.outside.judged_on_everyone else "test"
 
     @property
     def shortcut_factors(self) -> list[str]:
