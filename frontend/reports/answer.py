@@ -74,7 +74,11 @@ def answer_of(report: Report) -> Answer | None:
         replies = [
             Reply(GOOD_ENOUGH, "We cannot tell yet.", ["There are too few for any figure."]),
             Reply(HOW_SURE, "Not at all.", [f"It has been tested on {tested}."]),
-            Reply(WHAT_NEXT, "Grade more test patients.", [body.answer.left_to_grade, AGAIN]),
+            Reply(
+                WHAT_NEXT,
+                f"Grade more {body.judged_on} patients.",
+                [body.answer.left_to_grade, AGAIN],
+            ),
         ]
         return Answer("warning", replies, [])
 
@@ -83,9 +87,9 @@ def answer_of(report: Report) -> Answer | None:
     if judgement.verdict == Verdict.FAIL:
         tone, headline = "danger", _why_not(judgement)
     elif judgement.verdict == Verdict.PASS and short:
-        headline = "On the test patients, but not in every cohort."
+        headline = f"On the {body.judged_on} patients, but not in every cohort."
     elif judgement.verdict == Verdict.PASS:
-        tone, headline = "good", "Yes, on these test patients."
+        tone, headline = "good", f"Yes, on these {body.judged_on} patients."
     replies = [
         Reply(GOOD_ENOUGH, headline, list(_performance(judgement))),
         _certainty(judgement, presumed=bool(body.without_patient_id)),
@@ -139,6 +143,15 @@ def _performance(judgement: GateJudgement) -> Iterator[str]:
         )
     else:
         yield "Every test eye needed referral, so we do not know how many it would clear."
+    for group in judgement.failed_groups:
+        rates = {"caught": group.sensitivity, "cleared": group.specificity}
+        kinds = {"caught": "referable", "cleared": "other"}
+        found = [
+            f"{verb} {_in_100(rate.value)} of every 100 {kinds[verb]} eyes"
+            for verb, rate in rates.items()
+            if rate
+        ]
+        yield f"But within “{group.name}”, it {' and '.join(found)}."
 
 
 def _certainty(judgement: GateJudgement, *, presumed: bool) -> Reply:
@@ -176,23 +189,28 @@ def _certainty(judgement: GateJudgement, *, presumed: bool) -> Reply:
 def _next_step(
     body: EvaluationBody, answer: GateAnswer, judgement: GateJudgement, short: list[EvaluatedSet]
 ) -> Reply:
-    if judgement.verdict == Verdict.FAIL and body.model.outside:
-        advice = ["Tell its maker. A new threshold or version needs new patients to be judged on."]
-        return Reply(WHAT_NEXT, "Do not screen with it.", advice)
     if judgement.verdict == Verdict.FAIL:
         advice = [
             "Look at its mistakes, and then train on more labels or try another model.",
             "Choose the next one without the test patients, or it may pass by luck.",
         ]
+        if body.model.outside:
+            advice = ["Tell its maker. A new threshold or version needs new patients to judge it."]
         if judgement.shortcuts:
             advice.insert(0, "Look at the camera’s sources, and split it if it mixes devices.")
         return Reply(WHAT_NEXT, "Do not screen with it.", advice)
     if judgement.verdict != Verdict.PASS:
-        more, kind = judgement.more_patients, "test"
+        more, kind = judgement.more_patients, body.judged_on
         if more is None:
-            more, kind = judgement.more_referable_patients, "referable test"
+            more, kind = judgement.more_referable_patients, f"referable {kind}"
         headline = f"Grade about {more:,} more {kind} patient{pluralize(more)}."
-        return Reply(WHAT_NEXT, headline, [answer.left_to_grade, "Do not screen with it yet."])
+        advice = [
+            f"“{group.name}” lacks {group.more_referable_patients:,} referable and "
+            f"{group.more_other_patients:,} other patients, and importing those is quicker."
+            for group in judgement.open_groups
+        ]
+        advice += [answer.left_to_grade, "Do not screen with it yet."]
+        return Reply(WHAT_NEXT, headline, advice)
     if short:
         advice = ["Look at its mistakes there before you use it on patients like theirs."]
         return Reply(WHAT_NEXT, "Find out why a cohort fell short.", advice)
@@ -200,7 +218,7 @@ def _next_step(
     gate = "Only its answers are here, so it cannot screen here." if body.model.outside else gate
     if not _cohorts(body):
         advice = ["A cohort from another site or period shows whether the result travels.", gate]
-        return Reply(WHAT_NEXT, "Try it on outside patients.", advice)
+        return Reply(WHAT_NEXT, "Try it on patients from elsewhere.", advice)
     advice = ["Read each cohort’s intervals too, and keep watch on it once it screens.", gate]
     return Reply(WHAT_NEXT, "Decide whether to use it.", advice)
 
@@ -244,7 +262,7 @@ def _cautions(body: EvaluationBody, answer: GateAnswer) -> Iterator[str]:
     if count := sum(way.photographs for way in test.label_origins if way.resolution in weak):
         some = "All" if count == test.photographs else f"{count:,} of the"
         yield (
-            f"{some} {test.photographs:,} test labels {pluralize(count, 'is,are')} imported or "
+            f"{some} {test.photographs:,} labels {pluralize(count, 'is,are')} imported or "
             "from one grader alone. The figures are only as good as those."
         )
     point = body.model.operating_points.get(Point.SENSITIVE, {}).get(REFERABLE)

@@ -127,10 +127,15 @@ class ModelVersion(models.Model):
 
     @property
     def stale(self) -> bool:
-        """Whether a patient has since changed sides, or graded photographs changed cameras."""
-        moved = self.camera.project.patients.filter(moved_at__gt=self.created_at)
-        return not self.outside and (
-            self.camera.moved_since(self.created_at)
+        """Whether a patient has since changed sides, or graded photographs changed cameras.
+
+        An outside model learned nothing here, so only its verdict can go stale.
+        """
+        if not (since := self.judged_at if self.outside else self.created_at):
+            return False
+        moved = self.camera.project.patients.filter(moved_at__gt=since)
+        return (
+            self.camera.moved_since(since)
             or self.camera.photographs.filter(patient__in=moved).exists()
         )
 

@@ -82,6 +82,11 @@ def import_predictions(
         report.add(name, outcome)
     report.results += unused
     report.notes += _notes(model, answers, sheet, reader)
+    if options.dry_run and not options.replace and find_model(project, options.name):
+        report.notes.append(
+            f"“{model.name}” is already stored, and a preview does not compare with it. "
+            "The import is refused if it changes an answer, unless you replace them (--replace)."
+        )
     return report
 
 

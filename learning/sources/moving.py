@@ -4,7 +4,7 @@ Grades, the queue and the split belong to photographs and patients, so they come
 Vectors are filed by camera, and are copied. Models were fitted to a camera as it was, and go stale.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -29,7 +29,7 @@ from imaging.modality import Modality
 from inference.model_file import to_safetensors
 from jobs.dispatch import enqueue
 from learning.embeddings.field_masks import discard_heatmaps
-from learning.models import Embedding, ModelVersion, Shard
+from learning.models import Embedding, Look, ModelVersion, Shard
 from learning.rounds.lifecycle import round_under_way
 
 MOVED = "photograph.moved"
@@ -145,11 +145,22 @@ def _begin(actor: User | None, move: Move) -> Camera:
             raise Conflict(f"{running} is under way. Let it finish, or cancel it, first.")
         # Otherwise a newcomer that is early in the random order would stop test labels counting.
         mark_drawn(each)
+    for origin in move.origins if move.graded else ():
+        _carry_looks(origin, camera)
     origins = [each.slug for each in move.origins]
     audit.record(
         actor, "photographs.moved", project, origins=origins, to=camera.slug, count=len(move.ids)
     )
     return camera
+
+
+def _carry_looks(origin: Camera, camera: Camera) -> None:
+    """Test patients are no fresher for having moved."""
+    theirs, ours = (Counter(c.looks.values_list("version", flat=True)) for c in (origin, camera))
+    Look.objects.bulk_create(
+        Look(version_id=version, camera=camera, purpose="before a move")
+        for version in (theirs - ours).elements()
+    )
 
 
 @dataclass(frozen=True)

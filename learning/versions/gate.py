@@ -12,13 +12,14 @@ from django.template.defaultfilters import pluralize
 from annotation import audit
 from annotation.blinding.amending import end_managers_amending, undisclosed_to_a_manager
 from annotation.errors import Refusal
+from annotation.grading.requests import picked
 from annotation.models import Camera, Photograph, Project, Split, User
 from annotation.models.photographs import PhotographQuerySet
 from learning.embeddings.store import Ensemble
 from learning.models import Gate, Look, ModelVersion
 from learning.outside.judging import drawn_in_order, set_thresholds
 from learning.sources.judging import judge_within_groups
-from learning.training.dataset import PLACE, counted
+from learning.training.dataset import PLACE, counted, disclosed_labels
 from learning.versions.predictions import predict
 from learning.versions.schemas import GateJudgement, RecommendedEyes
 from methods.decisions.gate import Verdict, judge
@@ -102,7 +103,7 @@ def run_gate(*, actor: User | None, version: ModelVersion) -> GateJudgement:
     end_managers_amending(version.camera.project)
     set_thresholds(version, gate_of(version.camera.project))
     judgement = judge_on_test(version)
-    if judgement != version.judgement:
+    if judgement != version.judgement or (version.outside and version.stale):
         with transaction.atomic():
             record_look(version, actor=actor, purpose="gate", judgement=judgement)
             audit.record(
@@ -130,6 +131,13 @@ def record_look(
         actor=actor.username if actor else "",
         judgement=judgement,
     )
+
+
+def models_tried(camera: Camera, *more: ModelVersion) -> int:
+    """How many models its test set has judged. An outside one has a version for each camera."""
+    tried = {*camera.looks.values_list("version", "version__outside")}
+    tried |= {(each.pk, each.outside_id) for each in more}
+    return len({("outside", outside) if outside else version for version, outside in tried})
 
 
 def _tally(recommendation: str, truth: np.ndarray) -> RecommendedEyes:
@@ -173,10 +181,18 @@ def left_to_grade(camera: Camera, split: Split, *, wanted: int) -> str:
 
 def left_to_judge_on(version: ModelVersion, *, wanted: int) -> str:
     """Say whether `wanted` more patients are left to grade, of those that it is judged on."""
-    sides = [Split.TRAIN, Split.VALIDATION] if version.judged_on_everyone else []
-    if version.camera.photographs.filter(patient__split__in=sides).in_pool().exists():
-        return "Have more graded in the random order. Training and validation patients count too."
-    return left_to_grade(version.camera, Split.TEST, wanted=wanted)
+    camera = version.camera
+    if not version.judged_on_everyone:
+        return left_to_grade(camera, Split.TEST, wanted=wanted)
+    if not (ungraded := camera.photographs.in_study().in_pool().count()):
+        return "No patient is left to queue, so import more photographs."
+    graded = disclosed_labels(camera).in_study().exclude(picked())
+    if not (waiting := graded.exclude(pk__in=drawn_in_order(camera)).count()):
+        return "Have more graded in the random order, on any side of the split."
+    return (
+        f"Graded photographs that do not count yet: {waiting:,}. They come after ungraded ones in "
+        f"the random order, so first queue the ungraded ones ({ungraded:,}) from the gallery."
+    )
 
 
 def next_step_for_gate(version: ModelVersion) -> str:

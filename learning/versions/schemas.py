@@ -8,9 +8,9 @@ import pydantic
 
 from annotation.models import Split
 from annotation.typed_json import StoredModel
-from methods.decisions.gate import Judgement
+from methods.decisions.gate import Judgement, Verdict
 from methods.decisions.recommendations import Lack, Point
-from methods.decisions.shortcuts import Shortcut
+from methods.decisions.shortcuts import GroupFigures, Shortcut
 from methods.decisions.thresholds import OperatingPoint
 from methods.learners.borrowing import LabelSource
 from methods.stats.estimates import Estimate
@@ -168,6 +168,18 @@ class GateJudgement(Judgement):
     """Photographs that were left out because they have no embedding."""
     shortcuts: list[Shortcut] = pydantic.Field(default_factory=list, exclude_if=not_)
     """What predicts the label. While it is empty, it stays out of the JSON."""
+
+    @property
+    def failed_groups(self) -> list[GroupFigures]:
+        return self._groups(Verdict.FAIL)
+
+    @property
+    def open_groups(self) -> list[GroupFigures]:
+        """Those that need more patients of their own."""
+        return self._groups(Verdict.MORE)
+
+    def _groups(self, verdict: Verdict) -> list[GroupFigures]:
+        return [g for each in self.shortcuts for g in each.groups if g.verdict == verdict]
 
     @property
     def eyes_judged(self) -> int:

@@ -18,7 +18,7 @@ from learning.models import ModelVersion, Promotion
 from learning.rounds.backbones import describe
 from learning.versions import promotion
 from learning.versions.downloads import fetch_bundle, file_name
-from learning.versions.gate import change_gate, gate_of, run_gate
+from learning.versions.gate import change_gate, gate_of, models_tried, run_gate
 from learning.versions.lookup import find_version, looks_at, versions_of, warnings
 from learning.versions.promotion import has_passed
 from methods.decisions.recommendations import LACK_LABELS, Point
@@ -142,7 +142,7 @@ def of_camera(camera: Camera) -> dict[str, Any]:
         "earlier": earlier,
         "looks": looks,
         "all_looks": sum(looks.values()),
-        "models_tried": camera.looks.values("version").order_by().distinct().count(),
+        "models_tried": models_tried(camera),
     }
 
 

@@ -3,16 +3,15 @@
 from learning.models import ModelVersion
 from learning.reports.paper.schemas import GateAnswer
 from learning.reports.schemas import SetSummary
-from learning.versions.gate import judge_on_test, left_to_judge_on
+from learning.versions.gate import judge_on_test, left_to_judge_on, models_tried
 
 
 def gate_answer(version: ModelVersion, test: SetSummary) -> GateAnswer:
     """This changes no standing: a manager puts a version before the gate."""
-    camera = version.camera
     judgement = judge_on_test(version) if test.has_figures else None
     wanted = (judgement.more_patients or judgement.more_referable_patients) if judgement else 0
     return GateAnswer(
         judgement=judgement,
         left_to_grade=left_to_judge_on(version, wanted=wanted or test.more_patients),
-        models_tried=len({version.pk, *camera.looks.values_list("version", flat=True)}),
+        models_tried=models_tried(version.camera, version),
     )

@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 from annotation.errors import Refusal
 from annotation.models import Photograph, Purpose, Split
 from learning.models import Embedding, ModelVersion
-from learning.versions.gate import change_gate
+from learning.versions.gate import change_gate, left_to_judge_on
 from learning.versions.promotion import promote
 from tests.integration.learning.conftest import Clinic
 from tests.integration.learning.test_model_exports import download
@@ -94,6 +94,9 @@ def test_training_labels_that_were_graded_out_of_turn_are_no_evidence(trial):
     fifth = sorted(each.draw for each in trial.photographs[:12])[4]
     Photograph.objects.filter(pk=trial.study.add().pk).update(draw=fifth)
     assert trial.judge(model)["patients"] == 4 + 12
+    advice = left_to_judge_on(ModelVersion.with_outside.get(), wanted=1)
+    assert "do not count yet: 8." in advice
+    assert "queue the ungraded ones (1)" in advice
 
 
 @pytest.mark.slow

@@ -39,7 +39,7 @@ def test_a_model_is_promoted_only_once_it_passes_the_projects_gate(study, versio
     judgement = act(study, version, "gate").json()
     assert (judgement["verdict"], judgement["sensitivity"]["n"]) == ("more_patients", 6)
     assert (judgement["more_referable_patients"], judgement["more_patients"]) == (44, 88)
-    assert "lacked about 88 test patients" in study.maria.open(f"models/{version.pk}/").text
+    assert "would have taken about 88 more" in study.maria.open(f"models/{version.pk}/").text
     refused = act(study, version, "promote", reason="  ")
     assert (refused.status_code, promoted(version.camera)) == (400, None)
 

@@ -87,7 +87,7 @@ def test_a_pass_says_what_may_still_be_wrong_and_a_failure_says_why(clinic):
     passed = summary(clinic, make(clinic))
     assert "Yes, on these test patients." in passed
     assert "In truth it may still fall short." in passed
-    assert "Try it on outside patients." in passed
+    assert "Try it on patients from elsewhere." in passed
 
     ask(clinic, specificity=0.8)
     failed = summary(clinic, make(clinic))

@@ -13,6 +13,7 @@ from imaging.field.override import FieldMask, Shape
 from jobs.dispatch import enqueue
 from learning.embeddings.field_masks import set_camera_mask
 from learning.embeddings.store import Store
+from learning.models import ModelVersion
 from learning.rounds.lifecycle import start_round
 from learning.versions.gate import change_gate
 from tests.integration.learning.conftest import SMALL
@@ -126,6 +127,21 @@ def test_an_outside_model_that_refers_a_whole_source_fails_too(mixture, maria, t
         (None, 0),
         (None, 1),
     }
+    files = f"reports/{report}/files"
+    assert f"But within “{WIDE}”, it caught 100" in maria.get(f"{files}/summary.txt").text
+    assert f"test,source,{WIDE},specificity,0.0" in maria.get(f"{files}/shortcuts.csv").text
+    wishes = {"camera": "eidon", "outside": "Acme", "against": 1}
+    comparison = maria.post("reports/", wishes).json()["id"]
+    run_jobs()
+    page = maria.open(f"reports/{comparison}/").text
+    assert page.count("The source predicts the label") == 2
+
+    maria.post("photographs/move/", {"ids": mixture.wide, "to": "kowa"})
+    stand_in = ModelVersion.with_outside.get(outside=model)
+    assert stand_in.stale
+    assert Camera.objects.get(slug="kowa").looks.count() == stand_in.camera.looks.count() > 0
+    maria.post(f"outside-models/{model.pk}/cameras/eidon/gate/")
+    assert not stand_in.stale
 
 
 def test_a_split_by_page_moves_a_source_with_its_grades_queue_and_vectors(mixture, maria):
