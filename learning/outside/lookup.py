@@ -1,7 +1,8 @@
 """Finding a project's outside models. A name stands for its newest revision."""
 
 from django.db.models import Exists, OuterRef, QuerySet
-from django.utils.text import slugify
+from django.template.defaultfilters import pluralize
+from django.utils.text import get_text_list, slugify
 
 from annotation.errors import Refusal
 from annotation.models import Camera, Project
@@ -31,6 +32,22 @@ def picking_model(project: Project, name: str) -> OutsideModel:
     if REFERABLE in model.calls_only:
         raise Refusal(f"{model} gives only calls, so it cannot say what it is unsure of.")
     return model
+
+
+def whole_study_note(camera: Camera) -> str:
+    """What to say beside a count of test patients, if it does not hold for every model."""
+    names = [
+        str(model)
+        for model in outside_models(camera.project)
+        if model.judged_on_everyone and cameras_of(model).contains(camera)
+    ]
+    if not names:
+        return ""
+    return (
+        f"This count is for models trained here. {get_text_list([*names], 'and')} "
+        f"{pluralize(names, 'is,are')} judged on every patient graded in the random order, "
+        "on any side of the split."
+    )
 
 
 def cameras_of(model: OutsideModel) -> QuerySet[Camera]:

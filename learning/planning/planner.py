@@ -15,6 +15,7 @@ from annotation.grading.policies import MOST_GRADERS, Policy
 from annotation.grading.requests import picked, reached_by_draw
 from annotation.models import Camera, Photograph, Project, Split, Supply
 from learning.models import Plan, ProjectPlan
+from learning.outside.lookup import whole_study_note
 from learning.planning import measuring
 from learning.planning.assumptions import Assumption, Origin, assumptions_from
 from learning.rounds.held_out import HeldOutDraw
@@ -58,6 +59,8 @@ class StudyForecast:
     assumptions: list[Assumption]
     is_empty: bool
     caveats: list[str]
+    whole_study_note: str
+    """It names the outside models that the forecast does not hold for."""
 
     @property
     def verdict(self) -> PoolVerdict:
@@ -71,13 +74,14 @@ class StudyForecast:
 
     @property
     def headline(self) -> str:
-        return {
+        headline = {
             PoolVerdict.REACHED: "The gate has the referable test patients that it needs.",
             PoolVerdict.ENOUGH: "The pool is large enough.",
             PoolVerdict.DOUBTFUL: "The pool may be too small.",
             PoolVerdict.TOO_SMALL: "The pool is too small ever to pass the gate.",
             PoolVerdict.EMPTY: "No patients are counted yet.",
         }[self.verdict]
+        return f"For models trained here, {headline.lower()}" if self.whole_study_note else headline
 
     @property
     def advice(self) -> str:
@@ -87,8 +91,10 @@ class StudyForecast:
         if self.is_empty:
             return f"{needs}. {self._importing('patients')}"
         left = self.pool.test_patients
+        ungraded = f"{left:,} more test patient{pluralize(left, ' is,s are')}"
         words = [
-            f"{needs} and has {self.found:,}, with {left:,} test patient{pluralize(left)} left."
+            f"{needs} and has {self.found:,}.",
+            f"{ungraded if left else 'No test patient is'} left to grade.",
         ]
         if self.verdict == PoolVerdict.DOUBTFUL:
             words.append(f"The chance that they hold the rest is {self.left.chance:.0%}.")
@@ -151,6 +157,7 @@ def forecast_study(
     found = progress.referable_held_out
     prevalence = _prevalence(assumptions["prevalence"])
     left = forecast(needed - found, prevalence, pool, effort, quota, progress)
+    note = whole_study_note(camera) if camera else ""
     return StudyForecast(
         needed=needed,
         found=found,
@@ -159,7 +166,8 @@ def forecast_study(
         dates=left.hours.map(lambda hours: _date_after(hours / values["hours_per_week"])),
         assumptions=list(assumptions.values()),
         is_empty=not camera and not values["new_patients"],
-        caveats=_caveats(project, plan, pool, needed),
+        caveats=[*filter(None, [note]), *_caveats(project, plan, pool, needed)],
+        whole_study_note=note,
     )
 
 

@@ -23,6 +23,7 @@ from annotation.models import Assignment, Camera, Membership, Photograph, Readin
 from annotation.projects.staffing import shortages, stranded
 from frontend.pages import Request, go_back, manager_page, member_page
 from learning.models import ModelVersion, Round
+from learning.outside.lookup import whole_study_note
 from learning.rounds.held_out import HeldOutDraw
 from learning.rounds.lifecycle import cancel_round, plan_of, round_under_way, start_round
 from learning.training import evaluation
@@ -88,6 +89,10 @@ class CameraCard:
     @cached_property
     def held_out(self) -> HeldOutDraw:
         return HeldOutDraw(self.camera, plan_of(self.camera.project))
+
+    @property
+    def whole_study_note(self) -> str:
+        return whole_study_note(self.camera)
 
     @property
     def has_held_out_pool(self) -> bool:
