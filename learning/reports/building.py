@@ -133,7 +133,7 @@ def _evaluate(attempt: Attempt, report: Report) -> tuple[EvaluationBody, list[Pa
         not_cross_validated=why_not,
         cameras=cameras,
         answer=gate_answer(version, evaluated[0]),
-        participants=participants(version.camera),
+        participants=participants(version),
     )
     return body, looks
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from annotation.models import Camera
 from annotation.projects.cohorts import Reference, truths
 from annotation.protocols.schema import REFERABLE, Protocol
+from learning.models import ModelVersion
 from learning.reports.flow import Side, sides_of
 from learning.reports.paper.schemas import (
     Characteristic,
@@ -16,6 +16,7 @@ from learning.reports.paper.schemas import (
     Spread,
     Unit,
 )
+from learning.reports.sets import sets_of
 from learning.reports.subgroups import MOST_GROUPS, NUMBER, respelled
 from learning.training.dataset import PLACE
 from learning.training.outputs import grade_of, truth_of
@@ -25,9 +26,17 @@ from methods.stats.estimates import FEW_PATIENTS, FEWEST_PATIENTS
 RARE = "Other values"
 
 
-def participants(camera: Camera) -> Participants:
-    """A column for each side of the split and each cohort. A total would undo the withholding."""
-    sides = list(sides_of(camera))
+def participants(version: ModelVersion) -> Participants:
+    """A column for each side of the split and each cohort. A total would undo the withholding.
+
+    For a model that is judged on everyone, the whole study stands in place of the split.
+    """
+    camera = version.camera
+    training, validation, test, *cohorts = sides_of(camera)
+    sides = [training, validation, test, *cohorts]
+    if version.judged_on_everyone:
+        study = next(sets_of(camera, version))
+        sides = [Side(study.label, study.among, study.photographs, study.among.none()), *cohorts]
     rows = [row | {"column": column} for column, side in enumerate(sides) for row in _rows(side)]
     census, protocol = _Census(rows, len(sides)), camera.project.protocol
     return Participants(
