@@ -141,7 +141,9 @@ def caveats(version: ModelVersion, split: Split) -> Iterator[str]:
     wanted = [f"{count} more {kind}" for kind, count in short.items() if count]
     if wanted and later > 0:
         yield f"Too few to rely on. Run a round, to count {later:,} more that are already graded."
-    elif split == Split.VALIDATION and not figures.photographs and _follows_gate(version.camera):
+    elif split == Split.VALIDATION and wanted and _follows_gate(version.camera):
+        if figures.photographs:
+            yield "Too few to rely on."
         yield "Rounds draw none, since the thresholds come from training, out of fold."
     elif wanted:
         yield f"Too few to rely on: it needs at least {' and '.join(wanted)} patients."

@@ -210,7 +210,8 @@ def _sources_note(sources: LabelSources) -> str:
     }[sources.used]
     if not (aurocs := sources.validation_auroc):
         return (
-            f"{used} Validation compares the three ways from {FEW_PATIENTS} patients of each class."
+            f"{used} Whether borrowing helps is not measured: that needs {FEW_PATIENTS} referable "
+            f"and {FEW_PATIENTS} other validation patients."
         )
     each = ", ".join(
         f"{source} {auroc.value:.3f} ({auroc.low:.3f}–{auroc.high:.3f})"

@@ -30,7 +30,7 @@ def test_a_small_validation_set_decides_nothing_and_a_lenders_new_label_retrains
     clinic.add(6, graded=True, camera="nidek")
     clinic.add(6, graded=True, camera="nidek", split=Split.VALIDATION)
     round = clinic.run_round("nidek")
-    assert "merges its own labels with 20 from eidon. Validation compares" in round.notes["train"]
+    assert "merges its own labels with 20 from eidon. Whether borrowing" in round.notes["train"]
     clinic.add(1, graded=True, split=Split.TEST)
     assert clinic.run_round("nidek").version.number == 1
     clinic.add(1, graded=True)

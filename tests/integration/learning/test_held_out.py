@@ -111,6 +111,8 @@ def test_without_validation_the_curve_is_scored_on_random_training_labels(clinic
     [point] = page.context["curve"].points
     assert (point.labels, point.auroc.n, point.out_of_fold) == (18, 12, True)
     assert "Rounds draw none until you set a number" in page.text
+    for path in "", f"cameras/{camera.pk}/", f"models/cameras/{camera.pk}/":
+        assert "Out of fold, on training patients" in study.maria.open(path).text
 
 
 @pytest.mark.slow

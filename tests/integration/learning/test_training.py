@@ -56,6 +56,8 @@ def test_a_round_reports_on_held_out_patients_with_n_and_intervals(clinic, study
     assert figures.auroc.low < figures.auroc.value <= figures.auroc.high
     assert figures.sensitivity.value == (scores[truth] >= version.threshold).mean()
     assert (figures.auroc.n, figures.sensitivity.n) == (30, 15)
+    assert "Validation.</b> Too few to rely on. Rounds draw none" in study.maria.open().text
+    clinic.plan(held_out_goal=60)
     assert "needs at least 8 more referable and 8 more other patients" in study.maria.open().text
     assert "AUROC" not in study.alice.open().text
 
