@@ -31,7 +31,12 @@ class ReportForm(forms.Form):
 
 @manager_page
 def outside_models_page(request: Request, member: Membership) -> HttpResponseBase:
-    models = [(each, describe(each), cameras_of(each)) for each in outside_models(member.project)]
+    stand_ins = ModelVersion.with_outside.filter(outside__project=member.project)
+    versions = {(each.outside_id, each.camera_id): each for each in stand_ins}
+    models = [
+        (model, describe(model), [(c, versions.get((model.pk, c.pk))) for c in cameras_of(model)])
+        for model in outside_models(member.project)
+    ]
     return TemplateResponse(request, "frontend/learning/outside/list.html", {"models": models})
 
 

@@ -84,9 +84,15 @@ def test_a_model_with_its_own_threshold_is_judged_on_everyone_without_any_embedd
         assert "threshold for referral, 0.5, is the one given at import" in text
         assert "The whole study" in text
         assert "Test robustness" not in text
-    assert "Its sensitivity, 75%, is below 95%" in words(
-        trial.study.maria.open(trial.page(model)).text
-    )
+    page = words(trial.study.maria.open(trial.page(model)).text)
+    assert "Its sensitivity, 75%, is below 95%" in page
+    assert "A round counts" not in page
+    assert "On eidon Failed its gate" in words(trial.study.maria.open("outside-models/").text)
+    [people] = report["body"]["participants"]["columns"]
+    assert (people["name"], people["patients"]) == ("The whole study", 24)
+    for path in "", f"cameras/{trial.photographs[0].camera_id}/forecast/":
+        page = words(trial.study.maria.open(path).text)
+        assert "This count is for models trained here. Acme is judged on every patient" in page
 
 
 def test_training_labels_that_were_graded_out_of_turn_are_no_evidence(trial):
