@@ -1,7 +1,7 @@
 """Learning curves of several strategies over seeds and folds, and the labels that each saves."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
@@ -26,7 +26,9 @@ class Curves:
     """(runs, budgets) for each strategy. Every strategy's run k is on the same fold."""
 
     def auroc(self, strategy: str) -> list[Estimate]:
-        return list(map(mean_of_runs, self.aurocs[strategy].T))
+        """Student's interval of a few runs can reach past the AUROC's range, so it is clipped."""
+        means = map(mean_of_runs, self.aurocs[strategy].T)
+        return [replace(each, low=max(each.low, 0.0), high=min(each.high, 1.0)) for each in means]
 
     def gain(self, strategy: str, over: str = RANDOM) -> list[Estimate]:
         return list(map(mean_of_runs, (self.aurocs[strategy] - self.aurocs[over]).T))

@@ -60,6 +60,11 @@ def test_a_dip_in_the_curve_is_no_saving():
     assert [each.value for each in curves.saved("same")] == [0] * 6
 
 
+def test_the_interval_of_an_auroc_ends_at_one():
+    [auroc] = Curves(np.array([10]), {"random": np.array([[0.8], [1.0]])}).auroc("random")
+    assert (auroc.low, auroc.value, auroc.high) == (0, 0.9, 1)
+
+
 def test_labels_saved_is_how_much_sooner_randoms_auroc_is_reached():
     runs = {
         "random": [0.6, 0.7, 0.8, 0.9],
