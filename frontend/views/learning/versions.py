@@ -27,12 +27,12 @@ from methods.learners.examples import URGENT
 
 
 class GateForm(forms.Form):
-    sensitivity = PercentField(label="Sensitivity, %", least=50, most=99.9)
-    specificity = PercentField(label="Specificity, %", least=10, most=99.9)
-    lower_bound = PercentField(label="Floor for sensitivity's lower bound, %", most=99.9)
+    sensitivity = PercentField(label="Sensitivity (%)", least=50, most=99.9)
+    specificity = PercentField(label="Specificity (%)", least=10, most=99.9)
+    lower_bound = PercentField(label="Floor for sensitivity's lower bound (%)", most=99.9)
     referable_patients = forms.IntegerField(label="Fewest referable test patients", min_value=1)
-    aimed_sensitivity = PercentField(label="The sensitive point aims at, %", least=50, most=99.9)
-    aimed_specificity = PercentField(label="The specific point aims at, %", least=50, most=99.9)
+    aimed_sensitivity = PercentField(label="Target sensitivity (%)", least=50, most=99.9)
+    aimed_specificity = PercentField(label="Target specificity (%)", least=50, most=99.9)
 
 
 @manager_page
