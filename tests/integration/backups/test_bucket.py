@@ -54,4 +54,5 @@ def test_missing_keys_do_not_stop_an_erasure(s3, study, status):
     run_jobs()
     assert study.maria.get(f"erasures/{erasure}/").json()["status"] == "complete"
     holding_data = {key for key, content in s3.objects.items() if len(content) > 160}
-    assert holding_data == {photographs.get(pk=kept).original.name, kept_shard}
+    original = photographs.get(pk=kept).original.name
+    assert holding_data == {original, f"thumbnails/{original}", kept_shard}

@@ -60,6 +60,7 @@ REASONS = {
         "quality api:quality study api:study"
     ),
     "It shows only shares over many screenings.": "drift",
+    "It reads a pass's grades to keep its readings in step, and shows a grader none.": "api:next",
     "It shows the reader's own grades.": "api:recent",
     "It sends a picture, and nothing else of the row.": "api:screened-picture",
     "It changes something, and its reply holds no grade or score.": (

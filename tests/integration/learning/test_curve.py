@@ -42,7 +42,7 @@ def test_every_version_is_scored_on_todays_validation_set_and_never_on_test(clin
     ]
     assert [(point.labels, point.auroc.n) for point in points] == [(6, 24), (16, 24)]
     assert points[0].auroc.value == pytest.approx(roc_auc_score(np.arange(24) % 2 == 0, scores))
-    assert "hx-get" not in page.text
+    assert "/curve/" not in page.text
     assert "From 6 labels to 16" in page.text
 
 

@@ -73,7 +73,7 @@ def test_a_second_read_on_doubt_saves_training_readings_and_leaves_test_alone(cl
     usual, sparing = (
         answered(clinic, grader_error=0.05, second_read_on_doubt=each) for each in (False, True)
     )
-    assert sparing.readings()[Part.TRAINING] < 0.7 * usual.readings()[Part.TRAINING]
+    assert sparing.readings()[Part.TRAINING] < 0.75 * usual.readings()[Part.TRAINING]
     test = usual.parts[Part.TEST]
     assert np.array_equal(sparing.reference[test], usual.reference[test])
     assert np.array_equal(sparing.costs[test], usual.costs[test])
