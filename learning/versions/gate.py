@@ -135,8 +135,8 @@ def record_look(
 
 def models_tried(camera: Camera, *more: ModelVersion) -> int:
     """How many models its test set has judged. An outside one has a version for each camera."""
-    tried = {*camera.looks.values_list("version", "version__outside")}
-    tried |= {(each.pk, each.outside_id) for each in more}
+    tried = [(each.pk, each.outside_id) for each in more]
+    tried += camera.looks.values_list("version", "version__outside")
     return len({("outside", outside) if outside else version for version, outside in tried})
 
 

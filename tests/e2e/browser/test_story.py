@@ -126,7 +126,7 @@ def test_from_an_empty_folder_to_downloaded_labels(browser, site, shared_data, t
     card = admin.get_by_role("region", name="idrid", exact=True)
     card.get_by_role("button", name="Run round").click()
     expect(card).to_contain_text("Round 1:")
-    expect(card).to_contain_text("picked by omedal", **PATIENCE)
+    expect(card).to_contain_text("drawn at random for training", **PATIENCE)
     expect(card.get_by_role("row", name=re.compile("^Test"))).to_contain_text("n = 6")
 
     sql = """SELECT p.name FROM learning_pick k JOIN annotation_photograph p

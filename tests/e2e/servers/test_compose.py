@@ -183,7 +183,10 @@ def test_two_workers_share_a_pool_and_one_takes_over_when_the_other_dies(stack, 
 
 
 def test_two_managers_start_the_same_round_at_once_and_one_runs(stack, people, weights):
+    short = stack.containers["short"]
+    short.stop()  # Or it could finish the first round before a cold web process takes the second.
     first, second = start_together([people.maria, people.root])
+    short.start()
     assert (first.status_code, second.status_code) == (202, 409)
     assert "still under way" in second.json()["detail"]
     assert ended(people.maria, f"projects/study/rounds/{first.json()['id']}/")["status"] == "done"
