@@ -42,7 +42,7 @@ class Checkout:
         if not built.home.exists():
             built.home.mkdir(mode=0o700, parents=True)
             arguments = f"{self.size}, {PROJECTS[project]}"
-            call(built, f"build({arguments})", self.root / "benchmarks/large_project.py")
+            call(built, f"bool(build({arguments}))", self.root / "benchmarks/large_project.py")
         shutil.rmtree(site.home, ignore_errors=True)
         shutil.copytree(built.home, site.home)
         return site
