@@ -1,4 +1,4 @@
-"""Naming and writing many rows with one statement.
+"""Naming, reading and writing many rows with one statement.
 
 Django's `bulk_create` builds a model and compiles an expression for every value, and `bulk_update`
 a CASE for every column. Both take several times as long as the database does to store the rows.
@@ -9,8 +9,9 @@ from itertools import chain
 from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import Field, JSONField, Model
+from django.db.models import Field, JSONField, Model, TextField
 from django.db.models.expressions import RawSQL
+from django.db.models.functions import Cast
 
 from annotation.chunks import in_chunks
 
@@ -23,6 +24,11 @@ Row = Mapping[str, Any]
 def among(ids: Collection[int]) -> RawSQL:
     """The ids for an `__in` filter. Given a list, Django compiles each of them on its own."""
     return RawSQL(", ".join(["%s"] * len(ids)) or "NULL", list(ids))
+
+
+def as_text(field: str) -> Cast:
+    """A JSON field unparsed, so that equal values can be parsed once."""
+    return Cast(field, TextField())
 
 
 def insert(prototype: Model, rows: Sequence[Row], *, ignore_conflicts: bool = False) -> list[int]:

@@ -10,10 +10,7 @@ from collections.abc import Collection
 from functools import lru_cache
 from typing import NamedTuple
 
-from django.db.models import TextField
-from django.db.models.functions import Cast
-
-from annotation.bulk import among
+from annotation.bulk import among, as_text
 from annotation.grading.policies import (
     GradingRules,
     Need,
@@ -78,7 +75,7 @@ def load_passes(ids: Collection[int]) -> list[Pass]:
         *("pk", "purpose", "priority", "referred", "model_findings", "protocol_version__source"),
         *("photograph", "photograph__state", "photograph__patient__split"),
         f"{consensus}resolution",
-        *(_as_text(consensus + name) for name in ("answers", "covers", "targets")),
+        *(as_text(consensus + name) for name in ("answers", "covers", "targets")),
     )
     readings = _readings(ids)
     return [
@@ -97,18 +94,14 @@ def load_passes(ids: Collection[int]) -> list[Pass]:
 def _readings(ids: Collection[int]) -> dict[int, list[Slot]]:
     rows = Reading.objects.filter(NOT_OVERTAKEN, request__in=among(ids)).values_list(
         *("request", "pk", "slot", "stage", "state", "rank", "follows", "reader"),
-        _as_text("grades__answers"),
-        _as_text("grades__covers"),
+        as_text("grades__answers"),
+        as_text("grades__covers"),
     )
     latest = {row[1]: row for row in rows.order_by("request", "slot", "grades__revision")}
     readings = defaultdict(list)
     for row in latest.values():
         readings[row[0]].append(Slot._make(row[1:]))
     return readings
-
-
-def _as_text(name: str) -> Cast:
-    return Cast(name, TextField())
 
 
 @lru_cache(DISTINCT_PASSES)

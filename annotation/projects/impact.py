@@ -12,6 +12,7 @@ from django.template.defaultfilters import pluralize
 
 from annotation.blinding.amending import undisclosed_to, undisclosed_to_a_manager
 from annotation.blinding.exposure import seen_by
+from annotation.bulk import as_text
 from annotation.grading.consensus import rules_for
 from annotation.grading.policies import MOST_GRADERS, GradingRules, Need, Resolution, Stage, decide
 from annotation.models import (
@@ -28,7 +29,6 @@ from annotation.models import (
 from annotation.projects.settings import POLICY_SETTINGS, with_settings
 from annotation.projects.staffing import missing_people, shortages
 from annotation.protocols.schema import Answers, Protocol
-from annotation.quality.table import as_text
 
 
 def costs_of_settings(project: Project, **settings: Any) -> list[str]:

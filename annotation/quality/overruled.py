@@ -12,10 +12,10 @@ from django.db.models import F
 from django.utils import timezone
 
 from annotation.blinding.disclosure import Disclosure
+from annotation.bulk import as_text
 from annotation.grading.policies import Resolution, Stage
 from annotation.models import Assignment, Grade, Membership, Reading
 from annotation.photographs.field_masks import shown_marks
-from annotation.quality.table import as_text
 
 REQUEST = "reading__request"
 CONSENSUS = f"{REQUEST}__photograph__consensus"

@@ -11,9 +11,9 @@ from itertools import count
 from typing import Any, Self
 
 import numpy as np
-from django.db.models import BooleanField, ExpressionWrapper, Q, QuerySet, TextField
-from django.db.models.functions import Cast
+from django.db.models import BooleanField, ExpressionWrapper, Q, QuerySet
 
+from annotation.bulk import as_text
 from annotation.grading.policies import Resolution, Stage
 from annotation.models import Grade, Project, Purpose, User
 from annotation.protocols.schema import Protocol
@@ -140,11 +140,6 @@ def as_arrays(project: Project, grades: RawGrades) -> GradeArrays:
         [_case(versions, *grades.cases[number]) for number in present],
         dict(enumerate(in_order)),
     )
-
-
-def as_text(field: str) -> Cast:
-    """A JSON field unparsed, so that equal values can be parsed once."""
-    return Cast(field, TextField())
 
 
 def _case(
