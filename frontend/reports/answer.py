@@ -144,11 +144,10 @@ def _performance(judgement: GateJudgement) -> Iterator[str]:
     else:
         yield "Every test eye needed referral, so we do not know how many it would clear."
     for group in judgement.failed_groups:
-        rates = {"caught": group.sensitivity, "cleared": group.specificity}
-        kinds = {"caught": "referable", "cleared": "other"}
+        rates = ("caught", "referable", group.sensitivity), ("cleared", "other", group.specificity)
         found = [
-            f"{verb} {_in_100(rate.value)} of every 100 {kinds[verb]} eyes"
-            for verb, rate in rates.items()
+            f"{verb} {_in_100(rate.value)} of every 100 {kind} eyes"
+            for verb, kind, rate in rates
             if rate
         ]
         yield f"But within “{group.name}”, it {' and '.join(found)}."

@@ -39,7 +39,7 @@ from learning.reports.schemas import (
 from learning.reports.sets import JudgedSet, sets_of
 from learning.reports.subgroups import attributes_of, subgroups
 from learning.reports.targets import add_figures
-from learning.sources.judging import shortcuts_in
+from learning.sources.judging import check_for, shortcuts_in
 from learning.training.provenance import count_model_agreed, without_patient_id
 from learning.versions.gate import record_look, tested
 from methods.stats.bootstrap import REPLICATES
@@ -148,7 +148,7 @@ def _set(judged: JudgedSet, sample: Sample, report: Report) -> EvaluatedSet:
         add_figures(found, sample, project.protocol, report.prevalence)
         found.gaps = gaps_in({report.version: sample})
         found.subgroups = subgroups(sample, attributes_of(sample, photographs, project.protocol))
-        found.shortcuts = shortcuts_in(judged.camera, sample)
+        found.shortcuts = shortcuts_in(check_for(judged.camera, sample), sample)
         found.fields = fields(sample)
         found.made_by = makers(photographs) if judged.reference == Reference.CONSENSUS else None
         found.reference_standard = reference_standard(judged, sample.ids)

@@ -6,12 +6,11 @@ model has learned from any camera's test patient, whether from its own labels or
 
 from annotation.models import Camera
 from learning.models import ModelVersion
-from learning.outside.judging import stand_in
 from learning.outside.lookup import cameras_of
 from learning.reports.contrasts import against_first
 from learning.reports.samples import Trial
 from learning.reports.schemas import GroupTable
-from learning.reports.sets import JudgedSet, sets_of
+from learning.reports.sets import sets_of
 from learning.versions.promotion import promoted
 from methods.decisions.places import Level
 from methods.learners.examples import REFERABLE
@@ -45,7 +44,7 @@ def across_cameras(wanted: list[Pairing]) -> tuple[list[GroupTable], list[Pairin
     """Tables of the figures per eye, and the pairings that those tables show."""
     trials: dict[Pairing, Trial] = {}
     for version, camera in wanted:
-        test = _test_set(version, camera)
+        test = next(sets_of(camera, version))
         if len(predictions := test.predictions(version)):
             trial = test.sample(predictions).gradable(REFERABLE, Level.EYE).known()
             if trial.patients >= FEWEST_PATIENTS:
@@ -66,13 +65,6 @@ def across_cameras(wanted: list[Pairing]) -> tuple[list[GroupTable], list[Pairin
         if len(rows) > 1
     ]
     return shown, [pairing for pairing in trials if len(tables[str(pairing[0])]) > 1]
-
-
-def _test_set(version: ModelVersion, camera: Camera) -> JudgedSet:
-    """The camera's test patients, or its whole study for a model that is judged on everyone."""
-    if version.outside and version.judged_on_everyone and camera != version.camera:
-        version = stand_in(version.outside, camera)
-    return next(sets_of(camera, version))
 
 
 def _row(version: ModelVersion, camera: Camera) -> str:

@@ -8,7 +8,7 @@ from learning.reports.contrasts import main_figures, paired
 from learning.reports.samples import Trial
 from learning.reports.schemas import LEVELS, ComparedSet, ComparedTarget, VersionPair
 from learning.reports.sets import JudgedSet
-from learning.sources.judging import shortcuts_in
+from learning.sources.judging import check_for, shortcuts_in
 
 
 def compare(judged: JudgedSet, version: ModelVersion, against: ModelVersion) -> ComparedSet:
@@ -21,10 +21,11 @@ def compare(judged: JudgedSet, version: ModelVersion, against: ModelVersion) -> 
         return compared
     before, after = map(judged.sample, both)
     compared.gaps = gaps_in({version: after, against: before})
+    check = check_for(judged.camera, after)
     compared.shortcuts = {
         model.title: found
         for model, sample in ((version, after), (against, before))
-        if (found := shortcuts_in(judged.camera, sample))
+        if (found := shortcuts_in(check, sample))
     }
     compared.targets = [
         ComparedTarget(

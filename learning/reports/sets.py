@@ -110,7 +110,7 @@ def sets_of(camera: Camera, *versions: ModelVersion) -> Iterator[JudgedSet]:
     """
     if versions and all(each.judged_on_everyone for each in versions):
         among = camera.photographs.in_study()
-        yield JudgedSet(TEST, "The whole study", camera, judged_on(versions[0]), among)
+        yield JudgedSet(TEST, "The whole study", camera, judged_on(versions[0], camera), among)
     else:
         yield internal_test(camera)
     for cohort in cohorts.cohorts_of(camera):

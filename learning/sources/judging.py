@@ -28,11 +28,16 @@ def judge_within_groups(
     return held_to_groups(replace(pooled, shortcuts=shortcuts), shortcuts)
 
 
-def shortcuts_in(camera: Camera, sample: Sample) -> list[Shortcut]:
+def check_for(camera: Camera, sample: Sample) -> ShortcutCheck:
+    """It serves every model that is judged on the sample's photographs."""
+    return ShortcutCheck(camera, sample.ids[sample.firsts[Level.EYE]].tolist())
+
+
+def shortcuts_in(check: ShortcutCheck, sample: Sample) -> list[Shortcut]:
     """For referable eyes at the sensitive operating point, as a report's first figures are."""
     if not sample.knows(REFERABLE):
         return []
     trial, ids = sample.gradable(REFERABLE, Level.EYE), sample.ids[sample.firsts[Level.EYE]]
-    return ShortcutCheck(camera, ids.tolist()).of_calls(
+    return check.of_calls(
         ids, trial.groups, trial.truth, trial.called[Point.SENSITIVE], scores=trial.scores
     )

@@ -55,9 +55,12 @@ def tested(camera: Camera) -> PhotographQuerySet:
     return _in_graded_eyes(camera, counted(camera).filter(patient__split=Split.TEST))
 
 
-def judged_on(version: ModelVersion) -> PhotographQuerySet:
-    """The test photographs or, for a model that owes nothing to the others, those of every side."""
-    camera = version.camera
+def judged_on(version: ModelVersion, camera: Camera | None = None) -> PhotographQuerySet:
+    """The test photographs or, for a model that owes nothing to the others, those of every side.
+
+    The camera defaults to the version's own.
+    """
+    camera = camera or version.camera
     if version.judged_on_everyone:
         return _in_graded_eyes(camera, drawn_in_order(camera))
     return tested(camera)
