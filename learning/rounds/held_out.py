@@ -40,7 +40,12 @@ class HeldOutDraw:
         """In referable patients."""
         if (goal := self.plan.fixed_goal) is not None:
             return goal
-        verdicts = self.camera.looks.filter(purpose="gate").values_list("judgement", flat=True)
+        # A verdict on the whole study counts other patients than those in test.
+        outside = self.camera.project.outside_models.all()
+        looks = self.camera.looks.exclude(
+            version__outside__in=[each for each in outside if each.judged_on_everyone]
+        )
+        verdicts = looks.filter(purpose="gate").values_list("judgement", flat=True)
         return referable_patients_wanted(gate_of(self.camera.project).criteria, verdicts.first())
 
     @cached_property

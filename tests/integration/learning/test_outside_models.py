@@ -1,6 +1,7 @@
 """Judging an outside model, comparing it, and letting it pick."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,9 +9,11 @@ from sklearn.metrics import roc_auc_score
 
 from annotation.errors import Refusal
 from annotation.models import Photograph, Purpose, Split
-from learning.models import Embedding, ModelVersion
+from learning.models import Embedding, ModelVersion, ProjectPlan
+from learning.rounds.held_out import HeldOutDraw
 from learning.versions.gate import change_gate, left_to_judge_on
 from learning.versions.promotion import promote
+from methods.decisions.gate import Verdict
 from tests.integration.learning.conftest import Clinic
 from tests.integration.learning.test_model_exports import download
 from tests.integration.learning.test_reports import counts, make, read, referable
@@ -93,6 +96,17 @@ def test_a_model_with_its_own_threshold_is_judged_on_everyone_without_any_embedd
     for path in "", f"cameras/{trial.photographs[0].camera_id}/forecast/":
         page = words(trial.study.maria.open(path).text)
         assert "This count is for models trained here. Acme is judged on every patient" in page
+
+
+def test_a_verdict_on_the_whole_study_does_not_move_the_goal_for_test_patients(trial):
+    camera = trial.study.project.cameras.get()
+    change_gate(actor=None, project=camera.project, referable_patients=2)
+    goal = HeldOutDraw(camera, ProjectPlan()).goal
+    trial.judge(trial.give(trial.scores, "--threshold", "0.5"))
+    look = camera.looks.get()
+    look.judgement = replace(look.judgement, verdict=Verdict.MORE, more_referable_patients=700)
+    look.save()
+    assert HeldOutDraw(camera, ProjectPlan()).goal == goal
 
 
 def test_training_labels_that_were_graded_out_of_turn_are_no_evidence(trial):
