@@ -1,5 +1,8 @@
 import gc
+import random
+import secrets
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -7,7 +10,7 @@ from django.db import transaction
 from hypothesis import settings as hypothesis_settings
 
 from tests.support.browser import launch_chromium
-from tests.support.cast import Study
+from tests.support.cast import Study, number_pictures_afresh
 from tests.support.site import Site
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -66,6 +69,27 @@ def pytest_collection_modifyitems(config, items):
 def pytest_collection_finish():
     # The collector would otherwise walk all of torch and Django again and again.
     gc.freeze()
+
+
+def seed_generators():
+    random.seed(0)
+    if torch := sys.modules.get("torch"):
+        torch.default_generator.manual_seed(0)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _same_lots_for_each_module():
+    """Which files a process ran before differs from run to run, and must not change a result."""
+    number_pictures_afresh()
+    seed_generators()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(secrets, "randbits", random.getrandbits)  # A new project's seed.
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _same_lots_for_each_test():
+    seed_generators()
 
 
 @pytest.fixture(scope="session")

@@ -57,6 +57,12 @@ def speckles(seed):
     return Image.fromarray(pixels)
 
 
+def number_pictures_afresh():
+    """A picture's number names its patient, and so decides every lot that is drawn for them."""
+    global _numbers
+    _numbers = itertools.count(1)
+
+
 @contextmanager
 def reusing_pictures():
     """After the block, `Study.add` gives the same pictures again, which are analysed already."""

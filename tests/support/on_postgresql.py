@@ -8,6 +8,7 @@ import atexit
 import os
 
 import pytest
+from django.db import connection
 
 from tests.support import services
 
@@ -39,6 +40,16 @@ def pytest_collection_modifyitems(config, items):
         seen.add(item.path)
     config.hook.pytest_deselected(items=list(set(items) - set(kept)))
     items[:] = kept
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _same_ids_for_each_module(django_db_setup, django_db_blocker):
+    """A rollback leaves sequences where they were, and some lots are drawn by a row's id.
+
+    They go back to well past the rows that migrations make, so tests cannot assume small ids.
+    """
+    with django_db_blocker.unblock(), connection.cursor() as cursor:
+        cursor.execute("SELECT setval(seqrelid, 1000) FROM pg_sequence")
 
 
 def uses_database(item):

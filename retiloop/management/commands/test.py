@@ -20,6 +20,7 @@ class Command(BaseCommand):
         # xdist would leave files with few tests to the end, and those are the slowest.
         arguments += ["--no-loadscope-reorder", *argv[2:]]
         os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+        os.environ.setdefault("PYTHONHASHSEED", "0")  # Sets keep their order from run to run.
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # The tests start hundreds of processes.
         os.environ.pop("PYTHONSAFEPATH", None)  # They import `tests` from the current folder.
         if "--postgresql" in arguments:

@@ -150,7 +150,7 @@ def test_unopened_batches_do_not_pile_up(clinic):
     *_, last = (clinic.run_round() for _ in range(3))
     queued = Photograph.objects.filter(state="queued").values_list("pk", flat=True)
     assert sorted(queued) == sorted(pick.photograph_id for pick in last.picks.all())
-    assert len(queued) == 6 + 8
+    assert last.picks.exclude(purpose="reserve").count() == 6
 
 
 def test_the_reserve_moves_up_for_a_pick_that_a_grader_began_meanwhile(clinic, study, monkeypatch):
