@@ -14,8 +14,8 @@ from annotation.protocols.question_types.base import (
     Part,
     Question,
     Text,
-    chosen,
     holds,
+    meeting,
 )
 
 Answers = dict[str, Answer]
@@ -122,7 +122,7 @@ class Protocol(Part):
             for question in self.questions
             if question.compared
             and (given := _given(question, grades))
-            and question.common_answer(given) is None
+            and self._common_answer(question, given) is None
         ]
 
     def common(self, grades: Collection[Answers]) -> Answers:
@@ -130,7 +130,7 @@ class Protocol(Part):
         answers: Answers = {}
         for question in self.questions:
             given = _given(question, grades) if question.applies(answers) else []
-            if given and (answer := question.common_answer(given)) is not None:
+            if given and (answer := self._common_answer(question, given)) is not None:
                 answers[question.name] = answer
         return answers
 
@@ -154,7 +154,7 @@ class Protocol(Part):
         return {
             (name, value)
             for name, values in self.urgent_if.items()
-            for value in chosen(answers.get(name)).intersection(values)
+            for value in meeting(answers.get(name), values)
         }
 
     def describe(self, answers: Answers) -> Iterator[tuple[str, str]]:
@@ -162,6 +162,15 @@ class Protocol(Part):
         for question in self.questions:
             if question.name in answers:
                 yield question.text, question.label(answers[question.name])
+
+    def _common_answer(self, question: Question, given: list[Answer]) -> Answer | None:
+        """Answers that are close enough still disagree if a rule's limit lies between them."""
+        answer = question.common_answer(given)
+        if answer is None or given.count(given[0]) == len(given):
+            return answer
+        rules = [rule for t in self.targets for rule in (t.yes_if, t.unknown_if, t.no_if)]
+        listed = [each for rule in (*rules, self.urgent_if) for each in rule.get(question.name, [])]
+        return answer if len({frozenset(meeting(each, listed)) for each in given}) == 1 else None
 
 
 def _given(question: Question, grades: Collection[Answers]) -> list[Answer]:

@@ -23,16 +23,29 @@ def faults(protocol: Protocol) -> Iterator[Fault]:
     yield from _name_faults(protocol)
     questions = protocol.questions
     for index, question in enumerate(questions):
-        for place, problem in question.faults():
-            yield Fault(("questions", index, *place), problem)
-        yield from _condition_faults(question.when, questions[:index], ("questions", index, "when"))
+        for within, problem in question.faults():
+            yield Fault(("questions", index, *within), problem)
+        place = ("questions", index, "when")
+        for earlier in questions[:index]:
+            if earlier.name in question.when and not earlier.options:
+                yield Fault((*place, earlier.name), "a question can follow only from an option")
+        yield from _condition_faults(question.when, questions[:index], place)
     for index, target in enumerate(protocol.targets):
         for part in ("yes_if", "unknown_if", "no_if"):
             yield from _condition_faults(getattr(target, part), questions, ("targets", index, part))
     yield from _condition_faults(protocol.urgent_if, questions, ("urgent_if",))
     yield from _screening_faults(protocol)
+    yield from _normal_faults(protocol)
+
+
+def _normal_faults(protocol: Protocol) -> Iterator[Fault]:
+    measured = {question.name for question in protocol.questions if not question.has_normal}
+    if given := sorted(measured & protocol.normal.keys()):
+        yield Fault(("normal", given[0]), "graders always enter a measurement, so leave it out")
+    others = [question for question in protocol.questions if question.has_normal]
     try:
-        protocol.clean(protocol.normal, partial=not protocol.normal)
+        unmeasured = protocol.model_copy(update={"questions": others})
+        unmeasured.clean(protocol.normal, partial=not protocol.normal)
     except Refusal as error:
         yield Fault(("normal",), str(error).removesuffix("."))
     if (
@@ -78,11 +91,11 @@ def _screening_faults(protocol: Protocol) -> Iterator[Fault]:
 def _condition_faults(
     condition: Condition, questions: Sequence[Question], place: Place
 ) -> Iterator[Fault]:
-    values = {question.name: question.values for question in questions}
+    named = {question.name: question for question in questions}
     for name, listed in condition.items():
-        if name not in values:
+        if name not in named:
             yield Fault((*place, name), f"no earlier question is named “{name}”")
         elif not listed:
             yield Fault((*place, name), "list at least one answer")
-        elif unknown := sorted(set(listed) - set(values[name])):
-            yield Fault((*place, name), f"“{name}” has no answer “{unknown[0]}”")
+        elif problem := named[name].condition_fault(listed):
+            yield Fault((*place, name), problem)

@@ -4,7 +4,7 @@ from django import template
 
 from annotation.models import Consensus
 from annotation.protocols.question_types import QUESTION_TYPES
-from annotation.protocols.question_types.base import Condition, chosen
+from annotation.protocols.question_types.base import Condition, is_number, meeting
 from annotation.protocols.schema import REFERABLE, Answers, Protocol
 from annotation.protocols.updates import update_for
 
@@ -34,9 +34,9 @@ def in_brief(answers: Answers, protocol: Protocol) -> str:
 @register.filter
 def urgent_answers(answers: Answers, protocol: Protocol) -> str:
     urgent: Answers = {
-        name: given
+        name: answers[name] if is_number(answers[name]) else sorted(met)
         for name, values in protocol.urgent_if.items()
-        if (given := sorted(chosen(answers.get(name)) & set(values)))
+        if (met := meeting(answers.get(name), values))
     }
     return in_brief(urgent, protocol)
 

@@ -1,9 +1,11 @@
 """What every type of question provides, and the conditions under which a question is asked."""
 
 import json
+import operator
+import re
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Annotated, Any, ClassVar, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
@@ -14,7 +16,8 @@ Name = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9]*(_[a-z0-9]+)*$"
 Value = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_]*$", max_length=40)]
 Text = Annotated[str, StringConstraints(min_length=1, max_length=200)]
 Condition = dict[str, list[str]]
-"""It holds when any of the named questions has any of the listed options."""
+"""It holds when any of the named questions has any of the listed options, or is within any of
+the listed limits."""
 Place = tuple[str | int, ...]
 """The keys and indexes that lead to a part of a protocol file."""
 
@@ -26,8 +29,46 @@ def chosen(answer: Answer | None) -> set[str]:
     return {answer} if isinstance(answer, str) else set()
 
 
+def is_number(answer: Answer | None) -> bool:
+    return type(answer) in (int, float)
+
+
+RELATIONS: dict[str, Callable[[float, float], bool]] = {
+    "at least": operator.ge,
+    "at most": operator.le,
+    "above": operator.gt,
+    "below": operator.lt,
+}
+_BOUND = re.compile(rf"({'|'.join(RELATIONS)}) (-?[0-9]*\.?[0-9]+)")
+
+
+class Bound(NamedTuple):
+    """What a condition lists for a number, such as `at least 0.7`."""
+
+    relation: str
+    limit: float
+
+    @classmethod
+    def read(cls, text: str) -> Self | None:
+        return cls(parts[1], float(parts[2])) if (parts := _BOUND.fullmatch(text)) else None
+
+    def admits(self, number: float) -> bool:
+        return RELATIONS[self.relation](number, self.limit)
+
+    @property
+    def is_upper(self) -> bool:
+        return self.admits(self.limit - 1)
+
+
+def meeting(answer: Any, listed: Iterable[str]) -> set[str]:
+    """Those of a condition's options or limits that an answer meets."""
+    if is_number(answer):
+        return {text for text in listed if (bound := Bound.read(text)) and bound.admits(answer)}
+    return chosen(answer).intersection(listed)
+
+
 def holds(condition: Condition, answers: Mapping[str, Answer]) -> bool:
-    return any(chosen(answers.get(name)) & set(values) for name, values in condition.items())
+    return any(meeting(answers.get(name), listed) for name, listed in condition.items())
 
 
 class Fault(NamedTuple):
@@ -36,7 +77,7 @@ class Fault(NamedTuple):
 
 
 class Significance(NamedTuple):
-    """The values of a question's options that make a target yes, and those that are urgent."""
+    """A question's options or limits that make a target yes, and those that are urgent."""
 
     positive: set[str]
     urgent: set[str]
@@ -67,6 +108,8 @@ class Question(Part):
     """The script in `frontend/static/frontend/workstation/widgets/` that graders answer with."""
     identifying: ClassVar[bool]
     """Whether an answer could identify a patient, as free text could."""
+    has_normal: ClassVar[bool] = True
+    """Whether the protocol's normal answers include it. No key can stand in for a measurement."""
 
     type: str
     """Each subclass gives its own name as the default."""
@@ -89,6 +132,11 @@ class Question(Part):
     def faults(self) -> Iterator[Fault]:
         """What is wrong with the question, beyond what its fields check. Places start from it."""
         yield from ()
+
+    def condition_fault(self, listed: Sequence[str]) -> str:
+        """What is wrong, if anything, with a condition that lists these for this question."""
+        unknown = sorted(set(listed) - set(self.values))
+        return f"“{self.name}” has no answer “{unknown[0]}”" if unknown else ""
 
     @abstractmethod
     def clean(self, given: Any) -> Answer:
