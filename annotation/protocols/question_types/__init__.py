@@ -5,13 +5,14 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, SerializeAsAny, field_validator
 from pydantic_core import PydanticCustomError
 
-from annotation.protocols.question_types import choice
+from annotation.protocols.question_types import choice, number
 from annotation.protocols.question_types.base import Question
 
 QUESTION_TYPES: dict[str, type[Question]] = {
     "single": choice.SingleChoice,
     "ordinal": choice.OrdinalChoice,
     "multiple": choice.MultipleChoice,
+    "number": number.Number,
 }
 
 
