@@ -1,5 +1,6 @@
 // What follows from a protocol and some answers. The server checks the same rules on submitting.
 
+import { meets } from "./conditions.js";
 import { same, widgetOf } from "./widgets/registry.js";
 
 export const chosen = (answer) => [answer ?? []].flat();
@@ -8,7 +9,7 @@ export const chosen = (answer) => [answer ?? []].flat();
 export const answersFrom = (...sources) => Object.assign(Object.create(null), ...sources);
 
 export function holds(condition, answers) {
-  return Object.entries(condition).some(([name, values]) => chosen(answers[name]).some((v) => values.includes(v)));
+  return Object.entries(condition).some(([name, values]) => values.some((value) => meets(answers[name], value)));
 }
 
 export const applies = ({ when }, answers) => Object.keys(when).length === 0 || holds(when, answers);
@@ -51,9 +52,16 @@ export function unanimous(grades, protocol) {
     const given = answersTo(question, grades);
     if (given.length === 0 || given.includes(undefined)) continue;
     const answer = widgetOf(question).commonAnswer(question, given);
-    if (answer !== undefined) agreed[question.name] = answer;
+    if (answer !== undefined && decideAlike(protocol, question, given)) agreed[question.name] = answer;
   }
   return agreed;
+}
+
+/** Answers that are close enough still disagree if a rule's limit lies between them. */
+function decideAlike({ targets, urgent_if }, { name }, answers) {
+  const rules = [urgent_if, ...targets.flatMap((target) => [target.yes_if, target.unknown_if, target.no_if])];
+  const listed = rules.flatMap((rule) => answersFrom(rule)[name] ?? []);
+  return listed.every((value) => same(...answers.map((answer) => meets(answer, value))));
 }
 
 /** Each grade's answer to the question, which is undefined where it has none. */
