@@ -29,6 +29,14 @@ class AgreementSerializer(Shape):
     ac1 = estimate()
 
 
+class MeasurementSerializer(Shape):
+    question = serializers.CharField(source="question.name")
+    n = serializers.IntegerField()
+    within_tolerance = estimate()
+    difference = estimate(help_text="The median distance between two readers' answers.")
+    icc = estimate()
+
+
 class AccuracySerializer(Shape):
     sensitivity = estimate()
     specificity = estimate()
@@ -46,6 +54,7 @@ class PanelSerializer(Shape):
     withheld = serializers.IntegerField(help_text="Photographs left out to keep you blind.")
     measures = serializers.ListField(child=serializers.CharField(), help_text="To choose from.")
     questions = AgreementSerializer(many=True, help_text="Overall, for each question.")
+    measurements = MeasurementSerializer(many=True, help_text="For each numeric question.")
     overall = AgreementSerializer(help_text="This and the rest are for the chosen measure.")
     pairs = AgreementSerializer(many=True)
     with_colleagues = AgreementSerializer(many=True)
@@ -84,6 +93,7 @@ def panel_figures(panel: Panel, request: Request) -> dict[str, Any]:
         "withheld": panel.withheld,
         "measures": list(measures),
         "questions": panel.by_question(),
+        "measurements": panel.measurements(),
         "overall": panel.pairs.overall(measure),
         "pairs": panel.named.by_pair(measure),
         "with_colleagues": panel.named.by_reader(measure),

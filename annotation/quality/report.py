@@ -9,9 +9,11 @@ from annotation.blinding.disclosure import Disclosure
 from annotation.grading.policies import Resolution
 from annotation.models import Grade, Membership, Photograph, Purpose, ReaderStudy
 from annotation.models.readings import CHECKS
+from annotation.protocols.schema import Protocol
 from annotation.quality import figures
 from annotation.quality.everyday import disputes_of, everyday_grades
 from annotation.quality.figures import Agreement, Pairs, ReaderAccuracy
+from annotation.quality.measurements import MeasurementAgreement, measurement_agreements
 from annotation.quality.measures import Kind, Measure, measures_of
 from annotation.quality.table import GradeArrays, as_arrays, load
 from methods.stats.estimates import Estimate, median, proportion
@@ -43,7 +45,10 @@ class CheckFigures:
 class Panel:
     """Readers who graded the same photographs."""
 
-    def __init__(self, grades: GradeArrays, measures: list[Measure], withheld: int) -> None:
+    def __init__(
+        self, protocol: Protocol, grades: GradeArrays, measures: list[Measure], withheld: int
+    ) -> None:
+        self.protocol = protocol
         self.grades, self.measures, self.pairs = grades, measures, Pairs(grades)
         self.withheld = withheld
         """How many photographs are left out to keep the viewer blind."""
@@ -68,6 +73,9 @@ class Panel:
         questions = (measure for measure in self.measures if measure.kind != Kind.TARGET)
         found = map(self.pairs.overall, questions)
         return [each for each in found if each.measure.current or each.n]
+
+    def measurements(self) -> list[MeasurementAgreement]:
+        return measurement_agreements(self.protocol, self.pairs)
 
     def readers(self, target: Measure) -> list[ReaderFigures]:
         grades = self.named.grades
@@ -98,7 +106,7 @@ class ProjectQuality(Panel):
         withheld = disclosure.withheld(project.photographs.filter(counted))
         grades = as_arrays(project, everyday_grades(project).without(withheld))
         counting = grades.where(lambda case: case.purpose not in CHECKS)
-        super().__init__(counting, measures_of(project), len(withheld))
+        super().__init__(project.protocol, counting, measures_of(project), len(withheld))
         self.gold = grades.where(lambda case: case.purpose == Purpose.GOLD)
         self.repeats = grades.where(lambda case: case.purpose == Purpose.REPEAT)
 
@@ -166,7 +174,7 @@ def study_panel(study: ReaderStudy, viewer: Membership) -> Panel:
     versions = {case.own.version for case in grades.cases}
     measures = measures_of(viewer.project)
     asked = [measure for measure in measures if versions <= set(measure.versions)]
-    return Panel(grades, asked, len(withheld))
+    return Panel(viewer.project.protocol, grades, asked, len(withheld))
 
 
 def _each_with_consensus(grades: GradeArrays, measure: Measure) -> list[Agreement]:

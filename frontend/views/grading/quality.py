@@ -46,6 +46,7 @@ def summary(panel: Panel, target: Measure) -> dict[str, object]:
         "panel": panel,
         "target": target,
         "agreements": [panel.pairs.overall(target), *panel.by_question()],
+        "measurements": panel.measurements(),
         "readers": panel.readers(target),
     }
 
