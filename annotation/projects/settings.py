@@ -57,10 +57,13 @@ def check_may_start_project(user: User) -> None:
 
 @transaction.atomic
 def start_own_project(
-    *, admin: User, protocol: str, grades: bool = False, **settings: Any
+    *, admin: User, protocol: str, protocol_source: str = "", grades: bool = False, **settings: Any
 ) -> Project:
-    """Make a project with a built-in protocol. The admin manages it, and perhaps `grades` too."""
-    source = files.built_in_source(protocol)
+    """Make a project with its own protocol, or else the built-in one that `protocol` names.
+
+    The admin manages it, and perhaps `grades` too.
+    """
+    source = protocol_source or files.built_in_source(protocol)
     project = create_project(actor=admin, protocol_source=source, **settings)
     roles = [Role.MANAGER, Role.GRADER] if grades else [Role.MANAGER]
     set_roles(actor=admin, project=project, user=admin, roles=roles)
@@ -74,11 +77,23 @@ def publish_protocol(*, actor: User | None, project: Project, source: str) -> Pr
         last = project.protocol_versions.order_by("number").last()
         if last and last.protocol == protocol:
             return last
+        if last and last.protocol.main_target != protocol.main_target:
+            _refuse_once_graded(project, last.protocol.main_target)
         version = project.protocol_versions.create(
             number=last.number + 1 if last else 1, source=source
         )
         audit.record(actor, "protocol.published", project, version=version.number)
     return version
+
+
+def _refuse_once_graded(project: Project, main_target: str) -> None:
+    """Labels of every version teach the main target, so another one would mix two diseases."""
+    begun = ReadingRequest.objects.filter(protocol_version__project=project)
+    if begun.exists():
+        raise Refusal(
+            f"Grading has begun with “{main_target}” as the main target, so that name must stay. "
+            "You can change its label and its rule. To study something else, start a new project."
+        )
 
 
 def configure_project(*, actor: User | None, project: Project, **settings: Any) -> Project:

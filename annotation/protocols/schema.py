@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from annotation.errors import Refusal
 from annotation.protocols.question_types import AnyQuestion
@@ -17,12 +17,13 @@ from annotation.protocols.question_types.base import (
     holds,
     meeting,
 )
+from annotation.protocols.wording import Wording
 
 Answers = dict[str, Answer]
 Finding = Literal["yes", "no", "unknown"]
 
 REFERABLE = "referable"
-"""The target that every protocol has, and that rounds learn."""
+"""The key of the main target, which rounds learn, whatever name its protocol gives it."""
 
 
 class Target(Part):
@@ -65,10 +66,38 @@ class Protocol(Part):
     """Rises when a built-in protocol is corrected, so that projects are offered the correction."""
     questions: list[AnyQuestion] = Field(min_length=1, max_length=40)
     targets: list[Target] = Field(max_length=60)
+    main_target: Name = REFERABLE
+    """Its name in the file, in sheets and in exports. Among `targets`, it is named REFERABLE."""
+    adjective: str = Field(default="", max_length=40)
+    """What pages call a patient or an eye that has the main target, such as "glaucomatous"."""
     urgent_if: Condition = {}
     normal: Answers = {}
     attributes: dict[Name, Text] = {}
     screening: ScreeningRules = ScreeningRules()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _key_main_target(cls, fields: Any) -> Any:
+        """By default it is the one named `referable`, or else the first."""
+        try:
+            names = [target["name"] for target in fields["targets"]]
+            main = fields.get("main_target", REFERABLE if REFERABLE in names else names[0])
+        except (TypeError, KeyError, IndexError):
+            return fields  # Validating the fields then says what is wrong with them.
+        if main == REFERABLE:
+            return fields
+        targets = [t | {"name": REFERABLE} if t["name"] == main else t for t in fields["targets"]]
+        return fields | {"targets": targets, "main_target": main}
+
+    @field_validator("screening")
+    @classmethod
+    def _key_referrals(cls, rules: ScreeningRules, info: ValidationInfo) -> ScreeningRules:
+        keys = {info.data.get("main_target"): REFERABLE}
+        referrals = [
+            each.model_copy(update={"targets": [keys.get(name, name) for name in each.targets]})
+            for each in rules.referrals
+        ]
+        return rules.model_copy(update={"referrals": referrals})
 
     @property
     def question_names(self) -> list[str]:
@@ -82,6 +111,17 @@ class Protocol(Part):
     @property
     def referable(self) -> Target:
         return next(target for target in self.targets if target.name == REFERABLE)
+
+    def target_name(self, key: str) -> str:
+        """The name that users know a target by, from the key that is stored. Other text is kept."""
+        return self.main_target if key == REFERABLE else key
+
+    def target_key(self, name: str) -> str:
+        return REFERABLE if name == self.main_target else name
+
+    def reword(self, sentence: str) -> str:
+        """One of our own sentences, with this protocol's main target in place of "referable"."""
+        return Wording(self.referable.label, self.adjective).reword(sentence)
 
     def clean(self, given: Mapping[str, Any], *, partial: bool = False) -> Answers:
         """Answers in their stored form. Unless `partial`, all that is asked must be answered."""

@@ -52,18 +52,20 @@ def _normal_faults(protocol: Protocol) -> Iterator[Fault]:
         protocol.is_urgent(protocol.normal)
         or protocol.findings(protocol.normal)[REFERABLE] == "yes"
     ):
-        yield Fault(("normal",), "these answers are referable or urgent")
+        yield Fault(("normal",), protocol.reword("these answers are referable or urgent"))
 
 
 def _name_faults(protocol: Protocol) -> Iterator[Fault]:
     taken = set(RESERVED_NAMES)
     for part in ("questions", "targets"):
         for index, item in enumerate(getattr(protocol, part)):
-            if item.name in taken:
-                yield Fault((part, index, "name"), f"the name “{item.name}” is taken")
-            taken.add(item.name)
-    if REFERABLE not in {target.name for target in protocol.targets}:
-        yield Fault(("targets",), f"one target must be named “{REFERABLE}”: rounds learn it")
+            if (name := protocol.target_name(item.name)) in taken:
+                yield Fault((part, index, "name"), f"the name “{name}” is taken")
+            taken.add(name)
+    if not protocol.targets:
+        yield Fault(("targets",), "list at least one target, for rounds to learn")
+    elif REFERABLE not in {target.name for target in protocol.targets}:
+        yield Fault(("main_target",), f"no target is named “{protocol.main_target}”")
 
 
 def _screening_faults(protocol: Protocol) -> Iterator[Fault]:
@@ -76,7 +78,8 @@ def _screening_faults(protocol: Protocol) -> Iterator[Fault]:
         if unknown := sorted(set(referral.targets) - targets):
             yield Fault((*place, index, "targets"), f"no target is named “{unknown[0]}”")
     if not any(REFERABLE in each.targets and not each.point for each in screening.referrals):
-        yield Fault(place, f"one must have the target “{REFERABLE}”, and no point of its own")
+        main = protocol.main_target
+        yield Fault(place, f"one must have the target “{main}”, and no point of its own")
     yield from _condition_faults(
         screening.retake_if, protocol.questions, ("screening", "retake_if")
     )

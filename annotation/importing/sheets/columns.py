@@ -172,7 +172,7 @@ def _by_heading(name: str, protocol: Protocol) -> str:
     if not name or name in EXPORT_ONLY:
         return IGNORE
     scales = {scale.name for scale in protocol.scales}
-    is_target = any(name == target.name for target in protocol.targets)
+    is_target = any(protocol.target_key(name) == target.name for target in protocol.targets)
     return UNREAD_GRADE if is_target or {"grade", *scales} & set(name.split("_")) else ATTRIBUTE
 
 
