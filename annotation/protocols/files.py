@@ -106,4 +106,4 @@ def _locate(node: yaml.Node, place: Sequence[str | int]) -> str:
     for step in place:
         node = dict(_children(node)).get(step, node)
     path = " › ".join(str(step + 1) if isinstance(step, int) else step for step in place)
-    return f"Line {node.start_mark.line + 1} ({path})"
+    return f"Line {node.start_mark.line + 1} ({path or 'the protocol'})"

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any, Literal
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic_core import PydanticCustomError
 
 from annotation.errors import Refusal
 from annotation.protocols.question_types import AnyQuestion
@@ -65,7 +66,7 @@ class Protocol(Part):
     revision: int = Field(default=1, ge=1)
     """Rises when a built-in protocol is corrected, so that projects are offered the correction."""
     questions: list[AnyQuestion] = Field(min_length=1, max_length=40)
-    targets: list[Target] = Field(max_length=60)
+    targets: list[Target] = Field(min_length=1, max_length=60)
     main_target: Name = REFERABLE
     """Its name in the file, in sheets and in exports. Among `targets`, it is named REFERABLE."""
     adjective: str = Field(default="", max_length=40)
@@ -84,6 +85,8 @@ class Protocol(Part):
             main = fields.get("main_target", REFERABLE if REFERABLE in names else names[0])
         except (TypeError, KeyError, IndexError):
             return fields  # Validating the fields then says what is wrong with them.
+        if main not in names:
+            raise PydanticCustomError("main_target", f"no target is named “{main}”")
         if main == REFERABLE:
             return fields
         targets = [t | {"name": REFERABLE} if t["name"] == main else t for t in fields["targets"]]

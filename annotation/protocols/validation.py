@@ -62,10 +62,6 @@ def _name_faults(protocol: Protocol) -> Iterator[Fault]:
             if (name := protocol.target_name(item.name)) in taken:
                 yield Fault((part, index, "name"), f"the name “{name}” is taken")
             taken.add(name)
-    if not protocol.targets:
-        yield Fault(("targets",), "list at least one target, for rounds to learn")
-    elif REFERABLE not in {target.name for target in protocol.targets}:
-        yield Fault(("main_target",), f"no target is named “{protocol.main_target}”")
 
 
 def _screening_faults(protocol: Protocol) -> Iterator[Fault]:

@@ -71,7 +71,7 @@ def test_fundus12_takes_several_diseases_in_any_order(db):
         ("{dr: [4],", "{dr: [5],", r"urgent_if › dr\): “dr” has no answer “5”"),
         ("name: any_dr", "name: camera", "targets › 4 › name.*“camera” is taken"),
         ("name: any_dr", "name: reading_stage", "“reading_stage” is taken"),
-        ("name: referable\n", "name: refer\n", "one target must be named “referable”"),
+        ("revision: 2\n", "main_target: refer\nrevision: 2\n", "no target is named “refer”"),
         ("    ordinal: true", "    ordnial: true", r"Line 22 \(questions › 2 › ordnial\): extra"),
         ("    ordinal: true", "    text: Again", r"questions › 2 › text\): this is given twice"),
         ("aliases: [U]", "aliases: [Yes]", "aliases.: “Yes” stands for another answer"),
