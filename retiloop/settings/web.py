@@ -50,7 +50,8 @@ TEMPLATES = [
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
                 "frontend.context.site",
-            ]
+            ],
+            "builtins": ["frontend.templatetags.wording"],
         },
     }
 ]
