@@ -164,7 +164,8 @@ def label_columns(newest_first: Sequence[Protocol]) -> list[LabelColumn]:
             versions.setdefault(question.name, []).append((question, protocol))
     columns = {name: _question_column(each) for name, each in versions.items()}
     for protocol in newest_first:
-        columns |= {target.name: _target_column(target.name) for target in protocol.targets}
+        names = {newest_first[0].target_name(each.name): each.name for each in protocol.targets}
+        columns |= {name: _target_column(name, key) for name, key in names.items()}
     return [
         *columns.values(),
         LabelColumn(
@@ -205,11 +206,11 @@ def _question_column(versions: list[tuple[Question, Protocol]]) -> LabelColumn:
     )
 
 
-def _target_column(name: str) -> LabelColumn:
+def _target_column(name: str, key: str) -> LabelColumn:
     def value(label: ExportedLabel) -> Any:
         if label.findings is None:
             return None
         # Another version may ask a question of this name, which then shares the column.
-        return label.findings.get(name) or label.answers.get(name, "unknown")
+        return label.findings.get(key) or label.answers.get(name, "unknown")
 
     return LabelColumn(header=name, value=value, identifying=False, roll_up=roll_ups.finding)

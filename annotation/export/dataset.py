@@ -45,8 +45,9 @@ def class_choices(protocol: Protocol) -> dict[str, str]:
 
 def classes_of(protocol: Protocol, name: str) -> dict[str | None, str]:
     """Each answer's folder, whose name begins with its index. The last is for no answer."""
-    if name not in (choices := class_choices(protocol)):
-        raise Refusal(f"The classes can be those of: {', '.join(choices)}.")
+    if protocol.target_key(name) not in (choices := class_choices(protocol)):
+        names = ", ".join(map(protocol.target_name, choices))
+        raise Refusal(f"The classes can be those of: {names}.")
     labels: dict[str | None, str] = {"no": "no", "yes": "yes"}
     for question in protocol.questions:
         if question.name == name:
@@ -65,7 +66,7 @@ def write_archive(
 ) -> None:
     layout = Layout(**snapshot.layout)
     classes = classes_of(table.project.protocol, layout.classes)
-    folders = list(classes.values())
+    folders, column = list(classes.values()), table.project.protocol.target_name(layout.classes)
     splits: dict[str, list[Row]] = defaultdict(list)
     sums = []
     with ZipFile(file, "w") as archive:
@@ -77,7 +78,7 @@ def write_archive(
         for done, row in enumerate(rows):
             progress(done, len(rows))
             current: Row = table.project.protocol.without_aliases(row)
-            folder = classes.get(current[layout.classes], classes[None])
+            folder = classes.get(current[column], classes[None])
             name = f"{folder}/{row['file']}.jpg"
             add(f"{row['split']}/{name}", _picture(row["photograph"], layout.size), ZIP_STORED)
             splits[row["split"]].append(row | {"file_name": name, "label": folders.index(folder)})
@@ -196,7 +197,8 @@ def card(snapshot: Snapshot, table: Table, splits: dict[str, list[Row]], folders
         split="train" if "train" in splits else next(iter(splits), ""),
         protocol=table.project.protocol.title,
         unknown=folders[-1],
-        **snapshot.layout,
+        classes=table.project.protocol.target_name(snapshot.layout["classes"]),
+        size=snapshot.layout["size"],
     )
 
 

@@ -142,7 +142,8 @@ def export_answers(*, actor: User, study: ReaderStudy) -> Iterator[str]:
             yield from ("|".join(a) if isinstance(a, list) else a for a in map(said.get, names))
         yield from (final and final.resolution, grade.seconds, grade.comment)
 
-    header = ["photograph", "file", "reader", *names, *(f"consensus_{name}" for name in names)]
+    shown = [*map(protocol.target_name, names)]
+    header = ["photograph", "file", "reader", *shown, *(f"consensus_{name}" for name in shown)]
     return csv_lines([*header, "resolution", "seconds", "comment"], map(row, grades))
 
 

@@ -41,7 +41,8 @@ class PredictionsExport(CameraRows):
         self.file_name = f"{self.project.slug}-{camera.slug}-{self.version.number}-predictions"
         self.file_name += f".{format}"
         self.content_type = FORMATS[format].content_type
-        self._targets = targets_of(self.version)
+        self._targets = [*map(self.project.protocol.target_name, targets_of(self.version))]
+        self._key = self.project.protocol.target_key
         # A target may have one of these names, but none can end with an underscore.
         self._about = [f"{name}_" if name in self._targets else name for name in ABOUT_SCORES]
         self._attributes = ExportedAttributes(self.project, selection, taken=self._targets)
@@ -59,7 +60,9 @@ class PredictionsExport(CameraRows):
         if (in_use := promoted(version.camera)) and in_use != version:
             yield f"These are model {version.number}'s. The camera screens with {in_use.number}."
         yield from warnings(version)
-        if unlearned := [name for name in self._targets if name not in version.thresholds]:
+        if unlearned := [
+            name for name in self._targets if self._key(name) not in version.thresholds
+        ]:
             yield f"Columns that are empty for want of examples: {', '.join(unlearned)}."
         if starter := version.settings.starter:
             yield (
@@ -83,7 +86,7 @@ class PredictionsExport(CameraRows):
     def _row(self, entry: Entry, in_sample: InSample) -> Row:
         row, record, missing = entry
         probabilities = {} if missing else record.computed
-        row |= {name: probabilities.get(name) for name in self._targets}
+        row |= {name: probabilities.get(self._key(name)) for name in self._targets}
         turned_away = None if missing else record.turned_away
         seen = reason = None
         if record.open_split:  # Either would give the split away.

@@ -51,11 +51,14 @@ def meanings(protocol: Protocol) -> dict[str, str]:
 def read_predictions(file: IO[bytes], protocol: Protocol, options: Options) -> Sheet:
     headings = {"turned_away": REJECTED}  # As in our own exports.
     for target in protocol.targets:
-        for name in (key(target.label), target.name):
+        for name in (key(target.label), protocol.target_name(target.name), target.name):
             dressed = (
                 each for said in SCORE_WORDS for each in (f"{name}_{said}", f"{said}_{name}")
             )
             headings |= dict.fromkeys([name, *dressed], target.name)
+    columns = {heading: protocol.target_key(meant) for heading, meant in options.columns.items()}
+    values = {protocol.target_key(name): told for name, told in options.values.items()}
+    options = replace(options, columns=columns, values=values)
     return read_sheet(file, protocol, options, headings | {m: m for m in meanings(protocol)})
 
 
@@ -81,12 +84,12 @@ def prediction_legends(sheet: Sheet) -> list[Legend]:
 class PredictionReader:
     def __init__(self, sheet: Sheet) -> None:
         sheet.refuse_repeats(*meanings(sheet.protocol))
-        self._options = sheet.options
+        self._options, self._protocol = sheet.options, sheet.protocol
         self.columns = sheet.about(*meanings(sheet.protocol))
         self._cells = {column.subject: _Cells(sheet, column) for column in self.columns}
         self.targets = [each.name for each in sheet.protocol.targets if each.name in self._cells]
         if REFERABLE not in self.targets:
-            raise sheet.lacks("the model's score or call for referral", REFERABLE)
+            raise sheet.lacks("the model's score or call for referral", sheet.protocol.main_target)
 
     def scores(self, row: Row) -> Scores:
         """Empty if the row answers nothing."""
@@ -106,11 +109,11 @@ class PredictionReader:
 
     def thresholds(self) -> dict[str, float]:
         """Those of the options, each read as a cell of its column. A bare one is for them all."""
-        texts = dict(_pairs(self._options.threshold))
+        texts = {self._protocol.target_key(n): text for n, text in _pairs(self._options.threshold)}
         if unknown := sorted(texts.keys() - {"", *self.targets}):
             raise Refusal(
                 f"A threshold is given for “{unknown[0]}”, and the sheet's targets are: "
-                f"{', '.join(self.targets)}."
+                f"{', '.join(map(self._protocol.target_name, self.targets))}."
             )
         scored = (name for name in self.targets if not self._cells[name].holds_calls)
         chosen = {name: texts.get(name, texts.get("")) for name in scored}
@@ -206,6 +209,6 @@ def _pairs(thresholds: str) -> Iterator[tuple[str, str]]:
     for written in re.sub(r"\s*=\s*", "=", re.sub(r"\s+%", "%", thresholds)).split():
         name, _, text = written.rstrip(",;").rpartition("=")
         if name in seen:
-            raise Refusal("Give one threshold, or name each one's target, as in referable=0.4.")
+            raise Refusal("Give one threshold, or name each one's target, as in TARGET=0.4.")
         seen.add(name)
         yield name, text
