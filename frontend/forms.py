@@ -5,9 +5,16 @@ from typing import Any
 from django import forms
 from django.forms.renderers import DjangoTemplates
 
+from annotation.protocols.schema import Protocol
+
 
 class Renderer(DjangoTemplates):
     form_template_name = "frontend/parts/form.html"
+
+
+def reword_labels(form: forms.BaseForm, protocol: Protocol) -> None:
+    for field in form.fields.values():
+        field.label = field.label and protocol.reword(str(field.label))
 
 
 class PercentField(forms.FloatField):

@@ -41,7 +41,7 @@ def by_grade(photographs: Iterable[Photograph], places: Places, protocol: Protoc
     if scale:
         groups = _groups({option.value: option.label for option in scale.levels})
     else:
-        groups = _groups({finding: REFERRAL[finding] for finding in ("no", "yes")})
+        groups = _groups({finding: protocol.reword(REFERRAL[finding]) for finding in ("no", "yes")})
     ungraded, other = Group("Not graded yet", "none"), Group("Ungradable or unknown", "other")
     for photograph in photographs:
         if final := photograph.consensus:

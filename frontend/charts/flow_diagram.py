@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from annotation.importing.report import counted
+from annotation.protocols.schema import Protocol
 from frontend.templatetags.provenance import patients
 from learning.reports.paper.schemas import FlowStep
 from learning.reports.schemas import EvaluatedSet
@@ -94,7 +95,7 @@ class FlowDiagram:
         return row
 
 
-def flow_diagram(judged: EvaluatedSet, *, presumed: bool) -> FlowDiagram | None:
+def flow_diagram(judged: EvaluatedSet, protocol: Protocol, *, presumed: bool) -> FlowDiagram | None:
     """None for a set with no figures, and for one from a release that recorded no flow."""
     if not judged.flow:
         return None
@@ -117,11 +118,12 @@ def flow_diagram(judged: EvaluatedSet, *, presumed: bool) -> FlowDiagram | None:
     if retakes:
         referred += f", {retakes:,} of them for a retake"
     calls = [("Model refers", referred), ("Model clears", counted(cells.fn + cells.tn, "eye"))]
+    positive, negative = map(protocol.reword, ["Referable", "Not referable"])
     outcomes = [
-        ("Referable", counted(cells.tp, "eye"), "True positive"),
-        ("Not referable", counted(cells.fp, "eye"), "False positive"),
-        ("Referable", counted(cells.fn, "eye"), "False negative"),
-        ("Not referable", counted(cells.tn, "eye"), "True negative"),
+        (positive, counted(cells.tp, "eye"), "True positive"),
+        (negative, counted(cells.fp, "eye"), "False positive"),
+        (positive, counted(cells.fn, "eye"), "False negative"),
+        (negative, counted(cells.tn, "eye"), "True negative"),
     ]
     diagram.add_row(diagram.add_row(boxes[-1:], calls), outcomes)
     return diagram

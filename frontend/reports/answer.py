@@ -55,6 +55,17 @@ class Answer:
 
 def answer_of(report: Report) -> Answer | None:
     """None for a comparison, and for a report of a release that did not ask the gate."""
+    if not (answer := _answer(report)):
+        return None
+    reword = report.version.camera.project.protocol.reword
+    replies = [
+        Reply(each.question, reword(each.headline), [*map(reword, each.sentences)])
+        for each in answer.replies
+    ]
+    return Answer(answer.tone, replies, [*map(reword, answer.cautions)])
+
+
+def _answer(report: Report) -> Answer | None:
     body = report.body
     if not isinstance(body, EvaluationBody) or not body.answer:
         return None

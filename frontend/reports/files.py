@@ -11,6 +11,7 @@ from django.utils.text import slugify
 from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 
 from annotation.export.spreadsheets import csv_lines
+from annotation.protocols.schema import Protocol
 from frontend.charts.flow_diagram import flow_diagram
 from frontend.charts.report import plots_of
 from frontend.reports.answer import answer_of
@@ -41,18 +42,18 @@ class ReportFile:
 
 def files_of(report: Report) -> Iterator[ReportFile]:
     """The files of a report as `access_report` gave it, so that they withhold what it does."""
-    body = report.body
+    body, protocol = report.body, report.version.camera.project.protocol
     assert body is not None
     if isinstance(body, EvaluationBody):
-        yield from _sentences(report, body)
-        for name, table in _study_tables(body):
+        yield from _sentences(report, body, protocol)
+        for name, table in _study_tables(body, protocol):
             yield ReportFile(f"{name}.csv", "Tables", partial(_csv, table.header, table))
     for name, records in estimate_tables(body).items():
         if next(records, None):
-            yield ReportFile(f"{name}.csv", "Tables", partial(_estimates_csv, body, name))
+            yield ReportFile(f"{name}.csv", "Tables", partial(_estimates_csv, body, protocol, name))
     if isinstance(body, EvaluationBody):
         for judged in body.sets:
-            yield from _figures(judged, presumed=bool(body.without_patient_id))
+            yield from _figures(judged, protocol, presumed=bool(body.without_patient_id))
 
 
 def zipped(files: Iterable[ReportFile], *, excel: bool) -> bytes:
@@ -63,30 +64,31 @@ def zipped(files: Iterable[ReportFile], *, excel: bool) -> bytes:
     return content.getvalue()
 
 
-def _sentences(report: Report, body: EvaluationBody) -> Iterator[ReportFile]:
+def _sentences(report: Report, body: EvaluationBody, protocol: Protocol) -> Iterator[ReportFile]:
     if body.answer:
         title = f"{report}, as of {report.created_at:%Y-%m-%d}"
         yield ReportFile("summary.txt", "Text", lambda: f"{title}\n\n{answer_of(report)}")
     if texts := [f"{s.title}\n{text}\n" for s in body.sets if (text := reference_in_words(s))]:
-        yield ReportFile("reference-standard.txt", "Text", partial("\n".join, texts))
+        write = partial(protocol.reword, "\n".join(texts))
+        yield ReportFile("reference-standard.txt", "Text", write)
 
 
-def _study_tables(body: EvaluationBody) -> Iterator[tuple[str, Table]]:
+def _study_tables(body: EvaluationBody, protocol: Protocol) -> Iterator[tuple[str, Table]]:
     if people := body.participants:
         presumed = bool(body.without_patient_id)
         yield "participants", participants_table(people, presumed=presumed)
         yield "missing-data", missing_data_table(people, presumed=presumed)
-    yield "flow-counts", flow_table(body)
+    yield "flow-counts", flow_table(body, protocol)
 
 
-def _figures(judged: EvaluatedSet, *, presumed: bool) -> Iterator[ReportFile]:
-    if diagram := flow_diagram(judged, presumed=presumed):
+def _figures(judged: EvaluatedSet, protocol: Protocol, *, presumed: bool) -> Iterator[ReportFile]:
+    if diagram := flow_diagram(judged, protocol, presumed=presumed):
         write = partial(_svg, "flow_diagram", diagram=diagram)
         yield ReportFile(f"{judged.key}-flow.svg", judged.title, write)
     for target in judged.targets:
         plots = plots_of(target.levels)
         for title, chart in plots.charts.items() if plots.levels else ():
-            name = slugify(f"{target.name} {title.replace('–', ' ')}")
+            name = slugify(f"{protocol.target_name(target.name)} {title.replace('–', ' ')}")
             write = partial(
                 _svg,
                 "plot_file",
@@ -103,8 +105,10 @@ def _csv(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
     return "".join(csv_lines(header, rows))
 
 
-def _estimates_csv(body: ReportBody, name: str) -> str:
+def _estimates_csv(body: ReportBody, protocol: Protocol, name: str) -> str:
     records = list(estimate_tables(body)[name])
+    for record in (each for each in records if "target" in each):
+        record["target"] = protocol.target_name(str(record["target"]))
     return _csv(list(records[0]), map(dict.values, records))
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from django.utils.text import capfirst
 
+from annotation.protocols.schema import Protocol
 from learning.reports.flow import UNUSED, State
 from learning.reports.paper.schemas import Characteristic, Participants, Spread, Unit
 from learning.reports.schemas import EvaluationBody
@@ -73,7 +74,7 @@ def missing_data_table(people: Participants, *, presumed: bool) -> Table:
     return Table("Missing data", ["Missing", *(c.name for c in people.columns)], rows)
 
 
-def flow_table(body: EvaluationBody) -> Table:
+def flow_table(body: EvaluationBody, protocol: Protocol) -> Table:
     """Reasons that never arose are left out."""
     patients = f"{_unit(Unit.PATIENTS, bool(body.without_patient_id)).capitalize()} imported"
     identities = [("patients", patients, False)]
@@ -83,7 +84,7 @@ def flow_table(body: EvaluationBody) -> Table:
             ("identified_patients", "Patients with an id", False),
         ]
     rows = (
-        Row(label, [getattr(column, name) for column in body.flow], indented)
+        Row(protocol.reword(label), [getattr(column, name) for column in body.flow], indented)
         for name, label, indented in [*FLOW, *identities]
     )
     header = [f"Photographs of {body.model.camera}", *(column.name for column in body.flow)]

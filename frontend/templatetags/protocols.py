@@ -50,7 +50,7 @@ def abnormal(consensus: Consensus) -> str:
 
 @register.filter
 def referral(consensus: Consensus) -> str:
-    return REFERRAL[consensus.targets[REFERABLE]]
+    return consensus.request.version.protocol.reword(REFERRAL[consensus.targets[REFERABLE]])
 
 
 @register.filter

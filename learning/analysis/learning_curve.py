@@ -166,7 +166,8 @@ def _verdict(newest: ModelVersion, points: list[CurvePoint]) -> CurveVerdict:
     left = left_to_grade(camera, verdict.lacking, wanted=verdict.wanted)
     if verdict.lacking == Split.VALIDATION and plan_of(camera.project).fixed_goal is None:
         left += " Rounds draw none until you set a number of referable patients in their settings."
-    return replace(verdict, left=left)
+    reword = camera.project.protocol.reword
+    return replace(verdict, needs=reword(verdict.needs), left=reword(left))
 
 
 def judge(

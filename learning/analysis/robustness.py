@@ -110,9 +110,10 @@ def _drawn(version: ModelVersion, at_most: int) -> list[Photograph]:
     sick = sick[: max(at_most // 2, at_most - len(well))]
     drawn = sick + well[: at_most - len(sick)]
     if not (sick and well) or len({each.patient.group for each in drawn}) < FEWEST_PATIENTS:
+        kinds = version.camera.project.protocol.reword("some referable and some not")
         raise Refusal(
             f"A robustness test needs graded test photographs of at least {FEWEST_PATIENTS} "
-            "patients, some referable and some not."
+            f"patients, {kinds}."
         )
     return drawn
 

@@ -69,7 +69,7 @@ class Round(Plan):
         return " ".join(filter(None, map(self.notes.get, self.steps)))
 
     def say(self, step: str, note: str) -> None:
-        self.notes[step] = note
+        self.notes[step] = self.camera.project.protocol.reword(note)
         self.save(update_fields=["notes"])
 
 

@@ -73,8 +73,9 @@ def set_thresholds(version: ModelVersion, gate: Gate) -> None:
         for point, aim in aims.items()
     }
     if REFERABLE not in version.thresholds:
+        referable = model.project.protocol.reword("referable")
         raise Refusal(
-            f"{model} came without a threshold. Fitting one needs {FEWEST_TO_FIT} referable "
+            f"{model} came without a threshold. Fitting one needs {FEWEST_TO_FIT} {referable} "
             f"patients and as many others, drawn at random for training or validation, whom it has "
             "scored. Have more graded, or import it again with its maker's threshold."
         )

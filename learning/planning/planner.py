@@ -1,7 +1,7 @@
 """How many patients, readings and hours are left until a camera's gate can answer, and by when."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import date, timedelta
 from enum import StrEnum, auto
@@ -61,6 +61,7 @@ class StudyForecast:
     caveats: list[str]
     whole_study_note: str
     """It names the outside models that the forecast does not hold for."""
+    reword: Callable[[str], str]
 
     @property
     def verdict(self) -> PoolVerdict:
@@ -81,13 +82,16 @@ class StudyForecast:
             PoolVerdict.TOO_SMALL: "The pool is too small ever to pass the gate.",
             PoolVerdict.EMPTY: "No patients are counted yet.",
         }[self.verdict]
-        return f"For models trained here, {headline.lower()}" if self.whole_study_note else headline
+        if self.whole_study_note:
+            headline = f"For models trained here, {headline.lower()}"
+        return self.reword(headline)
 
     @property
     def advice(self) -> str:
         if self.verdict == PoolVerdict.REACHED:
             return f"It has {self.found:,} and needs {self.needed:,}. Judge the newest model."
         needs = f"The gate needs {self.needed:,} referable test patient{pluralize(self.needed)}"
+        needs = self.reword(needs)
         if self.is_empty:
             return f"{needs}. {self._importing('patients')}"
         left = self.pool.test_patients
@@ -168,6 +172,7 @@ def forecast_study(
         is_empty=not camera and not values["new_patients"],
         caveats=[*filter(None, [note]), *_caveats(project, plan, pool, needed)],
         whole_study_note=note,
+        reword=project.protocol.reword,
     )
 
 
@@ -262,7 +267,9 @@ def _caveats(project: Project, plan: Plan, pool: Pool, needed: int) -> list[str]
         return ["Rounds draw no test patients, so this counts on grading in random order."]
     if (goal := plan.fixed_goal) is not None and goal / (1 + pool.validation_per_test) < needed:
         return [
-            f"Rounds stop drawing at {goal:,} referable patients in validation and test together, "
-            "which is too few for the gate. Raise or clear that goal in the settings."
+            project.protocol.reword(
+                f"Rounds stop drawing at {goal:,} referable patients in validation and test "
+                "together, which is too few for the gate. Raise or clear that goal in the settings."
+            )
         ]
     return []

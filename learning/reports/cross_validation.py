@@ -68,7 +68,8 @@ def whole_study(version: ModelVersion) -> JudgedSet:
 def cross_validate(version: ModelVersion, study: JudgedSet) -> Sample:
     labels = load_labels(Ensemble(version.camera, version.recipes), study.photographs)
     if min(labels.patients(REFERABLE)) < FEW_PATIENTS:
-        raise Unsuited(f"it needs {FEW_PATIENTS} referable patients and as many others")
+        referable = version.camera.project.protocol.reword("referable")
+        raise Unsuited(f"it needs {FEW_PATIENTS} {referable} patients and as many others")
     labels = labels.where(labels.ids.argsort())
     labels = replace(labels, splits=np.full(len(labels), Split.TRAIN.value))
     starter = starter_of(version)

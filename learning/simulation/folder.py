@@ -130,7 +130,8 @@ def _require_both_classes(sheet: Sheet, labels: Sequence[FolderLabel], groups: n
         patients[sheet.protocol.findings(label.answers, label.covers)[REFERABLE]].add(group)
     positive, negative = len(patients["yes"]), len(patients["no"] - patients["yes"])
     if min(positive, negative) < FOLDS:
+        referable = sheet.protocol.reword("referable")
         raise Refusal(
-            f"Each of the {FOLDS} folds needs a patient who is referable and one who is not. "
+            f"Each of the {FOLDS} folds needs a patient who is {referable} and one who is not. "
             f"There are {positive} and {negative}."
         )

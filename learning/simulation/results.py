@@ -68,7 +68,7 @@ def plot(curves: Curves, title: str, file: Path) -> None:
             values, low, high = np.transpose([(e.value, e.low, e.high) for e in estimates])
             axes.plot(curves.labels, values, ".-", color=colour, label=strategy)
             axes.fill_between(curves.labels, low, high, color=colour, alpha=0.12, linewidth=0)
-    for axes, name in (absolute, "AUROC for referable"), (relative, "Gain over random"):
+    for axes, name in (absolute, "AUROC"), (relative, "Gain over random"):
         axes.set(xlabel="Training labels", ylabel=name)
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(alpha=0.25)

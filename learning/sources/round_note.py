@@ -18,7 +18,7 @@ GROUPS_NAMED = 4
 
 def note_shortcuts(attempt: Attempt, round: Round) -> None:
     """Add to the training step's note. A job that runs twice says it once."""
-    if (note := _note(round)) not in round.notes["train"]:
+    if (note := round.camera.project.protocol.reword(_note(round))) not in round.notes["train"]:
         with attempt.writing():
             round.say("train", f"{round.notes['train']} {note}")
 

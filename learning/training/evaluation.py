@@ -137,7 +137,8 @@ def caveats(version: ModelVersion, split: Split) -> Iterator[str]:
     figures = version.evaluation.held_out[split]
     # The round's own draw moves the random order on, past labels that were graded ahead of it.
     later = usable(version.camera).filter(patient__split=split).count() - figures.photographs
-    short = {"referable": figures.referable_patients_short, "other": figures.other_patients_short}
+    referable = version.camera.project.protocol.reword("referable")
+    short = {referable: figures.referable_patients_short, "other": figures.other_patients_short}
     wanted = [f"{count} more {kind}" for kind, count in short.items() if count]
     if wanted and later > 0:
         yield f"Too few to rely on. Run a round, to count {later:,} more that are already graded."
@@ -169,12 +170,13 @@ def mixed_definitions(evaluation: Evaluation) -> str:
 
 def summary(version: ModelVersion) -> Iterator[str]:
     """The version's evaluation as lines of text."""
+    protocol = version.camera.project.protocol
     unidentified = version.evaluation.without_patient_id
     patients = "presumed patients" if unidentified else "patients"
     for split, figures in version.evaluation.held_out.items():
         yield (
             f"{split.label}: {figures.photographs:,} photographs of {figures.patients:,} "
-            f"{patients}, {figures.referable_patients:,} of them referable."
+            f"{patients}, {figures.referable_patients:,} of them {protocol.reword('referable')}."
         )
         estimates = {
             "AUROC": figures.auroc,
@@ -194,4 +196,4 @@ def summary(version: ModelVersion) -> Iterator[str]:
             "to be a patient of its own, so one person may be in training and in test at once."
         )
     if mixed := mixed_definitions(version.evaluation):
-        yield mixed
+        yield protocol.reword(mixed)

@@ -41,7 +41,8 @@ def warnings(version: ModelVersion) -> Iterator[str]:
     if standing == Standing.GATE_RAISED:
         yield "The gate has been made stricter since it passed. Judge it again."
     if not version.threshold:
-        yield "It refers everyone: a threshold needs two referable eyes from this camera."
+        referable = version.camera.project.protocol.reword("referable")
+        yield f"It refers everyone: a threshold needs two {referable} eyes from this camera."
     learned = version.thresholds_at(Point.SENSITIVE)
     for referral in version.rules.referrals:
         if not learned.keys() & set(referral.targets):

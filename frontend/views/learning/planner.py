@@ -9,7 +9,7 @@ from django.urls import path
 from django.utils.text import capfirst
 
 from annotation.models import Membership, Project
-from frontend.forms import PercentField
+from frontend.forms import PercentField, reword_labels
 from frontend.pages import Request, manager_page
 from learning.planning.assumptions import INPUTS, Input
 from learning.planning.planner import forecast_study
@@ -22,6 +22,7 @@ class PlannerForm(forms.Form):
             project.cameras.all(), to_field_name="slug", required=False, empty_label="A new camera"
         )
         self.fields |= {each.name: _field(each) for each in INPUTS}
+        reword_labels(self, project.protocol)
 
 
 def _field(input: Input) -> forms.Field:

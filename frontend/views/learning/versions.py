@@ -12,7 +12,7 @@ from django.urls import path
 from django.views.decorators.http import require_POST
 
 from annotation.models import Camera, Membership, Project
-from frontend.forms import PercentField
+from frontend.forms import PercentField, reword_labels
 from frontend.pages import Request, go_back, manager_page, page_of, refusals_shown_on
 from learning.models import ModelVersion, Promotion
 from learning.rounds.backbones import describe
@@ -39,6 +39,7 @@ class GateForm(forms.Form):
 def models_page(request: Request, member: Membership) -> HttpResponseBase:
     project = member.project
     form = GateForm(request.POST or None, initial=forms.model_to_dict(gate_of(project)))
+    reword_labels(form, project.protocol)
     if form.is_valid():
         with refusals_shown_on(form):
             changes = {name: form.cleaned_data[name] for name in form.changed_data}

@@ -6,7 +6,7 @@ from django import forms
 from django.http import QueryDict
 
 from annotation.models import Project, User
-from frontend.forms import PercentField
+from frontend.forms import PercentField, reword_labels
 from frontend.views.projects.settings_forms import SettingsForm
 from inference.finetuning.settings import PAPER
 from learning.models import ProjectPlan
@@ -83,6 +83,7 @@ class PlanForm(SettingsForm):
 
     def __init__(self, project: Project, data: QueryDict | None) -> None:
         super().__init__(project, data)
+        reword_labels(self, project.protocol)
         self.initial["preset"] = preset_of(plan := self.stored()) or ""
         scoring = [m for m in outside_models(project) if REFERABLE not in m.calls_only]
         cast(forms.ChoiceField, self.fields["pick_by"]).choices = [

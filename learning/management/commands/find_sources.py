@@ -37,4 +37,4 @@ class Command(RetiloopCommand):
         if survey.unplaced:
             self.stdout.write(f"In no source: {counted(survey.unplaced, 'photograph')}")
         no_alarm = "No source, import batch or date is shown to predict the label."
-        self.stdout.write(in_words(survey.shortcuts) or no_alarm)
+        self.stdout.write(camera.project.protocol.reword(in_words(survey.shortcuts)) or no_alarm)

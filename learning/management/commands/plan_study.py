@@ -31,4 +31,4 @@ class Command(RetiloopCommand):
             lines += [f"  {name}: {r.value} ({r.low} to {r.high})" for name, r in found.rows]
             lines.append("It rests on:")
             lines += [f"  {a.input.label}: {a.text}, {a.source}" for a in found.assumptions]
-        self.stdout.write("\n".join(lines))
+        self.stdout.write(found.reword("\n".join(lines)))

@@ -103,7 +103,7 @@ def _standing(bundle: "Bundle") -> Iterator[str]:
     if about.get("stale"):
         yield "It is stale: the split or the camera's photographs changed after it was trained."
     if not screener.thresholds[Point.SENSITIVE][REFERABLE]:
-        yield "It refers everyone: it had too few referable labels."
+        yield "It refers everyone: it had too few positive labels."
     elif not screener.guard.limit:
         yield "It clears nobody: it had too few labels to know the camera's photographs by."
     if URGENT in screener.thresholds[Point.SENSITIVE]:

@@ -99,7 +99,7 @@ class Command(ImportCommand):
         bill = Bill.of(clinic.at_prevalence(prevalence) if prevalence else clinic, design, studies)
 
         thinned = f", thinned to at most {100 * prevalence:g}% referable" if prevalence else ""
-        title = (
+        title = protocol.reword(
             f"{len(examples):,} photographs{thinned}. "
             f"Means of {FOLDS * len(seeds)} runs, with 95% intervals."
         )
@@ -116,7 +116,7 @@ class Command(ImportCommand):
         }
         (out / "curves.json").write_text(json.dumps(about | as_json(curves), indent=1))
         plot(curves, title, out / "curves.png")
-        self.stdout.write("\n".join([title, *as_lines(curves), *bill.as_lines()]))
+        self.stdout.write(protocol.reword("\n".join([title, *as_lines(curves), *bill.as_lines()])))
         self.stdout.write(f"Wrote curves.png and curves.json in {out}.")
 
 

@@ -11,6 +11,7 @@ from annotation.models import Grade, Project, Purpose, Reading, ReadingRequest
 from annotation.models.photographs import PhotographQuerySet
 from annotation.projects.cohorts import Reference
 from annotation.protocols.schema import REFERABLE, Protocol
+from annotation.protocols.wording import mid_sentence
 from annotation.quality.figures import Pairs
 from annotation.quality.measures import UNANSWERED, Kind, measures_of
 from annotation.quality.table import load
@@ -60,14 +61,9 @@ def _in_words(protocol: Protocol, rule: dict[str, list[str]]) -> str:
     for name, values in rule.items():
         question = questions.get(name)
         labels = {each.value: each.label for each in question.options} if question else {}
-        answers = get_text_list([_mid_sentence(labels.get(value, value)) for value in values])
-        parts.append(f"{_mid_sentence(question.text) if question else name} ({answers})")
+        answers = get_text_list([mid_sentence(labels.get(value, value)) for value in values])
+        parts.append(f"{mid_sentence(question.text) if question else name} ({answers})")
     return str(get_text_list([*parts]))
-
-
-def _mid_sentence(label: str) -> str:
-    """An abbreviation, such as R2 or AMD, keeps its capitals."""
-    return label.lower() if label[1:].islower() else label
 
 
 def _routes(photographs: PhotographQuerySet) -> list[LabelRoute]:

@@ -89,8 +89,12 @@ def is_markup(reply):
 
 @pytest.fixture(scope="module")
 def world(module_db):
+    return trained_world(marked_protocol)
+
+
+def trained_world(source_of):
     """One of everything, with a real model, report and snapshot in place of the empty ones."""
-    with patch.object(cast, "built_in_source", marked_protocol):
+    with patch.object(cast, "built_in_source", source_of):
         study = Study()
     clinic = Clinic(study)
     for split in (Split.TRAIN, Split.VALIDATION, Split.TEST):
