@@ -69,7 +69,7 @@ class ImportOptionsSerializer(serializers.Serializer[Any]):
     dry_run = flag("Check and report, but store nothing.")
     camera = text("Of the photographs, or the only one that the sheet is about.", 50)
     cohort = text("That the photographs' patients belong to. It never reaches training.", 50)
-    pattern = text("Details in file names, such as {patient}_{eye}{field}.")
+    pattern = text("Details and grades in file names, such as {dr}/{patient}_{eye}{field}.")
     columns = ObjectField(texts_by_name(), 'Such as {"Image name": "file"}.')
     values = ObjectField(
         serializers.DictField(child=texts_by_name()), 'Such as {"dme": {"2": "yes"}}.'
@@ -79,7 +79,7 @@ class ImportOptionsSerializer(serializers.Serializer[Any]):
     tab = text("The tab of a workbook that has several.")
     dates = serializers.ChoiceField(DATE_ORDERS, default="", allow_blank=True)
     loose_paths = flag("The sheet's folders need not be those that the files are in.")
-    unlisted = flag("Also take pictures that neither sheet nor pattern covers.")
+    unlisted = flag("Also take pictures that neither sheet nor pattern covers, with no patient id.")
     override_tags = flag("Take a detail even where a DICOM tag contradicts it.")
     replace = flag("A sheet of details, examinations or predictions corrects what is stored.")
     name = text("Of the model whose predictions these are.", 50)
@@ -114,6 +114,7 @@ class SheetColumnSerializer(serializers.Serializer[Any]):
     examples = serializers.ListField(child=serializers.CharField())
     choices = texts_by_name()
     values = SheetValueSerializer(many=True)
+    in_names = flag("Whether it is a part of the pattern, and no column.")
 
 
 class ImportSerializer(serializers.Serializer[Import]):
@@ -146,6 +147,9 @@ class ImportResultSerializer(serializers.Serializer[Any]):
     message = serializers.CharField(help_text="Completes a sentence that begins with the name.")
     details = texts_by_name()
     attributes = texts_by_name()
+    answers = serializers.DictField(
+        child=serializers.CharField(), default={}, help_text="Those that its name gives."
+    )
 
 
 def own_imports(user: User, slug: str) -> QuerySet[Import]:
@@ -241,13 +245,14 @@ class UploadSerializer(serializers.Serializer[Any]):
     file = serializers.FileField(allow_empty_file=True)
     camera = text("Made on first use. A DICOM file need not be given one.", 50)
     patient = text("Without it, the photograph is put on a side of the split on its own.", 100)
-    eye = text("right or left; also R, L, OD and OS.")
+    eye = text("right or left; also R, L, OD, OS and other languages' codes.")
     visit = text("A date or any label.", 100)
     field = text("Which part of the retina, in your own words.", 50)
     split = text("train, validation or test. By default, the patient's.")
     cohort = text("In place of a split: the name of an external or later cohort.", 50)
     name = text("The file's name with its folders, for sheets to refer to.", 500)
     within = text("The folder that this name is within.")
+    answers = ObjectField(texts_by_name(), 'Its grade, as a sheet has it. Such as {"dr": "2"}.')
     override_tags = flag("Take these details even where DICOM tags contradict them.")
     attributes = ObjectField(texts_by_name(), 'Such as {"visual_acuity": "6/9"}.')
 
@@ -289,6 +294,7 @@ class UploadView(View):
             name=given["name"] or given["file"].name,
             within=given["within"],
             texts={subject: given[subject] for subject in DETAILS},
+            answers=given["answers"],
             attributes=given["attributes"],
             override_tags=given["override_tags"],
         )

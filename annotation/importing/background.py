@@ -22,7 +22,7 @@ from annotation.importing.photographs import import_photographs
 from annotation.importing.report import ImportReport, Progress
 from annotation.importing.sheets import tables
 from annotation.importing.sheets.columns import Sheet, read_sheet
-from annotation.importing.sheets.legend import Legend, legends
+from annotation.importing.sheets.legend import Legend, UnreadNames, legends
 from annotation.models import Import, Project, User
 from annotation.projects.examinations import import_examinations
 from annotation.protocols.schema import Protocol
@@ -135,7 +135,10 @@ def carry_out(
     except Refusal as refusal:
         # Not the job's own error, which is logged and kept: this one may name a patient.
         outcome["refusal"] = str(refusal)
+        if isinstance(refusal, UnreadNames):
+            outcome["columns"] += map(asdict, refusal.legends)
     else:
+        outcome["columns"] += map(asdict, report.legends)
         notes = [*(sheet.notes if sheet else ()), *report.notes]
         outcome |= {"summary": report.summary, "notes": notes, "counts": report.counts}
         upload.results = [vars(result) for result in report.results]

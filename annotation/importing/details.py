@@ -11,8 +11,8 @@ from annotation.importing.matching import File
 from annotation.importing.metadata import LOOKUP, FileDescription, describe
 from annotation.importing.notes import note_moves
 from annotation.importing.options import Options
-from annotation.importing.photographs import Run, begin
 from annotation.importing.report import ImportReport, ImportResult, Outcome, Progress
+from annotation.importing.runs import Run, begin
 from annotation.importing.sheets.columns import Sheet
 from annotation.importing.sheets.entries import stored_files
 from annotation.importing.storing import result_of_learning
@@ -41,6 +41,8 @@ def import_details(
     if not (files := stored_files(project, options.camera)):
         raise Refusal("Import the photographs first.")
     described = describe(project, files, sheet, options, report, tags={})
+    for file in [file for file, each in described.items() if each.unread]:
+        report.add(file.name, Outcome.FAILED, described.pop(file).unread)
     if options.dry_run:
         results = list(_preview(project, described, options))
     else:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from annotation import audit
@@ -16,15 +16,18 @@ from annotation.grading.imported import (
     in_conflict,
     record_all_labels,
 )
-from annotation.importing.photographs import Run, begin
-from annotation.importing.report import ImportReport, Outcome, Progress
+from annotation.importing.matching import File
+from annotation.importing.report import NEW, ImportReport, ImportResult, Outcome, Progress
+from annotation.importing.runs import Run, begin
 from annotation.importing.sheets.answers import AnswerReader
 from annotation.importing.sheets.columns import ATTRIBUTE, UNREAD_GRADE, Sheet
 from annotation.importing.sheets.faults import Faults
 from annotation.importing.sheets.graded_rows import GradedRow, graded_rows
-from annotation.models import Project, User
+from annotation.models import Photograph, Project, User
 from annotation.photographs.copies import remember_labels
+from annotation.photographs.storing import LONGEST_FOLDER
 
+ACTION = "grades.imported"
 CHUNK = 500
 """How many photographs one transaction stores. A grader's submit waits for one at most."""
 
@@ -61,7 +64,7 @@ def import_grades(
     progress: Progress,
     resumed_from: datetime | None = None,
 ) -> ImportReport:
-    report, run = ImportReport(), begin(project, "grades.imported", resumed_from)
+    report, run = ImportReport(), begin(project, ACTION, resumed_from)
     graded = _read(project, sheet, report)
     unused, report.results = report.results, []
     ids = list(graded)
@@ -74,6 +77,29 @@ def import_grades(
             _store(actor, project, chunk, report, run)
     report.results += unused
     return report
+
+
+def import_grade_of(
+    file: File,
+    *,
+    actor: User | None,
+    project: Project,
+    photograph: Photograph,
+    label: ImportedLabel,
+    stored: ImportResult,
+) -> ImportResult:
+    """Add the grade that came with a file, and say what became of the two together."""
+    names = photograph.file_names.filter(name=file.name, folder=file.folder[-LONGEST_FOLDER:])
+    by_copy = {pk: [label] for pk in names.values_list("pk", flat=True)}
+    report, grades = ImportReport(), SheetGrades({file.name: None}, [label], by_copy)
+    _store(actor, project, {photograph.pk: grades}, report, begin(project, ACTION, None))
+    [graded] = report.results
+    if graded.message:
+        message = ". It ".join(filter(None, [stored.message, graded.message]))
+        outcome = stored.outcome if stored.outcome in NEW else graded.outcome
+        return replace(stored, outcome=outcome, message=message)
+    is_news = (stored.outcome, graded.outcome) == (Outcome.UNCHANGED, Outcome.ADDED)
+    return replace(stored, outcome=Outcome.UPDATED) if is_news else stored
 
 
 def _preview(project: Project, chunk: dict[int, SheetGrades], report: ImportReport) -> None:
@@ -103,7 +129,7 @@ def _store(
         stored = [
             pk for pk in chunk if outcomes[pk] in (LabelOutcome.STORED, LabelOutcome.CONFLICT)
         ]
-        audit.record_each(actor, "grades.imported", project, stored)
+        audit.record_each(actor, ACTION, project, stored)
         remember_labels(
             {
                 copy: [(label.answers, label.grader) for label in labels]

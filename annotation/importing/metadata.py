@@ -3,27 +3,33 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from django.utils.text import slugify
 
 from annotation.errors import Refusal
+from annotation.importing.class_folders import FileGrade, as_sheet, grade_in
 from annotation.importing.matching import File
 from annotation.importing.options import Options
 from annotation.importing.patterns import Pattern
 from annotation.importing.report import ImportReport, ImportResult, Outcome, counted
+from annotation.importing.sheets.answers import AnswerReader
 from annotation.importing.sheets.attributes import read_attributes
-from annotation.importing.sheets.cells import DetailReader
+from annotation.importing.sheets.cells import WORDS, DetailReader
 from annotation.importing.sheets.columns import UNREAD_GRADE, Sheet
 from annotation.importing.sheets.entries import DETAILS, list_entries
 from annotation.importing.sheets.faults import Faults
+from annotation.importing.sheets.legend import UnreadNames, legends
 from annotation.models import Project, Split
 from annotation.photographs.patient_ids import patient_key, same_id
 from annotation.photographs.storing import Details
 from annotation.projects.cohorts import unsaved_cohort
+from annotation.protocols.schema import Protocol
 from imaging.tags import NO_DEMOGRAPHICS, Demographics, Tags
 
 LOOKUP = 500
+_Texts = dict[File, dict[str, str]]
+"""For each file that fits the pattern, the text of each part."""
 
 
 @dataclass
@@ -35,6 +41,9 @@ class FileDescription:
     listed: bool = True
     """Whether the sheet or the pattern covers it."""
     demographics: Demographics = NO_DEMOGRAPHICS
+    grade: FileGrade | None = None
+    unread: str = ""
+    """Why the code for an eye or a split in its name cannot be read."""
 
     @property
     def patient_key(self) -> str:
@@ -47,7 +56,8 @@ class FileDescription:
                 raise Refusal(f"the {subject} is “{earlier}”, but {origin} says “{text}”.")
 
     def preview(self, file: File) -> ImportResult:
-        return ImportResult(file.name, Outcome.READY, "", self.known, self.attributes)
+        answers = self.grade.texts if self.grade else {}
+        return ImportResult(file.name, Outcome.READY, "", self.known, self.attributes, answers)
 
     def details(self, file: File) -> Details:
         return as_details(file, self.known, self.attributes, self.demographics)
@@ -80,12 +90,21 @@ def describe(
     options: Options,
     report: ImportReport,
     tags: Mapping[File, Tags],
+    *,
+    with_grades: bool = False,
 ) -> dict[File, FileDescription]:
-    """The details of each file that the sheet, the pattern or `tags` describe."""
+    """The details of each file that the sheet, the pattern or `tags` describe.
+
+    `with_grades`, the pattern may name the project's questions too.
+    """
     faults = Faults()
     described = _from_sheet(sheet, files, faults, report) if sheet else {}
     if options.pattern:
-        _add_from_names(described, files, options, faults)
+        pattern = Pattern(options, project.protocol if project and with_grades else None)
+        texts = _read_names(pattern, files, faults)
+        _add_from_names(described, texts, options, faults)
+        if project:
+            _add_grades(described, texts, project.protocol, options, faults, report)
     described |= {
         file: FileDescription(file.name, listed=False) for file in tags if file not in described
     }
@@ -100,7 +119,10 @@ def describe(
     if project:  # Screening with a bundle has none.
         _settle_cohorts(project, list(described.values()), options, faults)
         _settle_splits(project, list(described.values()), faults)
-    faults.refuse_if_any()
+    try:
+        faults.refuse_if_any()
+    except Refusal as refusal:
+        raise UnreadNames(str(refusal), report.legends) from None
     return described
 
 
@@ -132,10 +154,8 @@ def _from_sheet(
     return described
 
 
-def _add_from_names(
-    described: dict[File, FileDescription], files: Sequence[File], options: Options, faults: Faults
-) -> None:
-    pattern, texts = Pattern(options), {}
+def _read_names(pattern: Pattern, files: Sequence[File], faults: Faults) -> _Texts:
+    texts = {}
     for file in files:
         with faults.at(file.name):
             if found := pattern.read(f"{file.folder}/{file.name}"):
@@ -143,12 +163,44 @@ def _add_from_names(
     faults.refuse_if_any()
     if not texts:
         raise Refusal(f"The pattern fits none of the names, which are like “{files[0].name}”.")
+    return texts
+
+
+def _add_from_names(
+    described: dict[File, FileDescription], texts: _Texts, options: Options, faults: Faults
+) -> None:
     reader = DetailReader(options, [found.get("visit", "") for found in texts.values()])
     for file, found in texts.items():
         description = described.setdefault(file, FileDescription(file.name))
-        with faults.at(description.place):
-            details = {subject: reader.read(subject, text) for subject, text in found.items()}
-            description.learn({s: text for s, text in details.items() if text}, "the file's name")
+        for subject in (each for each in found if each in DETAILS):
+            try:
+                text = reader.read(subject, found[subject])
+            except Refusal as refusal:
+                # One stray name, such as notes_final.jpg, must not stop the others.
+                if subject not in WORDS:
+                    faults.add(description.place, str(refusal))
+                elif subject not in description.known:
+                    description.unread = f"does not fit the pattern: {refusal}".removesuffix(".")
+            else:
+                with faults.at(description.place):
+                    description.learn({subject: text} if text else {}, "the file's name")
+
+
+def _add_grades(
+    described: dict[File, FileDescription],
+    texts: _Texts,
+    protocol: Protocol,
+    options: Options,
+    faults: Faults,
+    report: ImportReport,
+) -> None:
+    """Read the names as a sheet, for their grades and for the legend of every part."""
+    sheet = as_sheet(list(texts.values()), protocol, options)
+    report.legends = [replace(legend, in_names=True) for legend in legends(sheet)]
+    reader = AnswerReader(sheet)
+    for file, row in zip(texts, sheet.rows, strict=True) if reader.columns else ():
+        with faults.at(file.name):
+            described[file].grade = grade_in(row, reader)
 
 
 def _settle_cohorts(

@@ -32,6 +32,14 @@ def note_cohorts(report: ImportReport, cohorts: Sequence[str]) -> None:
         )
 
 
+def note_grades(report: ImportReport, graded: Sequence[bool]) -> None:
+    if any(graded):
+        report.notes.append(
+            f"The names give a grade for {sum(graded):,} of {counted(len(graded), 'file')}. "
+            "Each becomes an imported label, which rests on the pattern's questions alone."
+        )
+
+
 def note_namesakes(report: ImportReport, project: Project, keys: set[str]) -> None:
     if shared := keys & shared_keys(project):
         example = project.patients.filter(key=min(shared)).latest("number")

@@ -1,25 +1,35 @@
-"""Details in file names, by a pattern that the user gives, such as `{patient}_{eye}{field}`."""
+"""Details and grades in file names, by a pattern such as `{dr}/{patient}_{eye}{field}`."""
 
 import re
+import unicodedata
+from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 
 from annotation.errors import Refusal
 from annotation.importing.options import Options
 from annotation.importing.sheets.cells import WORDS
 from annotation.importing.sheets.entries import DETAILS
+from annotation.importing.sheets.eyes import ENGLISH_EYE_CODES, NEVER_GUESSED
+from annotation.protocols.schema import Protocol
 
 MAX_PARTS = 8
+_LETTER = r"[^\W\d_]"
+_ANY_CODE = rf"{_LETTER}{{1,20}}|(?<!\d)\d(?!\d)"
 
 
 class Pattern:
     """It describes the end of a path, with or without the extension. `*` is any text."""
 
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: Options, protocol: Protocol | None = None) -> None:
+        """With a `protocol`, its questions can be parts too."""
         pieces = re.split(r"(\{[^{}]*\}|\*+)", options.pattern.replace("\\", "/"))
         self.subjects = [piece[1:-1] for piece in pieces[1::2] if "*" not in piece]
-        known = len(set(self.subjects) & set(DETAILS))
+        if protocol:
+            _refuse_targets(self.subjects, protocol)
+        allowed = [*DETAILS, *(protocol.question_names if protocol else ())]
+        known = len(set(self.subjects) & set(allowed))
         if not known or known < len(self.subjects) or len(pieces[1::2]) > MAX_PARTS:
-            names = ", ".join(f"{{{subject}}}" for subject in DETAILS)
+            names = ", ".join(f"{{{subject}}}" for subject in allowed)
             raise Refusal(
                 f"A pattern has one or more of {names}, each at most once, "
                 f"and at most {MAX_PARTS} parts counting *."
@@ -28,31 +38,57 @@ class Pattern:
         if "{}{}" in "".join(kinds):
             raise Refusal("A pattern needs something between two parts, to show where each ends.")
         self._depth = options.pattern.replace("\\", "/").count("/") + 1
-        self._shortest, self._longest = (
-            re.compile("".join(_expression(piece, text, options) for piece in pieces), re.I)
-            for text in ("[^/]+?", "[^/]+")
+        readings = (
+            tuple(
+                re.compile("".join(_expression(piece, text, codes) for piece in pieces), re.I)
+                for text in ("[^/]+?", "[^/]+")
+            )
+            for codes in _codes_to_try(options)
         )
+        self._readings = list(dict.fromkeys(readings))
+        """Each is the pattern with its free parts as short, and as long, as they can be."""
 
     def read(self, path: str) -> dict[str, str] | None:
-        """The text of each detail, or None for a name that the pattern does not describe."""
-        tail = PurePosixPath(*PurePosixPath(path).parts[-self._depth :])
-        for name in (str(tail.with_suffix("")), str(tail)):
-            one, other = self._shortest.fullmatch(name), self._longest.fullmatch(name)
-            if one and other:
-                for subject in self.subjects:
-                    # This is how `sources` spells out a byte that is not UTF-8.
-                    if "\\udc" in one[subject]:
-                        raise Refusal(
-                            f"its name is not in UTF-8, so its {subject} would be garbled. "
-                            "Rename the file."
-                        )
-                    if one[subject] != other[subject]:
-                        raise Refusal(
-                            f"by the pattern, its {subject} could be “{one[subject]}” or "
-                            f"“{other[subject]}”."
-                        )
-                return one.groupdict()
+        """The text of each part, or None for a name that the pattern does not describe.
+
+        An eye's or a split's text may be a code that nobody has explained.
+        """
+        # macOS writes an accent as a character of its own.
+        steps = PurePosixPath(unicodedata.normalize("NFC", path)).parts
+        tail = PurePosixPath(*steps[-self._depth :])
+        for shortest, longest in self._readings:
+            for name in (str(tail.with_suffix("")), str(tail)):
+                if (one := shortest.fullmatch(name)) and (other := longest.fullmatch(name)):
+                    if one.groups() != other.groups() and _ANY_CODE in shortest.pattern:
+                        return None  # Without a known code, nothing shows where its parts end.
+                    self._refuse_unclear(one, other)
+                    return one.groupdict()
         return None
+
+    def _refuse_unclear(self, one: re.Match[str], other: re.Match[str]) -> None:
+        for subject in self.subjects:
+            # This is how `sources` spells out a byte that is not UTF-8.
+            if "\\udc" in one[subject]:
+                raise Refusal(
+                    f"its name is not in UTF-8, so its {subject} would be garbled. Rename the file."
+                )
+            if one[subject] != other[subject]:
+                raise Refusal(
+                    f"by the pattern, its {subject} could be “{one[subject]}” or "
+                    f"“{other[subject]}”."
+                )
+
+
+def _refuse_targets(subjects: list[str], protocol: Protocol) -> None:
+    for target in protocol.targets:
+        if (name := protocol.target_name(target.name)) in subjects:
+            questions = " or ".join(f"{{{question}}}" for question in target.yes_if)
+            raise Refusal(
+                f"“{name}” follows from the answers, and a folder does not say which were given. "
+                f"Name the question that the folders answer, as in {questions}. A data set from "
+                "Retiloop has every answer in labels.csv: give that as the sheet (--sheet), and "
+                "then import it as grades."
+            )
 
 
 def _is_free(piece: str) -> bool:
@@ -60,13 +96,34 @@ def _is_free(piece: str) -> bool:
     return piece.startswith(("*", "{")) and piece[1:-1] not in WORDS
 
 
-def _expression(piece: str, text: str, options: Options) -> str:
+def _codes_to_try(options: Options) -> Iterator[dict[str, str]]:
+    """The expressions for an eye and a split, from the surest to the loosest.
+
+    Only an English code may touch other letters: `Linferior` begins with L, and not with the
+    German `li`. At last any word will do, so that a message can name it.
+    """
+    every = {name: [*words, *options.values.get(name, ())] for name, words in WORDS.items()}
+    english = every | {"eye": [*ENGLISH_EYE_CODES, *options.values.get("eye", ())]}
+    every["eye"] += NEVER_GUESSED
+    yield {subject: _as_word(_any_of(codes)) for subject, codes in english.items()}
+    yield {subject: _as_word(_any_of(codes)) for subject, codes in every.items()}
+    yield {subject: _any_of(codes) for subject, codes in english.items()}
+    yield {subject: _as_word(f"{_any_of(codes)}|{_ANY_CODE}") for subject, codes in every.items()}
+
+
+def _any_of(codes: Iterable[str]) -> str:
+    longest_first = sorted(filter(None, codes), key=len, reverse=True)
+    return "|".join(re.escape(code).replace(r"\ ", "[ _]") for code in longest_first)
+
+
+def _as_word(expression: str) -> str:
+    return rf"(?<!{_LETTER})(?:{expression})(?!{_LETTER})"
+
+
+def _expression(piece: str, text: str, codes: dict[str, str]) -> str:
     if piece.startswith("*"):
         return "[^/]*?" if text.endswith("?") else "[^/]*"
     subject = piece[1:-1]
     if piece != f"{{{subject}}}":
-        return re.escape(piece)
-    if subject in WORDS:
-        words = [*WORDS[subject], *options.values.get(subject, ())]
-        text = "|".join(map(re.escape, sorted(words, key=len, reverse=True)))
-    return f"(?P<{subject}>{text})"
+        return re.escape(unicodedata.normalize("NFC", piece))
+    return f"(?P<{subject}>{codes.get(subject, text)})"

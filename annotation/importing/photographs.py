@@ -4,12 +4,12 @@ import os
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
 from datetime import datetime
 
-from annotation import clock
+from annotation.importing.grades import import_grade_of
 from annotation.importing.notes import (
     note_cohorts,
+    note_grades,
     note_missing_ids,
     note_moves,
     note_namesakes,
@@ -18,6 +18,7 @@ from annotation.importing.notes import (
 from annotation.importing.options import Options
 from annotation.importing.plans import Planned, plan_import, preview
 from annotation.importing.report import NEW, ImportReport, ImportResult, Outcome, Progress
+from annotation.importing.runs import Run, begin
 from annotation.importing.sheets.columns import Sheet
 from annotation.importing.sources import FoundFiles
 from annotation.importing.storing import (
@@ -29,26 +30,6 @@ from annotation.importing.storing import (
     with_same_bytes,
 )
 from annotation.models import Project, User
-
-
-@dataclass(frozen=True)
-class Run:
-    began: datetime
-    """When its first attempt did."""
-    done: set[int]
-    """The photographs that earlier attempts changed."""
-
-
-def begin(project: Project, action: str, resumed_from: datetime | None) -> Run:
-    """Begin or resume an import.
-
-    `action` is what it writes in the audit trail for each photograph.
-    """
-    if resumed_from is None:
-        return Run(clock.now(), set())
-    entries = project.audit_entries.filter(action=action, created_at__gte=resumed_from)
-    return Run(resumed_from, set(filter(None, entries.values_list("photograph_id", flat=True))))
-
 
 DECODERS = min(4, os.cpu_count() or 1)
 MOST_BYTES_AHEAD = 200_000_000
@@ -87,6 +68,7 @@ def import_photographs(
     if not options.dry_run:
         note_set_aside(report, project, since=run.began)
     note_cohorts(report, [planned.description.known.get("cohort", "") for planned in plan])
+    note_grades(report, [bool(each.description.grade) for each in plan if not each.held_back])
     report.notes += selection.notes(sheet)
     return report
 
@@ -108,7 +90,16 @@ def _store(
     except FILE_FAULTS as refusal:
         return ImportResult(file.name, Outcome.FAILED, str(refusal))
     if result.outcome == Outcome.UNCHANGED and photograph.pk in run.done:
-        return result_of_adding(photograph)
+        result = result_of_adding(photograph)
+    if grade := description.grade:
+        return import_grade_of(
+            file,
+            actor=actor,
+            project=project,
+            photograph=photograph,
+            label=grade.label,
+            stored=result,
+        )
     return result
 
 

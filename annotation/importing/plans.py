@@ -50,7 +50,8 @@ def plan_import(
             tags[source.file] = source.tags()
         except FILE_FAULTS as refusal:
             faults[source.file] = str(refusal)
-    described = describe(project, [source.file for source in sources], sheet, options, report, tags)
+    files = [source.file for source in sources]
+    described = describe(project, files, sheet, options, report, tags, with_grades=True)
     note_tags(report, tags, options)
     cameras = {each.known.get("camera", "") for each in described.values()} - {""}
     if tags and not cameras:
@@ -78,10 +79,13 @@ def _unlisted(description: FileDescription, placing: set[str], options: Options,
     """Why a file that the sheet or pattern leaves out could land on the wrong side of the split."""
     # Tags that are being overridden may number their patients in another way.
     missing = placing if options.override_tags else placing - description.known.keys()
-    if description.listed or options.unlisted or not missing:
-        return ""
+    if options.unlisted or description.listed or not missing:
+        return "" if options.unlisted else description.unread
     what = "patient" if "patient" in missing else min(missing)
-    return f"{cause}, so its {what} is not known. Add it, or take it as it is (--unlisted)"
+    return (
+        f"{cause}, so its {what} is not known, and it could land on the wrong side of the split. "
+        "Give it a row in a sheet, or a name that fits the pattern"
+    )
 
 
 NAMED_AS_ERASED = (

@@ -1,10 +1,12 @@
-"""What became of each file or row. It never holds a photograph's grades."""
+"""What became of each file or row. It never holds a photograph's stored grades."""
 
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from django.db.models import TextChoices
+
+from annotation.importing.sheets.legend import Legend
 
 Progress = Callable[[int, int], None]
 """Told how many are done, and of how many."""
@@ -38,12 +40,16 @@ class ImportResult:
     """Completes a sentence that begins with the name."""
     details: dict[str, str] = field(default_factory=dict)
     attributes: dict[str, str] = field(default_factory=dict)
+    answers: dict[str, str] = field(default_factory=dict)
+    """Those that the file's name gives."""
 
 
 @dataclass
 class ImportReport:
     results: list[ImportResult] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    legends: list[Legend] = field(default_factory=list)
+    """How each part of the pattern is being read."""
 
     def add(self, name: str, outcome: Outcome, message: str = "") -> None:
         self.results.append(ImportResult(name, outcome, message))

@@ -7,6 +7,8 @@ from django.core.files.uploadedfile import UploadedFile
 
 from annotation import clock
 from annotation.errors import Refusal
+from annotation.importing.class_folders import grade_given
+from annotation.importing.grades import import_grade_of
 from annotation.importing.matching import File
 from annotation.importing.metadata import as_details, demographics_of, with_tags
 from annotation.importing.notes import moves
@@ -36,6 +38,7 @@ def import_upload(
     within: str,
     texts: Mapping[str, str],
     attributes: dict[str, str],
+    answers: Mapping[str, str],
     override_tags: bool,
 ) -> tuple[Photograph, ImportResult]:
     if not (name := relative_name(name)):
@@ -46,6 +49,7 @@ def import_upload(
         check_length(upload.size or 0)
         data = upload.read()
         given = {subject: reader.read(subject, text) for subject, text in texts.items()}
+        grade = grade_given(answers, project.protocol) if answers else None
         tags = read_tags(data)
         known = with_tags(given, tags, override=override_tags)
     except UnreadablePicture as problem:
@@ -71,4 +75,13 @@ def import_upload(
         note := moves(project, since=began)
     ):
         result = replace(result, message=f"{result.message}. {note.rstrip('.')}")
+    if grade:
+        result = import_grade_of(
+            File(name, within),
+            actor=actor,
+            project=project,
+            photograph=photograph,
+            label=grade.label,
+            stored=result,
+        )
     return photograph, result

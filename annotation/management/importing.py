@@ -72,27 +72,35 @@ class ImportCommand(RetiloopCommand):
             raise Refusal(f"The sheet “{path}” cannot be read: {error.strerror}.") from None
         for note in sheet.notes:
             self.stdout.write(note)
-        for legend in self.explain(sheet) if options.dry_run else ():
+        if options.dry_run:
+            self.print_legends(self.explain(sheet))
+        return sheet
+
+    def print_legends(self, found: list[Legend]) -> None:
+        for legend in found:
+            what, unit = ("Part", "name") if legend.in_names else ("Column", "row")
             values = "".join(
-                f"\n    “{value.text}” in {counted(value.rows, 'row')}: "
+                f"\n    “{value.text}” in {counted(value.rows, unit)}: "
                 + ("not understood" if value.read_as is None else value.read_as or "blank")
                 for value in legend.values
             )
-            self.stdout.write(f"Column “{legend.heading}”: {legend.meaning}{values}")
-        return sheet
+            self.stdout.write(f"{what} “{legend.heading}”: {legend.meaning}{values}")
 
     def tell(self, report: ImportReport, options: Options) -> None:
         """Print the report.
 
         It names every file that has a message, and a few of the unused rows.
         """
+        if options.dry_run:
+            self.print_legends([legend for legend in report.legends if legend.values])
         unused = defaultdict(list)
         for result in report.results:
             if result.message:
                 stream = self.stderr if result.outcome == Outcome.FAILED else self.stdout
                 stream.write(f"{result.name} {result.message}.")
             elif result.details:
-                known = ", ".join(f"{name} {text}" for name, text in result.details.items())
+                said = result.details | result.answers
+                known = ", ".join(f"{name} {text}" for name, text in said.items() if text)
                 self.stdout.write(f"{result.name}: {known}")
             elif result.outcome in (Outcome.NO_PHOTOGRAPH, Outcome.NO_ANSWERS):
                 unused[result.outcome].append(result.name)

@@ -40,6 +40,7 @@ def importing(request: Request, member: Membership) -> TemplateResponse:
         "of_answers": kind in answering,
         "too_early": kind != Import.Kind.PHOTOGRAPHS and not member.project.photographs.exists(),
         "meanings": {IGNORE: "Not read", **NAMING, "camera": "Camera", **offered},
+        "class_pattern": f"{{{next(iter(member.project.protocol.referable.yes_if))}}}/*",
         "outcomes": Outcome.choices,
         "picture_formats": FORMAT_NAMES,
         "sheet_suffixes": ",".join(tables.SUFFIXES),

@@ -10,15 +10,15 @@ from dateutil import parser
 
 from annotation.errors import Refusal
 from annotation.importing.options import Options
-from annotation.models import Eye, Split
+from annotation.importing.sheets.eyes import EYE_CODES, NEVER_GUESSED
+from annotation.models import Split
 from annotation.photographs.patient_ids import is_placeholder
 
 BLANKS = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none", "unknown"}
 LONGEST = {"patient": 100, "visit": 100, "field": 50, "camera": 50, "cohort": 50, "grader": 150}
 
 WORDS: dict[str, dict[str, str]] = {
-    "eye": dict.fromkeys(["right", "r", "od", "re", "right eye"], Eye.RIGHT.value)
-    | dict.fromkeys(["left", "l", "os", "le", "left eye"], Eye.LEFT.value),
+    "eye": EYE_CODES,
     "split": dict.fromkeys(["train", "training"], Split.TRAIN.value)
     | dict.fromkeys(["validation", "valid", "val"], Split.VALIDATION.value)
     | dict.fromkeys(["test", "testing"], Split.TEST.value)
@@ -78,12 +78,13 @@ class DetailReader:
         if word(text) in BLANKS or (subject == "patient" and is_placeholder(text)):
             return ""
         if words := WORDS.get(subject):
-            if word(text) not in words:
-                raise Refusal(
-                    f"the {subject} “{text}” is none of {', '.join(dict.fromkeys(words.values()))}."
-                    f" Say what it means (--value '{subject}:{text}=…')."
-                )
-            return words[word(text)]
+            if (code := word(text).replace(".", "")) in words:
+                return words[code]
+            why = NEVER_GUESSED.get(code) if subject == "eye" else None
+            why = why or f"is none of {', '.join(dict.fromkeys(words.values()))}"
+            raise Refusal(
+                f"the {subject} “{text}” {why}. Say what it means (--value '{subject}:{text}=…')."
+            )
         if len(text) > LONGEST[subject]:
             raise Refusal(f"the {subject} is longer than {LONGEST[subject]} characters.")
         if re.fullmatch(r"\d[.,]?\d*E\+\d+|#[A-Z/0]+[!?]", text, re.I):

@@ -31,6 +31,16 @@ class Legend:
     choices: dict[str, str]
     """What its values can mean, if it is not free text, with their names for people."""
     values: list[LegendValue]
+    in_names: bool = False
+    """Whether it is a part of the file-name pattern, and no column."""
+
+
+class UnreadNames(Refusal):
+    """A refusal of file names, with the means to correct how they are read."""
+
+    def __init__(self, message: str, legends: list[Legend]) -> None:
+        super().__init__(message)
+        self.legends = legends
 
 
 def legends(sheet: Sheet) -> list[Legend]:
@@ -41,7 +51,7 @@ def legends(sheet: Sheet) -> list[Legend]:
         examples = [text for text in texts if text][:EXAMPLES]
         choices, values = _choices(sheet, column), []
         if choices:
-            read = partial(_answer, answers, column)
+            read = partial(read_as, answers, column)
             read = partial(details.read, column.subject) if column.subject in WORDS else read
             values = [LegendValue(text, rows, _attempt(read, text)) for text, rows in texts.items()]
             values.sort(key=lambda value: (value.read_as is not None, value.text))
@@ -65,7 +75,8 @@ def _choices(sheet: Sheet, column: Column) -> dict[str, str]:
     return {}
 
 
-def _answer(reader: AnswerReader, column: Column, text: str) -> str:
+def read_as(reader: AnswerReader, column: Column, text: str) -> str:
+    """A cell's answer, as `--value` would give it."""
     for name, answer in reader.meaning(column, text).items():
         written = reader.questions[name].as_text(answer)
         return written if name == column.subject else f"{name}:{written}"

@@ -27,12 +27,13 @@ class Command(ImportCommand):
         parser.add_argument(
             "--pattern",
             default="",
-            help="read details from file names, as in '{patient}_{eye}{field}'",
+            help="read details and grades from file names, as in '{dr}/{patient}_{eye}{field}'",
         )
         parser.add_argument(
             "--unlisted",
             action="store_true",
-            help="also import pictures that the sheet or pattern does not cover",
+            help="also import pictures that the sheet or pattern does not cover. With no patient "
+            "id, they can leak across the split",
         )
         parser.add_argument(
             "--override-tags",

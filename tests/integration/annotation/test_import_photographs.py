@@ -88,6 +88,7 @@ def test_a_picture_with_no_row_is_held_back_unless_asked_for(desk):
     done = desk.photographs(folder, sheet=sheet)
     assert done.failed
     assert "b.jpg has no row in the sheet, so its patient is not known" in done.said
+    assert "--unlisted" not in done.said
     assert desk.stored(PATIENT) == {"a.jpg": "7"}
 
     done = desk.photographs(folder, "--unlisted", sheet=sheet)

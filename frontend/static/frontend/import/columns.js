@@ -1,4 +1,4 @@
-// The table in which the user says what a sheet's columns and values mean.
+// The table in which the user says what a sheet's columns mean, and the values in them or in file names.
 
 const section = document.getElementById("columns");
 const clone = (id) => document.getElementById(id).content.firstElementChild.cloneNode(true);
@@ -17,6 +17,7 @@ export function show(columns) {
   if (!columns.length) return;
   const focused = document.activeElement.ariaLabel;
   section.querySelector("tbody").replaceChildren(...columns.map(row));
+  section.querySelector("h2").textContent = columns.every((each) => each.in_names) ? "File names" : "Columns";
   section.hidden = false;
   if (focused) [...section.querySelectorAll("[aria-label]")].find((each) => each.ariaLabel === focused)?.focus();
 }
@@ -28,9 +29,10 @@ function row(column) {
   const offered = [...meaning.options].some((option) => option.value === plain);
   element.querySelector("th").textContent = column.heading;
   Object.assign(meaning, { value: offered ? plain : "ignore", ariaLabel: `Meaning of ${column.heading}` });
+  if (column.in_names) meaning.replaceWith("In the file names");
 
-  const coded = offered && column.values.length > 0;
-  const hidden = !coded || NOT_QUESTIONS.includes(plain) || kind === "predictions";
+  const coded = (offered || column.in_names) && column.values.length > 0;
+  const hidden = !coded || column.in_names || NOT_QUESTIONS.includes(plain) || kind === "predictions";
   Object.assign(grader, { hidden, value: name.join("@"), ariaLabel: `Grader of ${column.heading}` });
   meaning.onchange = () => (mapping.columns[column.heading] = meaning.value);
   grader.onchange = () => (mapping.columns[column.heading] = [plain, grader.value.trim()].filter(Boolean).join("@"));

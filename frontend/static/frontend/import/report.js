@@ -19,7 +19,7 @@ const BADGES = {
 // Messages name the command's flags. These are the page's words for them.
 const CONTROLS = {
   "--column": "under Columns",
-  "--value": "under Columns",
+  "--value": "under Values",
   "--sheet": "under Sheet",
   "--camera": "under Camera",
   "--cohort": "under Cohort",
@@ -86,9 +86,9 @@ async function list(load, offset) {
   byId("results").hidden = false;
 }
 
-function row({ name, outcome, message, details = {}, attributes = {} }) {
+function row({ name, outcome, message, details = {}, attributes = {}, answers = {} }) {
   const [label, tone = ""] = BADGES[outcome];
-  const known = Object.entries({ ...details, ...attributes }).map(([subject, text]) => `${subject} ${text}`);
+  const known = Object.entries({ ...details, ...answers, ...attributes }).filter(([, text]) => text).map(([subject, text]) => `${subject} ${text}`);
   const cells = [make("td", name), make("td", ""), make("td", inPageWords(message) || known.join(" · "), "muted")];
   cells[1].append(make("span", label, `badge ${tone}`));
   const element = make("tr", "");

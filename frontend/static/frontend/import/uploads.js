@@ -29,7 +29,7 @@ export async function send(results, { files, within }, signal, onProgress) {
   if (broken) throw broken.reason;
 }
 
-async function sendOne({ name, details, attributes }, file, within) {
+async function sendOne({ name, details, attributes, answers }, file, within) {
   try {
     await file.slice(0, 1).arrayBuffer();
   } catch {
@@ -38,6 +38,7 @@ async function sendOne({ name, details, attributes }, file, within) {
   try {
     // The preview has already weighed these details against the file's tags.
     const fields = { ...details, attributes: JSON.stringify(attributes), override_tags: true };
+    fields.answers = JSON.stringify(answers);
     return await api.upload({ ...fields, name, within, file });
   } catch (error) {
     if (!FAULT_OF_THE_FILE.includes(error.status)) throw error;
