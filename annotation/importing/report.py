@@ -3,10 +3,12 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from django.db.models import TextChoices
 
-from annotation.importing.sheets.legend import Legend
+if TYPE_CHECKING:  # The readers of sheets import this module.
+    from annotation.importing.sheets.legend import Legend
 
 Progress = Callable[[int, int], None]
 """Told how many are done, and of how many."""
@@ -48,7 +50,7 @@ class ImportResult:
 class ImportReport:
     results: list[ImportResult] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    legends: list[Legend] = field(default_factory=list)
+    legends: list["Legend"] = field(default_factory=list)
     """How each part of the pattern is being read."""
 
     def add(self, name: str, outcome: Outcome, message: str = "") -> None:
