@@ -50,10 +50,15 @@ def legends(sheet: Sheet) -> list[Legend]:
         texts = Counter(row.cells[column.index] for row in sheet.rows)
         examples = [text for text in texts if text][:EXAMPLES]
         choices, values = _choices(sheet, column), []
-        if choices:
+        is_measured = any(
+            not q.options for q in sheet.protocol.questions if q.name == column.subject
+        )
+        if choices or is_measured:
             read = partial(read_as, answers, column)
             read = partial(details.read, column.subject) if column.subject in WORDS else read
             values = [LegendValue(text, rows, _attempt(read, text)) for text, rows in texts.items()]
+            if is_measured:  # Only what stands in place of a number has a meaning to choose.
+                values = [v for v in values if v.read_as is None or v.read_as in ("", *choices)]
             values.sort(key=lambda value: (value.read_as is not None, value.text))
         if column.heading:
             about = (column.heading, column.meaning, column.subject)
@@ -67,7 +72,7 @@ def _choices(sheet: Sheet, column: Column) -> dict[str, str]:
     if column.tick:
         return {"yes": "Yes", "no": "No"}
     for question in sheet.protocol.questions:
-        if question.name == column.subject and question.options:
+        if question.name == column.subject:
             return {option.value: option.label for option in question.options} | {
                 f"{name}:{option.value}": option.label
                 for name, option in closing_answers(sheet.protocol, question)

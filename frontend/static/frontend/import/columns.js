@@ -2,8 +2,6 @@
 
 const section = document.getElementById("columns");
 const clone = (id) => document.getElementById(id).content.firstElementChild.cloneNode(true);
-const { kind } = document.getElementById("import").dataset;
-const NOT_QUESTIONS = ["eye", "split"];
 
 /** Only what the user has changed. The server reads the rest by itself. */
 export const mapping = { columns: {}, values: {} };
@@ -32,12 +30,14 @@ function row(column) {
   if (column.in_names) meaning.replaceWith("In the file names");
 
   const coded = (offered || column.in_names) && column.values.length > 0;
-  const hidden = !coded || column.in_names || NOT_QUESTIONS.includes(plain) || kind === "predictions";
+  // Only a question can be asked of one eye.
+  const isQuestion = [...meaning.options].some((option) => option.value === `${column.subject}/left`);
+  const hidden = !offered || !isQuestion;
   Object.assign(grader, { hidden, value: name.join("@"), ariaLabel: `Grader of ${column.heading}` });
   meaning.onchange = () => (mapping.columns[column.heading] = meaning.value);
   grader.onchange = () => (mapping.columns[column.heading] = [plain, grader.value.trim()].filter(Boolean).join("@"));
 
-  const values = coded ? column.values.map((each) => value(column, each)) : [column.examples.join(", ")];
+  const values = coded ? column.values.map((each) => value(column, each)) : [column.examples.join(" · ")];
   element.querySelector(".values").append(...values);
   return element;
 }
