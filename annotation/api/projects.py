@@ -22,16 +22,26 @@ from annotation.projects.settings import (
 )
 from annotation.projects.staffing import shortages, stranded
 from annotation.protocols import files
+from annotation.protocols.drafts import check_draft
 from annotation.protocols.updates import update_for
 from jobs.models import Status
 
 
 class ProjectSerializer(serializers.ModelSerializer[Project]):
     protocol = serializers.ChoiceField(list(files.BUILT_IN), default="icdr", write_only=True)
+    protocol_source = serializers.CharField(
+        required=False,
+        write_only=True,
+        trim_whitespace=False,
+        help_text="The text of your own protocol, in place of a built-in one.",
+    )
 
     class Meta:
         model = Project
-        fields = ["slug", "name", "protocol", "policy", "validation_share", "test_share"]
+        fields = [
+            *("slug", "name", "protocol", "protocol_source"),
+            *("policy", "validation_share", "test_share"),
+        ]
         extra_kwargs = {"name": {"required": False}}
 
 
@@ -82,6 +92,27 @@ class ProtocolVersionSerializer(serializers.ModelSerializer[ProtocolVersion]):
         fields = ["number", "created_at", "source"]
         read_only_fields = ["number"]
         extra_kwargs = {"source": {"trim_whitespace": False, "help_text": "The YAML file's text."}}
+
+
+class ProtocolFaultSerializer(Shape):
+    place = serializers.ListField(help_text="The keys and indexes that lead to it.")
+    problem = serializers.CharField()
+
+
+class ProtocolDraftSerializer(Shape):
+    source = serializers.CharField(  # type: ignore[assignment]
+        trim_whitespace=False, help_text="YAML or JSON. The reply has it as YAML."
+    )
+    protocol = serializers.DictField(source="protocol.model_dump", read_only=True)
+    fault = ProtocolFaultSerializer(read_only=True, allow_null=True, help_text="The first one.")
+
+
+class CheckProtocolView(View):
+    @extend_schema(request=ProtocolDraftSerializer, responses=ProtocolDraftSerializer)
+    def post(self, request: Request) -> Response:
+        """Check a protocol without publishing it."""
+        source = validated(ProtocolDraftSerializer, request)["source"]
+        return Response(ProtocolDraftSerializer(check_draft(source)).data)
 
 
 class ProjectsView(Paged):

@@ -86,10 +86,13 @@ def publish_protocol(*, actor: User | None, project: Project, source: str) -> Pr
     return version
 
 
+def has_begun_grading(project: Project) -> bool:
+    return ReadingRequest.objects.filter(protocol_version__project=project).exists()
+
+
 def _refuse_once_graded(project: Project, main_target: str) -> None:
     """Labels of every version teach the main target, so another one would mix two diseases."""
-    begun = ReadingRequest.objects.filter(protocol_version__project=project)
-    if begun.exists():
+    if has_begun_grading(project):
         raise Refusal(
             f"Grading has begun with “{main_target}” as the main target, so that name must stay. "
             "You can change its label and its rule. To study something else, start a new project."

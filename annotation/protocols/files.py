@@ -17,6 +17,14 @@ MAX_CHARACTERS = 100_000
 MAX_DEPTH = 10
 
 
+class FaultyProtocol(Refusal):
+    """The file is sound YAML, but no sound protocol."""
+
+    def __init__(self, where: str, fault: Fault) -> None:
+        super().__init__(f"{where}: {fault.problem}.")
+        self.fault = fault
+
+
 def built_in_source(name: str) -> str:
     if name not in BUILT_IN:
         raise Refusal(f"There is no protocol “{name}”. Choose from: {', '.join(BUILT_IN)}.")
@@ -64,7 +72,7 @@ def validate(source: str) -> Protocol:
         first = error.errors()[0]
         fault = Fault(first["loc"], first["msg"].lower())
     if fault:
-        raise Refusal(f"{_locate(root, fault.place)}: {fault.problem}.")
+        raise FaultyProtocol(_locate(root, fault.place), fault)
     return protocol
 
 

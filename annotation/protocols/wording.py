@@ -23,7 +23,7 @@ class Wording(NamedTuple):
     adjective: str = ""
 
     def reword(self, sentence: str) -> str:
-        is_referral = "refer" in self.label.lower() and not self.adjective
+        is_referral = re.search(r"(?i)\brefer(ab|r|\b)", self.label) and not self.adjective
         return sentence if is_referral else _PHRASES.sub(self._in_place_of, sentence)
 
     def _in_place_of(self, found: re.Match[str]) -> str:

@@ -15,8 +15,9 @@ from annotation.projects.settings import check_may_start_project, start_own_proj
 from annotation.protocols import files
 from frontend.forms import PercentField
 from frontend.pages import Request, refusals_shown_on
+from frontend.views.projects.protocol_form import preview, protocol_form
 
-ALONE = "alone"
+ALONE, OWN = "alone", "own"
 TEAMS = {
     ALONE: "Only me. Each of my grades is final.",
     Policy.SINGLE: "One of several graders. Each grade is final.",
@@ -26,10 +27,9 @@ TEAMS = {
 
 
 def protocol_choices() -> list[tuple[str, str]]:
-    return [
-        (name, f"{files.load(files.built_in_source(name)).title} ({name})")
-        for name in files.BUILT_IN
-    ]
+    titles = {name: files.load(files.built_in_source(name)).title for name in files.BUILT_IN}
+    built_in = [(name, f"{title} ({name})") for name, title in titles.items()]
+    return [*built_in, (OWN, "My own, which I will build next")]
 
 
 class ProjectForm(forms.Form):
@@ -76,8 +76,12 @@ def new_project(request: Request) -> HttpResponse:
     check_may_start_project(request.user)
     form = ProjectForm(request.POST or None)
     if form.is_valid():
+        is_own = form.cleaned_data["protocol"] == OWN
+        source = request.POST.get("source", "").replace("\r\n", "\n") if is_own else ""
+        if is_own and not source:
+            return protocol_form(request, None, project_form=form)
         with refusals_shown_on(form):
-            settings = dict(form.cleaned_data)
+            settings = form.cleaned_data | {"protocol_source": source}
             grades = settings.pop("grade_myself")
             if settings["policy"] == ALONE:
                 settings["policy"], grades = Policy.SINGLE, True
@@ -89,4 +93,5 @@ def new_project(request: Request) -> HttpResponse:
 urlpatterns = [
     path("", home, name="home"),
     path("new-project/", new_project, name="new-project"),
+    path("protocol-preview/", preview, name="protocol-preview"),
 ]

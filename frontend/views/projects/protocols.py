@@ -10,10 +10,11 @@ from django.urls import path
 from django.utils.http import content_disposition_header
 
 from annotation.errors import Refusal
-from annotation.models import Membership, ProtocolVersion
-from annotation.projects.settings import publish_protocol
+from annotation.models import Membership, Project, ProtocolVersion
+from annotation.projects.settings import has_begun_grading, publish_protocol
 from annotation.protocols import files
 from frontend.pages import Request, manager_page, page_of
+from frontend.views.projects.protocol_form import protocol_form
 
 MAX_BYTES = 4 * files.MAX_CHARACTERS
 LINE_NUMBERS = "\n".join(map(str, range(1, 3001)))
@@ -38,26 +39,32 @@ def download(request: Request, member: Membership, number: int) -> HttpResponseB
 
 
 @manager_page
+def edit(request: Request, member: Membership) -> HttpResponseBase:
+    project, problem = member.project, ""
+    start = None if "blank" in request.GET else project.protocol
+    if request.method == "POST":
+        try:
+            start = files.validate(source := request.POST.get("source", ""))
+            return _publish(request, project, source)
+        except Refusal as refusal:
+            problem = str(refusal)
+    return protocol_form(request, start, problem=problem, graded=has_begun_grading(project))
+
+
+@manager_page
 def new_version(request: Request, member: Membership) -> HttpResponseBase:
     project, problem = member.project, ""
-    current = project.protocol_version
     if request.method == "POST":
         source = request.POST.get("source", "")
         try:
             if upload := request.FILES.get("file"):
                 source = _text_of(upload)
-            # Browsers send a text area's lines with CRLF, whatever the file had.
-            source = source.replace("\r\n", "\n")
-            version = publish_protocol(actor=request.user, project=project, source=source)
+            return _publish(request, project, source)
         except Refusal as refusal:
             problem = str(refusal)
-        else:
-            news = "Nothing has changed since" if version == current else "Published"
-            messages.success(request, f"{news} version {version.number}.")
-            return redirect("protocol", project.slug)
     else:
         start = request.GET.get("from")
-        source = files.built_in_source(start) if start else current.source
+        source = files.built_in_source(start) if start else project.protocol_version.source
     context = {
         "source": source,
         "problem": problem,
@@ -65,6 +72,16 @@ def new_version(request: Request, member: Membership) -> HttpResponseBase:
         "line_numbers": LINE_NUMBERS,
     }
     return TemplateResponse(request, "frontend/projects/new_protocol.html", context)
+
+
+def _publish(request: Request, project: Project, source: str) -> HttpResponseBase:
+    current = project.protocol_version
+    # Browsers send a form's lines with CRLF, whatever the file had.
+    source = source.replace("\r\n", "\n")
+    version = publish_protocol(actor=request.user, project=project, source=source)
+    news = "Nothing has changed since" if version == current else "Published"
+    messages.success(request, f"{news} version {version.number}.")
+    return redirect("protocol", project.slug)
 
 
 def _version(member: Membership, number: int) -> ProtocolVersion:
@@ -79,6 +96,7 @@ def _text_of(upload: UploadedFile) -> str:
 
 urlpatterns = [
     path("protocol/", protocol, name="protocol"),
+    path("protocol/edit/", edit, name="edit-protocol"),
     path("protocol/new/", new_version, name="new-protocol"),
     path("protocol/<int:number>/", protocol, name="protocol-version"),
     path("protocol/<int:number>/download/", download, name="protocol-download"),

@@ -1,0 +1,149 @@
+// The cards of the form: the questions, the targets, and what is urgent or normal.
+
+import { make } from "../../workstation/dom.js";
+import { action, box, field, following, nameBox, ruleEditor, select, tick, wordsOf } from "./controls.js";
+import { addQuestion, addTarget, askedOfNormal, isChoice, isNumber, listedIn, titleOf } from "./draft.js";
+
+const TYPES = [
+  ["single", "One answer"],
+  ["ordinal", "A scale, mildest first"],
+  ["multiple", "Several answers"],
+  ["number", "A number"],
+];
+const ANY = "One ticked answer, or one limit that is met, is enough.";
+const TEXT = { maxLength: 200 };
+
+const card = (place, ...children) => make("section", { className: "card stack", id: `at-${place}` }, ...children);
+const fields = (...children) => make("div", { className: "fields" }, ...children);
+const heading = (tag, title, ...buttons) =>
+  make("div", { className: "between" }, make(tag, {}, title), make("span", { className: "row" }, ...buttons));
+const remove = (list, item, what, label = "Remove") =>
+  action(label, () => list.splice(list.indexOf(item), 1), { ariaLabel: `Remove ${what}` });
+
+function moveUp(list, item, what) {
+  const index = list.indexOf(item);
+  const change = () => list.splice(index - 1, 0, ...list.splice(index, 1));
+  return action("↑", change, { ariaLabel: `Move ${what} up`, title: "Move up", disabled: index === 0 });
+}
+
+/** While `namesAreFixed`, grades refer to the main target by its name. */
+export function sections(draft, { namesAreFixed }) {
+  const title = box(draft, "title", TEXT);
+  following(title, () => (title.placeholder = titleOf(draft)));
+  return [
+    make("h2", {}, "Questions"),
+    ...draft.questions.map((question, index) => questionCard(draft, question, index)),
+    action("Add a question", () => addQuestion(draft), { className: "reshapes" }),
+    make("h2", {}, "What the answers mean"),
+    ...draft.targets.map((target, index) => targetCard(draft, target, index, namesAreFixed)),
+    action("Add another target", () => addTarget(draft), { className: "reshapes" }),
+    card(
+      "urgent_if",
+      ruleEditor("Urgent if", draft.urgent, () => draft.questions, {
+        empty: "never",
+        help: `Managers are told of such a grade at once. ${ANY}`,
+      }),
+    ),
+    normalCard(draft),
+    card("title", field("The protocol’s title", title, "Reports and exports cite it.")),
+  ];
+}
+
+function questionCard(draft, question, index) {
+  const { questions } = draft;
+  const what = `question ${index + 1}`;
+  const hasForm = isChoice(question) || isNumber(question);
+  const setType = (type) => {
+    question.type = type;
+    while (isChoice(question) && question.options.length < 2) question.options.push({ label: "" });
+  };
+  const earlier = () => questions.slice(0, index).filter(isChoice);
+  const comparing = tick("Graders who differ on it need an adjudicator", question.compared !== false, (isOn) => {
+    question.compared = isOn && undefined;
+  });
+  return card(
+    `questions-${index}`,
+    heading("h3", `Question ${index + 1}`, moveUp(questions, question, what), questions[1] && remove(questions, question, what)),
+    fields(
+      field("Wording", box(question, "text", TEXT)),
+      hasForm && field("Answered with", select(TYPES, question.type, setType, { className: "reshapes" })),
+      field("Column in sheets", nameBox(question, "name")),
+    ),
+    isChoice(question) && options(question),
+    isNumber(question) && range(question),
+    !hasForm && make("p", { className: "help" }, "Its other settings are kept. Edit the protocol’s text to change them."),
+    index > 0 && ruleEditor("Asked after", question.when, earlier, { empty: "any answer", help: "One ticked answer is enough." }),
+    hasForm && comparing,
+  );
+}
+
+function options(question) {
+  const rows = question.options.map((option, index) => {
+    const what = `answer ${index + 1}`;
+    const about = (part) => ({ ariaLabel: `${part} of ${what}` });
+    return make(
+      "div",
+      { className: "answer" },
+      box(option, "label", { ...TEXT, ...about("Label"), placeholder: "Answer" }),
+      box(option, "definition", { ...about("Definition"), placeholder: "Definition" }),
+      box(option, "key", { ...about("Key"), maxLength: 1, placeholder: "Key", className: "code" }),
+      nameBox(option, "value", about("Code")),
+      moveUp(question.options, option, what),
+      question.options[2] && remove(question.options, option, what, "×"),
+    );
+  });
+  const titles = ["Answer", "Definition", "Key", "Code in sheets"].map((title) => make("span", {}, title));
+  const add = action("Add an answer", () => question.options.push({ label: "" }));
+  return make("div", { className: "answers" }, make("div", { className: "answer help", ariaHidden: true }, titles), rows, add);
+}
+
+function range(question) {
+  const number = (key, placeholder = "") => box(question, key, { inputMode: "decimal", placeholder });
+  return [
+    fields(
+      field("Lowest", number("minimum")),
+      field("Highest", number("maximum")),
+      field("Unit", box(question, "unit", { maxLength: 20 })),
+      field("Graders agree within", number("tolerance", "0")),
+    ),
+    field("How to measure it", box(question, "definition")),
+  ];
+}
+
+function targetCard(draft, target, index, namesAreFixed) {
+  const isMain = target === draft.main;
+  const label = box(target, "label", { ...TEXT, placeholder: isMain ? "Such as Glaucoma or DME" : "" });
+  // Until there are grades, a main target that is given other words gets a name to match.
+  if (isMain && !namesAreFixed) label.addEventListener("input", () => (target.name = ""));
+  const rule = (title, key, empty, help) => ruleEditor(title, target[key], () => draft.questions, { empty, help });
+  const present = rule("Present if", "yes_if", "(choose the answers)", ANY);
+  present.open = target.yes_if.size === 0;
+  return card(
+    `targets-${index}`,
+    heading("h3", isMain ? "Main target" : `Target ${index + 1}`, !isMain && remove(draft.targets, target, `target ${index + 1}`)),
+    isMain && make("p", { className: "help" }, "What the study is about. Models learn it, and every page and report names it."),
+    fields(
+      field("Name", label),
+      isMain && field("Adjective (optional)", box(draft, "adjective", { maxLength: 40, placeholder: "Such as myopic" })),
+      field("Column in exports", nameBox(target, "name", { readOnly: isMain && namesAreFixed })),
+    ),
+    present,
+    rule("Otherwise unknown if", "unknown_if", "unanswered", "Such a photograph never counts as healthy."),
+    target.no_if.size > 0 && rule("Otherwise absent if", "no_if", "answered", ANY),
+  );
+}
+
+function normalCard(draft) {
+  const choose = (question) => {
+    const choices = [["", "Not set"], ...question.options.map((option, index) => [String(index), wordsOf(option)])];
+    const chosen = String(question.options.indexOf(listedIn(draft.normal, question)[0]));
+    const onChoice = (index) => draft.normal.set(question, index ? [question.options[index]] : []);
+    return field(wordsOf(question), select(choices, chosen, onChoice, { className: "reshapes" }));
+  };
+  const list = fields();
+  following(list, () => {
+    if (!list.contains(document.activeElement)) list.replaceChildren(...askedOfNormal(draft).filter(isChoice).map(choose));
+  });
+  const help = "The space bar gives these answers. Numbers are always typed.";
+  return card("normal", make("h3", {}, "A healthy eye"), make("p", { className: "help" }, help), list);
+}
