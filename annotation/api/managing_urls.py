@@ -56,6 +56,7 @@ project: list[URLPattern | URLResolver] = [
 ]
 
 urlpatterns = [
+    path("protocols/check/", projects.CheckProtocolView.as_view(), name="check-protocol"),
     path("projects/", projects.ProjectsView.as_view(), name="projects"),
     path("projects/<slug:slug>/", include(project)),
     path("accounts/", accounts.AccountsView.as_view(), name="accounts"),

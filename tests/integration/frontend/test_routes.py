@@ -76,6 +76,8 @@ ENTRIES = [
     (MANAGERS, "api:erasures api:erasure api:erasure-resume api:erasure-readmit"),
     (MANAGERS, "quality studies new-study study study-answers close-study"),
     (MANAGERS, "people member-roles member-link member-deactivate"),
+    (SIGNED_IN, "protocol-preview api:check-protocol"),
+    (MANAGERS, "edit-protocol"),
     (MANAGERS, "protocol new-protocol protocol-version protocol-download"),
     (MANAGERS, "reports report make-report api:reports api:report api:report-file"),
     (MANAGERS, "outside-models outside-model outside-gate outside-report"),
