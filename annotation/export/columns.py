@@ -164,7 +164,7 @@ def label_columns(newest_first: Sequence[Protocol]) -> list[LabelColumn]:
             versions.setdefault(question.name, []).append((question, protocol))
     columns = {name: _question_column(each) for name, each in versions.items()}
     for protocol in newest_first:
-        names = {newest_first[0].target_name(each.name): each.name for each in protocol.targets}
+        names = {protocol.target_name(each.name): each.name for each in protocol.targets}
         columns |= {name: _target_column(name, key) for name, key in names.items()}
     return [
         *columns.values(),

@@ -61,7 +61,7 @@ class Table:
     ) -> None:
         self.project, self.selection, self.as_of, self.viewer = project, selection, as_of, viewer
         self.blind = blind
-        versions = project.protocol_versions.order_by("-number")
+        versions = project.labelling_versions()
         self.protocols: dict[int, Protocol] = {each.number: each.protocol for each in versions}
         self.label_columns = label_columns(list(self.protocols.values()))
         columns = [*PHOTOGRAPH_COLUMNS, *self.label_columns, *self.more_columns]

@@ -68,6 +68,12 @@ class Project(models.Model):
     def protocol(self) -> Protocol:
         return self.protocol_version.protocol
 
+    def labelling_versions(self) -> list["ProtocolVersion"]:
+        """Newest first. One with another main target was replaced before anything was graded."""
+        versions = list(self.protocol_versions.order_by("-number"))
+        main_target = versions[0].protocol.main_target
+        return [each for each in versions if each.protocol.main_target == main_target]
+
     def lot(self, *subject: object) -> int:
         """A random number below LOTS that is always the same for this project and subject."""
         digest = hashlib.sha256("\0".join(map(str, (self.seed, *subject))).encode()).digest()

@@ -71,7 +71,7 @@ class PhotographFilter(filters.FilterSet):
         self.member, project = member, member.project
         self.disclosure = Disclosure(member)
         super().__init__(data, project.photographs.order_by("pk"))
-        protocols = [version.protocol for version in project.protocol_versions.order_by("-number")]
+        protocols = [version.protocol for version in project.labelling_versions()]
         for name, choices in {
             "camera": project.cameras.values_list("slug", "name"),
             "cohort": project.cohorts.values_list("slug", "name"),

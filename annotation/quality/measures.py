@@ -59,7 +59,7 @@ class Measure:
 
 def measures_of(project: Project) -> list[Measure]:
     """The newest protocol version's measures, and then those that only older versions have."""
-    versions = list(project.protocol_versions.order_by("-number"))
+    versions = project.labelling_versions()
     found: dict[object, Measure] = {}
     for version in versions:
         for measure, rule in _measures(version.protocol):

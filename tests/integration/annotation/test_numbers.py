@@ -18,7 +18,6 @@ THICKNESS = Number(name="crt", text="Thickness", minimum=-20, maximum=2000, unit
 
 @pytest.fixture
 def discs(study):
-    study.project.protocol_versions.all().delete()
     publish_protocol(actor=None, project=study.project, source=GLAUCOMA)
     return study
 

@@ -13,7 +13,7 @@ from annotation.projects.settings import publish_protocol
 from annotation.protocols.files import built_in_source, validate
 from annotation.protocols.wording import Wording
 from tests.integration.security.test_every_page import trained_world, walk
-from tests.support.glaucoma import GLAUCOMA
+from tests.support.glaucoma import GLAUCOMA, disc
 from tests.support.site import ROOT
 
 WORD = re.compile(r".{0,40}referable.{0,40}", re.I)
@@ -98,6 +98,17 @@ def test_the_main_target_is_the_first_unless_another_is_named():
         validate(f"{two}main_target: absent")
     with pytest.raises(Refusal, match="the name “notch” is taken"):
         validate(GLAUCOMA.replace("name: glaucoma", "name: notch"))
+
+
+def test_a_protocol_that_was_replaced_before_any_grading_leaves_no_trace(study):
+    publish_protocol(actor=None, project=study.project, source=GLAUCOMA)
+    study.add()
+    for grader in study.alice, study.bob:
+        grader.grade(disc(0.8))
+    said = [Words(study.maria.open(page).text).text for page in ("quality/", "photographs/")]
+    said.append(study.maria.get("consensus.csv").getvalue().decode())
+    assert [WORD.findall(text) for text in said] == [[], [], []]
+    assert "Glaucoma-positive" in said[1]
 
 
 def test_the_main_target_cannot_become_another_once_grading_has_begun(study):
