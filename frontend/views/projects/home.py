@@ -81,11 +81,13 @@ def new_project(request: Request) -> HttpResponse:
         if is_own and not source:
             return protocol_form(request, None, project_form=form)
         with refusals_shown_on(form):
-            settings = form.cleaned_data | {"protocol_source": source}
+            settings = dict(form.cleaned_data)
             grades = settings.pop("grade_myself")
             if settings["policy"] == ALONE:
                 settings["policy"], grades = Policy.SINGLE, True
-            project = start_own_project(admin=request.user, grades=grades, **settings)
+            project = start_own_project(
+                admin=request.user, protocol_source=source, grades=grades, **settings
+            )
             return redirect("project", project.slug)
     return render(request, "frontend/projects/new_project.html", {"form": form})
 

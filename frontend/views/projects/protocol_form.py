@@ -1,7 +1,7 @@
 """The form that builds a protocol, and its preview of the grading panel."""
 
 from csp.decorators import csp_replace
-from django.http import HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.template.response import TemplateResponse
 from django.views.decorators.clickjacking import xframe_options_sameorigin
@@ -22,7 +22,7 @@ def protocol_form(request: Request, start: Protocol | None, **context: object) -
 
 @xframe_options_sameorigin
 @csp_replace({"frame-ancestors": ["'self'"]})
-def preview(request: Request) -> HttpResponse:
+def preview(request: HttpRequest) -> HttpResponse:
     """The grading page with no study behind it, which is why the form may put it in a frame."""
     context = {"project": Project(slug="preview", name="Preview"), "stage": Stage.GRADING}
     return render(request, "frontend/projects/protocol_preview.html", context)
