@@ -8,6 +8,8 @@ const CHOICES = ["single", "ordinal", "multiple"];
 const NUMBER_KEYS = ["minimum", "maximum", "unit", "tolerance", "definition"];
 const TARGET_RULES = ["yes_if", "unknown_if", "no_if"];
 const LONGEST_NAME = 36;
+/** Under these codes, a sheet's Y and N, or 1 and 0, are understood too. */
+const YES_OR_NO = new Map([["absent", "no"], ["present", "yes"]]);
 
 export const isChoice = ({ type }) => CHOICES.includes(type);
 export const isNumber = ({ type }) => type === "number";
@@ -81,7 +83,9 @@ export function namesOf(draft, reserved) {
     for (const item of items) {
       const words = (item.text ?? item.label ?? titleOf(item)).normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
       const made = (words.slice(0, LONGEST_NAME).match(/[a-z0-9]+/g) ?? []).join("_");
-      const stem = mayStart.test(made) ? made : fallback;
+      let stem = mayStart.test(made) ? made : fallback;
+      if (key === "value") stem = YES_OR_NO.get(stem) ?? stem;
+      else if ("text" in item && taken.has(stem)) stem = `${stem.slice(0, LONGEST_NAME - 6).replace(/_$/, "")}_grade`;
       let name = item[key] || stem;
       for (let number = 2; !item[key] && taken.has(name); number++) name = `${stem}_${number}`;
       taken.add(name);
