@@ -155,11 +155,13 @@ class Disclosure:
         grades = Grade.objects.filter(reading__request=assignment.request_id)
         return _nameless(grades.exclude(reading__slot=Reading.ADJUDICATION_SLOT))
 
-    def show_grades(self, photographs: QuerySet[Photograph], as_of: datetime) -> Q:
-        """A filter for the grades that an export of these photographs may hold."""
-        self._expose_grades(photographs.exclude(self.unread()), as_of)
-        seen = seen_by(self._user, self._project, GRADED_PHOTOGRAPH) | Q(reading__reader=self._user)
-        return seen & ~Q(self.unread(GRADED_PHOTOGRAPH))
+    def show_grades(self, photographs: QuerySet[Photograph], as_of: datetime) -> set[int]:
+        """The ids of those photographs whose grades, up to this time, an export may hold."""
+        showable = photographs.exclude(self.unread())
+        was_seen = dict(showable.values_list("pk", seen_by(self._user, self._project)))
+        for chunk in in_chunks((pk for pk, seen in was_seen.items() if not seen), CHUNK):
+            self._expose_grades(Photograph.objects.filter(pk__in=chunk), as_of)
+        return set(was_seen)
 
     # Revealing. The viewer has chosen to look, and gives up grading instead of being kept blind.
 

@@ -5,12 +5,12 @@ Tables, file formats and pseudonymisation all follow from these declarations.
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Any, NamedTuple
 
 from django.db.models import Case, Expression, Q, Value, When
 from django.db.models.functions import Coalesce
 
+from annotation.bulk import as_text
 from annotation.export import pseudonyms, roll_ups
 from annotation.export.selection import PENDING
 from annotation.models import Split
@@ -63,7 +63,7 @@ class QueryColumn(ExportColumn):
     value: str | Expression
     """A field or an expression, as `values_list` takes it."""
     convert: Callable[[Any], Any] | None = None
-    """For a value that JSON cannot hold, such as a time."""
+    """For a value that is not exported as the database gives it, such as a time."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,8 +90,9 @@ def pseudonymise(row: Row, columns: Iterable[ExportColumn], subject: pseudonyms.
         row[column.header] = column.stand_in(row[column.header], subject)
 
 
-def _timestamp(time: datetime) -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ")
+def _timestamp(stored: str) -> str:
+    """From the database's text, which is in UTC. Parsing a time for each row is slow."""
+    return f"{stored[:10]}T{stored[11:19]}Z"
 
 
 PHOTOGRAPH_COLUMNS = [
@@ -151,7 +152,9 @@ GRADE_COLUMNS = [
         ),
         identifying=False,
     ),
-    QueryColumn(header="graded_at", value="created_at", identifying=False, convert=_timestamp),
+    QueryColumn(
+        header="graded_at", value=as_text("created_at"), identifying=False, convert=_timestamp
+    ),
 ]
 """The last columns of the table of individual grades. Their values are queried from a Grade."""
 

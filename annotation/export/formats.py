@@ -1,22 +1,20 @@
 """The file formats of an export. Each writes the declared columns, and nothing else of a row."""
 
 import json
-import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from operator import itemgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from annotation.chunks import in_chunks
 from annotation.errors import Refusal
 from annotation.export.columns import ExportColumn, Row
-from annotation.export.spreadsheets import csv_lines, write_workbook
+from annotation.export.spreadsheets import csv_lines, workbook_blocks
 
 NESTED = {list, dict}
-LINES_AT_ONCE = 1000
-BYTES_AT_ONCE = 1 << 20
+ROWS_AT_ONCE = 500
 WORKBOOK_ROWS = 100_000
-"""A workbook is built before its first byte is sent, which must not outlast a proxy's patience."""
+"""With a wide protocol, many more would outgrow the 2 GB that a plain zip gives its sheet."""
 
 
 def as_csv(columns: Sequence[ExportColumn], rows: Iterable[Row]) -> Iterator[bytes]:
@@ -29,10 +27,7 @@ def as_json_lines(columns: Sequence[ExportColumn], rows: Iterable[Row]) -> Itera
 
 
 def as_workbook(columns: Sequence[ExportColumn], rows: Iterable[Row]) -> Iterator[bytes]:
-    with tempfile.TemporaryFile() as file:
-        write_workbook(file, headers(columns), flattened(columns, rows))
-        file.seek(0)
-        yield from iter(partial(file.read, BYTES_AT_ONCE), b"")
+    return workbook_blocks(headers(columns), flattened(columns, rows))
 
 
 class ExportFormat(NamedTuple):
@@ -65,22 +60,32 @@ def headers(columns: Sequence[ExportColumn]) -> list[str]:
     return [*(column.header for column in others), *ending]
 
 
-def flattened(columns: Sequence[ExportColumn], rows: Iterable[Row]) -> Iterator[list[object]]:
+def flattened(columns: Sequence[ExportColumn], rows: Iterable[Row]) -> Iterator[tuple[Any, ...]]:
     """Each row's values in the order of the columns, with lists and mappings as text."""
-    last = columns[-1]
-    names = last.spread.names() if last.spread else None
-    values_of = itemgetter(*(column.header for column in columns))
-    writers = columns if names is None else [*columns[:-1], *[last] * len(names)]
-    for values in map(values_of, rows):
-        if names is not None:
-            values = (*values[:-1], *map((values[-1] or {}).get, names))
-        yield [
-            column.as_text(value) if type(value) in NESTED else value
-            for column, value in zip(writers, values, strict=True)
-        ]
+    names = columns[-1].spread.names() if columns[-1].spread else []
+
+    def flat_columns(chunk: list[Row]) -> Iterator[list[Any]]:
+        for column in columns:
+            values = list(map(itemgetter(column.header), chunk))
+            if column.spread:
+                yield from (_flat(column, [(v or {}).get(name) for v in values]) for name in names)
+            else:
+                yield _flat(column, values)
+
+    chunks = in_chunks(rows, ROWS_AT_ONCE)
+    return chain.from_iterable(zip(*flat_columns(chunk), strict=True) for chunk in chunks)
+
+
+def _flat(column: ExportColumn, values: list[Any]) -> list[Any]:
+    """Rows with the same label share its lists, so each is written once."""
+    if NESTED.isdisjoint(map(type, values)):
+        return values
+    distinct = dict(zip(map(id, values), values, strict=True))
+    texts = {key: column.as_text(v) if type(v) in NESTED else v for key, v in distinct.items()}
+    return [texts[id(value)] for value in values]
 
 
 def _blocks(lines: Iterator[str]) -> Iterator[bytes]:
     """A server writes each piece to its socket, so a line at a time would be slow."""
-    while block := "".join(islice(lines, LINES_AT_ONCE)):
+    while block := "".join(islice(lines, ROWS_AT_ONCE)):
         yield block.encode()

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from datetime import datetime
 from functools import lru_cache
 
-from django.db.models import Q, QuerySet, TextField
-from django.db.models.functions import Cast
+from django.db.models import Q, QuerySet
+from django.db.models.expressions import RawSQL
 
 from annotation.blinding.disclosure import Disclosure
+from annotation.bulk import among, as_text
 from annotation.chunks import in_chunks
 from annotation.export import changes
 from annotation.export.columns import GRADE_COLUMNS, ExportedLabel, Row, pseudonymise, queried_row
@@ -19,13 +20,13 @@ from annotation.export.selection import WITHDRAWN
 from annotation.models import Grade, Membership, Photograph
 
 PHOTOGRAPH = "reading__request__photograph"
-CHUNK = 500
+CHUNK = 1000
 
 
 class GradeTable(Table):
     more_columns = GRADE_COLUMNS
-    shown = Q()
-    """A filter for the grades that the table's reader may see."""
+    shown: set[int] | None = None
+    """The photographs whose grades the table's reader may see, if it has a reader."""
 
     def show_to(self, member: Membership) -> None:
         """Leave out the photographs that they may still read, and record that they saw the rest."""
@@ -44,31 +45,48 @@ class GradeTable(Table):
         return super().changed(since) | changes.graded_since(since)
 
     def rows(self, photographs: QuerySet[Photograph]) -> Iterator[Row]:
-        labels = super().rows(photographs)
-        for chunk in in_chunks(labels, CHUNK):
-            grades = self._by_photograph({row["photograph"]: row["resolution"] for row in chunk})
+        for chunk in in_chunks(super().rows(photographs), CHUNK):
+            grades = self._by_photograph(
+                {row["photograph"]: row for row in chunk if self._shows(row)}
+            )
             for row in chunk:
-                theirs = [] if row["resolution"] == WITHDRAWN else grades[row["photograph"]]
-                yield from (row | grade for grade in theirs)
-                if self.selection.changed_since and not theirs:
+                if theirs := grades.get(row["photograph"]):
+                    yield from theirs
+                elif self.selection.changed_since:
                     yield self.withdrawn(row["photograph"])
 
-    def _by_photograph(self, resolutions: dict[int, str]) -> dict[int, list[Row]]:
-        """What each grade adds to the row of its photograph, whose resolution it keeps."""
-        grades = _grades(list(resolutions), self.as_of).filter(self.shown).order_by("pk")
-        records = grades.values_list(
-            *(column.value for column in GRADE_COLUMNS),
-            *(PHOTOGRAPH, f"{PHOTOGRAPH}__patient", f"{PHOTOGRAPH}__patient__identifier"),
-            "reading__request__protocol_version__number",
-            *(Cast(name, TextField()) for name in ("answers", "covers")),
-        )
-        rows, row_of = defaultdict(list), queried_row(GRADE_COLUMNS)
+    def _shows(self, row: Row) -> bool:
+        is_hidden = self.shown is not None and row["photograph"] not in self.shown
+        return not is_hidden and row["resolution"] != WITHDRAWN
+
+    def _by_photograph(self, photographs: dict[int, Row]) -> dict[int, list[Row]]:
+        """A grade's row is its photograph's, whose resolution it keeps, with its own answers."""
         replaced = self.to_pseudonymise([*self.label_columns, *GRADE_COLUMNS])
+        patient = [f"{PHOTOGRAPH}__patient__identifier", f"{PHOTOGRAPH}__patient"]
+        records = (
+            _grades(among(photographs), self.as_of)
+            .order_by("pk")
+            .values_list(
+                *(column.value for column in GRADE_COLUMNS),
+                PHOTOGRAPH,
+                *(
+                    "reading__request__protocol_version__number",
+                    as_text("answers"),
+                    as_text("covers"),
+                ),
+                *(patient if replaced else ()),
+            )
+        )
+        rows, row_of, end = defaultdict(list), queried_row(GRADE_COLUMNS), len(GRADE_COLUMNS)
         label_of = lru_cache(CHUNK)(self._grade_row)
-        for *values, photograph, patient, identifier, version, answers, covers in records:
-            row = label_of(resolutions[photograph], version, answers, covers) | row_of(values)
-            pseudonymise(row, replaced, RowSubject(self.project, photograph, identifier or patient))
-            rows[photograph].append(row)
+        for record in records:
+            pk, version, answers, covers = record[end : end + 4]
+            photograph = photographs[pk]
+            label = label_of(photograph["resolution"], version, answers, covers)
+            row = {**photograph, **label, **row_of(record)}
+            if replaced:
+                pseudonymise(row, replaced, RowSubject(self.project, pk, record[-2] or record[-1]))
+            rows[pk].append(row)
         return rows
 
     def _grade_row(self, resolution: str, version: int, *texts: str) -> Row:
@@ -78,6 +96,6 @@ class GradeTable(Table):
         return self.label_row(ExportedLabel(resolution, answers, findings, covers, version))
 
 
-def _grades(photographs: QuerySet[Photograph] | list[int], as_of: datetime) -> QuerySet[Grade]:
+def _grades(photographs: QuerySet[Photograph] | RawSQL, as_of: datetime) -> QuerySet[Grade]:
     theirs = Grade.objects.filter(**{f"{PHOTOGRAPH}__in": photographs})
     return theirs.filter(created_at__lte=as_of).standing()

@@ -6,10 +6,10 @@ from datetime import datetime
 from functools import lru_cache
 from typing import NamedTuple
 
-from django.db.models import FilteredRelation, Q, QuerySet, TextField
-from django.db.models.functions import Cast
+from django.db.models import FilteredRelation, Q, QuerySet
 
 from annotation.blinding.amending import undisclosed_since, undisclosed_to
+from annotation.bulk import as_text
 from annotation.export import changes
 from annotation.export.attributes import ExportedAttributes
 from annotation.export.columns import (
@@ -94,7 +94,7 @@ class Table:
     def records(self, photographs: QuerySet[Photograph]) -> Iterator[tuple[int, Row]]:
         """Each photograph's patient's primary key and its row, whether it is selected or not."""
         # A study has few distinct labels, so each is parsed once, from its JSON as text.
-        texts = (Cast(f"label__{name}", TextField()) for name in LABEL_PARTS)
+        texts = (as_text(f"label__{name}") for name in LABEL_PARTS)
         label_of = lru_cache(CHUNK)(self._consensus_row)
         records = photographs.values_list(
             *(column.value for column in PHOTOGRAPH_COLUMNS),

@@ -1,46 +1,102 @@
-"""Writing CSV and workbooks that a spreadsheet will not run."""
+"""Writing CSV and workbooks that a spreadsheet will not run. Both are sent as they are written."""
 
 import csv
+import io
+import math
+import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache, partial
 from itertools import chain
 from types import SimpleNamespace
-from typing import IO
+from typing import Any
+from xml.sax.saxutils import escape
+from zipfile import ZIP_DEFLATED, ZipFile
 
 from openpyxl import Workbook
 from openpyxl.cell import WriteOnlyCell
-from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+from openpyxl.utils import get_column_letter
+
+from annotation.chunks import in_chunks
+from annotation.export.unsent import Unsent
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+ROWS_AT_ONCE = 500
+SHEET = "xl/worksheets/sheet1.xml"
+LONGEST_CELL = 32_767
+NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def csv_lines(header: Sequence[str], rows: Iterable[Iterable[object]]) -> Iterator[str]:
+    """The values must be flat: no lists and no mappings."""
     # `writerow` returns what `write` does, so this writer returns each line and keeps nothing.
     writer = csv.writer(SimpleNamespace(write=str))
-    return map(writer.writerow, map(_inert, chain([header], rows)))
+    chunks = in_chunks(map(tuple, chain([header], rows)), ROWS_AT_ONCE)
+    return map(writer.writerow, chain.from_iterable(map(_inert, chunks)))
 
 
-def write_workbook(
-    file: IO[bytes], header: Sequence[str], rows: Iterable[Iterable[object]]
-) -> None:
-    book = Workbook(write_only=True)
+def _inert(rows: list[tuple[object, ...]]) -> Iterable[Iterable[object]]:
+    """Most values recur from row to row, so each distinct one is looked at once."""
+    quoted: dict[object, object] = {
+        value: f"'{value}"
+        for value in set().union(*rows)
+        if isinstance(value, str) and value.startswith(FORMULA_STARTS)
+    }
+    return (map(quoted.get, row, row) for row in rows) if quoted else rows
+
+
+def workbook_blocks(header: Sequence[str], rows: Iterable[Iterable[object]]) -> Iterator[bytes]:
+    """openpyxl makes the workbook, and the rows are written into its one sheet.
+
+    It would make an object of every cell, and give out no byte before the last row.
+    """
+    parts, quoted_style = _empty_workbook()
+    opening, closing = re.split(rb"<sheetData ?/>|<sheetData></sheetData>", parts.pop(SHEET))
+    written = Unsent()
+    with ZipFile(written, "w", ZIP_DEFLATED, compresslevel=1) as book:
+        for name, content in parts.items():
+            book.writestr(name, content)
+        with book.open(SHEET, "w") as sheet:
+            sheet.write(opening + b"<sheetData>")
+            for chunk in in_chunks(_sheet_rows(header, rows, quoted_style), ROWS_AT_ONCE):
+                sheet.write("".join(chunk).encode())
+                yield written.take()
+            sheet.write(b"</sheetData>" + closing)
+    yield written.take()
+
+
+def _empty_workbook() -> tuple[dict[str, bytes], int]:
+    """Its parts by name, and the style of text that stays text when somebody edits its cell."""
+    book, file = Workbook(write_only=True), io.BytesIO()
     sheet = book.create_sheet("Labels")
     sheet.freeze_panes = "A2"
-
-    def cell_of(value: object) -> object:
-        if not isinstance(value, str):
-            return value
-        text = ILLEGAL_CHARACTERS_RE.sub("\N{REPLACEMENT CHARACTER}", value)
-        # openpyxl takes "=" for a formula, and "#" for an error such as #N/A.
-        if not text.startswith((*FORMULA_STARTS, "#")):
-            return text or None
-        cell = WriteOnlyCell(sheet, text)
-        cell.data_type, cell.quotePrefix = "s", True
-        return cell
-
-    for row in chain([header], rows):
-        sheet.append([*map(cell_of, row)])
+    quoted = WriteOnlyCell(sheet)
+    quoted.quotePrefix = True
+    style = quoted.style_id
     book.save(file)
+    with ZipFile(file) as parts:
+        return {name: parts.read(name) for name in parts.namelist()}, style
 
 
-def _inert(row: Iterable[object]) -> list[object]:
-    return [f"'{c}" if isinstance(c, str) and c.startswith(FORMULA_STARTS) else c for c in row]
+def _sheet_rows(
+    header: Sequence[str], rows: Iterable[Iterable[object]], quoted_style: int
+) -> Iterator[str]:
+    cells = (f'<c r="{get_column_letter(n)}{{0}}"{{{n}}}' for n in range(1, len(header) + 1))
+    row_of = f'<row r="{{0}}">{"".join(cells)}</row>'.format
+    ending = lru_cache(4096, typed=True)(partial(_cell_ending, quoted_style))
+    for number, row in enumerate(chain([header], rows), start=1):
+        yield row_of(str(number), *map(ending, row))
+
+
+def _cell_ending(quoted_style: int, value: Any) -> str:
+    """A cell's XML, from after its address."""
+    if value is None or value == "":
+        return "/>"
+    if isinstance(value, bool):
+        return f' t="b"><v>{value:d}</v></c>'
+    if not isinstance(value, str):
+        return f"><v>{value:.16g}</v></c>" if math.isfinite(value) else "/>"
+    # "#" begins an error, such as #N/A.
+    style = f' s="{quoted_style}"' if value.startswith((*FORMULA_STARTS, "#")) else ""
+    text = NOT_IN_XML.sub("\N{REPLACEMENT CHARACTER}", value[:LONGEST_CELL])
+    space = ' xml:space="preserve"' if text != text.strip() else ""
+    return f'{style} t="inlineStr"><is><t{space}>{escape(text)}</t></is></c>'

@@ -6,21 +6,22 @@ from contextlib import ExitStack
 from dataclasses import asdict
 from itertools import chain
 from tempfile import TemporaryFile
-from types import SimpleNamespace
-from typing import IO, Any, NamedTuple, cast
+from typing import IO, Any, NamedTuple
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 
 import numpy as np
 
 from annotation.errors import Conflict, Refusal
 from annotation.export.columns import PHOTOGRAPH_COLUMNS
-from annotation.export.formats import BYTES_AT_ONCE, headers
+from annotation.export.formats import headers
 from annotation.export.selection import Selection
+from annotation.export.unsent import Unsent
 from annotation.models import Camera, User
 from learning.exports.computing import Wanted
 from learning.exports.rows import CameraRows
 from learning.rounds.lifecycle import plan_of
 
+BYTES_AT_ONCE = 1 << 20
 AS_STORED = np.dtype(np.float16)
 CHANGED = "Photographs were erased, moved or embedded anew during the export. Try again."
 """The number of rows has been sent by then, so the download is broken off."""
@@ -142,14 +143,8 @@ class _Column:
 
 def _as_npz(arrays: Iterable[tuple[str, Array]], closing: ExitStack) -> Iterator[bytes]:
     """What `numpy.savez` would write, a block at a time."""
-    written = bytearray()
-
-    def write(block: bytes) -> int:
-        written.extend(block)
-        return len(block)
-
-    pipe = cast(IO[bytes], SimpleNamespace(write=write, flush=lambda: None))
-    with closing, ZipFile(pipe, "w") as archive:
+    written = Unsent()
+    with closing, ZipFile(written, "w") as archive:
         for name, (dtype, shape, blocks) in arrays:
             entry = ZipInfo(f"{name}.npy")
             # Text is padded to its longest value. Vectors would hardly shrink.
@@ -159,7 +154,6 @@ def _as_npz(arrays: Iterable[tuple[str, Array]], closing: ExitStack) -> Iterator
                 np.lib.format.write_array_header_1_0(file, header)
                 for block in blocks:
                     file.write(block)
-                    if len(written) >= BYTES_AT_ONCE:
-                        yield bytes(written)
-                        written.clear()
-    yield bytes(written)
+                    if ready := written.take(BYTES_AT_ONCE):
+                        yield ready
+    yield written.take()
