@@ -4,12 +4,13 @@ import hashlib
 import io
 import json
 import os
+import struct
 import tarfile
 import time
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, Any
 
 from annotation.errors import Refusal
 from annotation.files import delete_abandoned, whole_file
@@ -18,34 +19,66 @@ FORMAT = 1
 MANIFEST, TABLES, FILES = "retiloop-backup.json", "tables/", "files/"
 BLOCK = 1 << 20
 CHECKSUM_BYTES = 64
+USTAR = struct.Struct("100s 8s 8s 8s 12s 12s 8s c 100x 8s 247x")
+"""A member's name, mode, owner, group, size, time, checksum and type, and the format's mark."""
 
 
 class Writer:
+    """Unlike `TarFile`, it keeps no list of members, and tells the hash of each that it copies."""
+
     def __init__(self, file: IO[bytes]) -> None:
         self._file, self._digest = file, hashlib.sha256()
-        self._tar = tarfile.open(fileobj=cast(Any, self), mode="w")  # noqa: SIM115
+        self._began, self._unwritten = int(time.time()), bytearray()
 
     def add_manifest(self, **facts: object) -> None:
         self.add(MANIFEST, io.BytesIO(json.dumps({"format": FORMAT, **facts}).encode()))
+        self._flush()  # By its beginning, a later backup knows this file if it is abandoned.
 
-    def add(self, name: str, content: IO[bytes]) -> None:
-        member = tarfile.TarInfo(name)
-        content.seek(0, os.SEEK_END)
-        member.size, member.mode, member.mtime = content.tell(), 0o600, int(time.time())
+    def add(self, name: str, content: IO[bytes]) -> str:
+        """Returns the SHA-256 of the content, as it was written."""
+        left = size = content.seek(0, os.SEEK_END)
         content.seek(0)
-        self._tar.addfile(member, content)
-        _forget_members(self._tar)
+        self._unwritten += header(name, size, self._began)
+        digest = hashlib.sha256()
+        while left:
+            if not (block := content.read(min(BLOCK, left))):
+                raise OSError(f"{name} was cut short while it was being read.")
+            digest.update(block)
+            self._unwritten += block
+            left -= len(block)
+            if len(self._unwritten) >= BLOCK:
+                self._flush()
+        self._unwritten += bytes(-size % tarfile.BLOCKSIZE)
+        return digest.hexdigest()
 
     def finish(self) -> None:
-        self._tar.close()
+        self._unwritten += bytes(2 * tarfile.BLOCKSIZE)
+        self._unwritten += bytes(-(self._file.tell() + len(self._unwritten)) % tarfile.RECORDSIZE)
+        self._flush()
         self._file.write(self._digest.hexdigest().encode())
 
-    def write(self, data: bytes) -> None:
-        self._digest.update(data)
-        self._file.write(data)
+    def _flush(self) -> None:
+        self._digest.update(self._unwritten)
+        self._file.write(self._unwritten)
+        self._unwritten.clear()
 
-    def tell(self) -> int:
-        return self._file.tell()
+
+def header(name: str, size: int, modified: int) -> bytes:
+    """What `TarInfo.tobuf` gives, which takes as long as all else that a small file needs."""
+    if not (name.isascii() and len(name) <= tarfile.LENGTH_NAME and size < 8**11):
+        member = tarfile.TarInfo(name)
+        member.size, member.mode, member.mtime = size, 0o600, modified
+        return member.tobuf()
+    fields = (
+        name.encode(),
+        b"0000600",
+        b"0000000",
+        b"0000000",
+        b"%011o" % size,
+        b"%011o" % modified,
+    )
+    checksum = sum(b"".join((*fields, b" " * 8, tarfile.REGTYPE, tarfile.POSIX_MAGIC)))
+    return USTAR.pack(*fields, b"%06o\0 " % checksum, tarfile.REGTYPE, tarfile.POSIX_MAGIC)
 
 
 @contextmanager
@@ -90,9 +123,5 @@ def members(path: Path) -> Generator[tuple[str, IO[bytes]], None, None]:
         while member := tar.next():
             if content := member.isfile() and tar.extractfile(member):
                 yield member.name, content
-            _forget_members(tar)
-
-
-def _forget_members(tar: tarfile.TarFile) -> None:
-    """Drop the archive's list of members, which would keep every photograph's entry in memory."""
-    tar.members.clear()  # type: ignore[attr-defined]
+            # The list would keep every photograph's entry in memory.
+            tar.members.clear()  # type: ignore[attr-defined]

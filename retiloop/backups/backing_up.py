@@ -9,6 +9,7 @@ from django.core.files.storage import default_storage
 from django.utils import timezone
 from tqdm import tqdm
 
+from annotation.chunks import in_chunks
 from annotation.errors import Refusal
 from retiloop.backups.archive import FILES, TABLES, Writer, new_archive
 from retiloop.backups.files import StoredFile, files_of
@@ -60,11 +61,11 @@ def _write(archive: Writer, scratch: Path) -> tuple[Schema, Faults]:
                     with TemporaryFile(dir=scratch) as rows:
                         dump(table, rows)
                         archive.add(TABLES + table._meta.label_lower, rows)
-            for file in files_of([photographs]):
-                print(json.dumps([file.column, file.row, file.name, file.sha256]), file=originals)
+            for chunk in in_chunks(files_of([photographs]), 1000):
+                print(json.dumps([file[1:] for file in chunk]), file=originals)
         # Photographs can take hours, and a snapshot held for so long would bloat the database.
         originals.seek(0)
-        noted = (StoredFile(photographs, *json.loads(line)) for line in originals)
+        noted = (StoredFile(photographs, *rest) for line in originals for rest in json.loads(line))
         faults += _add_files(archive, noted)
     if not all(file.is_still_named() for _, file in faults):
         raise _Overtaken
@@ -84,8 +85,8 @@ def _add_files(archive: Writer, files: Iterable[StoredFile]) -> Faults:
             faults.append(("Missing", file))
             continue
         with content:
-            archive.add(FILES + file.name, content)
-            # Unnoticed, a rotten file would in time replace its sound copies in older backups.
-            if file.differs_from(content):
-                faults.append(("Changed", file))
+            copied = archive.add(FILES + file.name, content.file)
+        # Unnoticed, a rotten file would in time replace its sound copies in older backups.
+        if file.sha256 and copied != file.sha256:
+            faults.append(("Changed", file))
     return faults

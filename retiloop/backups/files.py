@@ -1,8 +1,7 @@
 """The files that rows name. Anything else in storage is a leftover or a cache."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import IO
+from typing import NamedTuple
 
 from django.core.files.storage import default_storage
 from django.db.models import FileField
@@ -15,8 +14,7 @@ HASHED_IN_ROW = {("annotation.photograph", "original"), ("annotation.snapshot", 
 """These rows have a `sha256`. Other files carry theirs in their name, if they have one."""
 
 
-@dataclass(frozen=True)
-class StoredFile:
+class StoredFile(NamedTuple):
     table: Table
     column: str
     row: object
@@ -29,9 +27,6 @@ class StoredFile:
     def is_still_named(self) -> bool:
         """Whether a row still names the file. If none does, the file was deleted on purpose."""
         return self.table._base_manager.filter(pk=self.row, **{self.column: self.name}).exists()
-
-    def differs_from(self, content: IO[bytes]) -> bool:
-        return bool(self.sha256) and sha256_of(content) != self.sha256
 
 
 def files_of(tables: Iterable[Table]) -> Iterator[StoredFile]:
@@ -49,7 +44,7 @@ def files_of(tables: Iterable[Table]) -> Iterator[StoredFile]:
 def fault_of(file: StoredFile) -> str | None:
     try:
         with default_storage.open(file.name) as content:
-            return "Changed" if file.differs_from(content) else None
+            return "Changed" if file.sha256 and sha256_of(content) != file.sha256 else None
     except FileNotFoundError:
         return "Missing"
     except OSError as error:

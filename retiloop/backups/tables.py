@@ -7,22 +7,28 @@ hold the ids of erased photographs, so those must not be given again.
 import gzip
 import json
 from base64 import b64encode
-from datetime import datetime, time
+from collections.abc import Callable, Sequence
+from datetime import time
+from operator import call
 from typing import IO, Any
 
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db import DEFAULT_DB_ALIAS, connection, connections
-from django.db.models import Max
+from django.db.models import BooleanField, DateTimeField, JSONField, Max, UUIDField
 
+from annotation.bulk import as_text
+from annotation.chunks import in_chunks
 from retiloop.backups.schema import Table
 
 ROWS_AT_ONCE = 200
 BYTES_AT_ONCE = 1 << 20
+BOOLEANS = {"1": "true", "0": "false", "true": "true", "false": "false", None: "null"}
+"""By the text that SQLite or PostgreSQL gives."""
 
 
 class _Exact(DjangoJSONEncoder):
     def default(self, value: Any) -> Any:
-        if isinstance(value, datetime | time):
+        if isinstance(value, time):
             return value.isoformat()  # Django's own stops at milliseconds.
         if isinstance(value, bytes | memoryview):
             return b64encode(value).decode()
@@ -30,12 +36,46 @@ class _Exact(DjangoJSONEncoder):
 
 
 def dump(table: Table, file: IO[bytes]) -> None:
-    columns = [field.attname for field in table._meta.local_concrete_fields if not field.generated]
-    rows = table._base_manager.order_by("pk").values_list(*columns).iterator(ROWS_AT_ONCE)
-    encode = _Exact(separators=(",", ":")).encode
-    with gzip.open(file, "wt", compresslevel=1, encoding="ascii") as lines:
-        lines.write(encode({"columns": columns, "last_id": _last_id(table)}) + "\n")
-        lines.writelines(encode(row) + "\n" for row in rows)
+    """Rows are encoded a column at a time, and what the database holds as text is not parsed."""
+    fields = [field for field in table._meta.local_concrete_fields if not field.generated]
+    head = {"columns": [field.attname for field in fields], "last_id": _last_id(table)}
+    selected, encoders = zip(*map(_read_and_encoded, fields), strict=True)
+    rows = table._base_manager.order_by("pk").values_list(*selected).iterator(ROWS_AT_ONCE)
+    with gzip.open(file, "wt", compresslevel=1, encoding="utf-8") as lines:
+        lines.write(json.dumps(head, separators=(",", ":")) + "\n")
+        for chunk in in_chunks(rows, ROWS_AT_ONCE):
+            cells = map(call, encoders, zip(*chunk, strict=True))
+            lines.write("[" + "]\n[".join(map(",".join, zip(*cells, strict=True))) + "]\n")
+
+
+def _read_and_encoded(field: Any) -> tuple[Any, Callable[[Sequence[Any]], list[str]]]:
+    """What to select for this column, and the function that gives each value's JSON."""
+    if isinstance(field, JSONField):
+        return as_text(field.attname), _documents
+    if isinstance(field, DateTimeField):
+        return as_text(field.attname), _times
+    if isinstance(field, BooleanField):
+        return as_text(field.attname), _booleans
+    is_uuid = isinstance(field.target_field if field.is_relation else field, UUIDField)
+    return as_text(field.attname) if is_uuid else field.attname, _scalars
+
+
+def _scalars(values: Sequence[Any]) -> list[str]:
+    """JSON escapes a line break in text, so only the separators are left to split at."""
+    return _Exact(separators=("\n", ":")).encode(values)[1:-1].split("\n")
+
+
+def _documents(texts: Sequence[str | None]) -> list[str]:
+    return [text.replace("\n", " ") if text else "null" for text in texts]
+
+
+def _booleans(texts: Sequence[str | None]) -> list[str]:
+    return [BOOLEANS[text] for text in texts]
+
+
+def _times(texts: Sequence[str | None]) -> list[str]:
+    """Both databases give UTC, which PostgreSQL marks with +00 and SQLite leaves unsaid."""
+    return [f'"{t[:10]}T{t[11:].removesuffix("+00")}+00:00"' if t else "null" for t in texts]
 
 
 def load(table: Table, file: IO[bytes]) -> None:
