@@ -6,10 +6,11 @@ a CASE for every column. Both take several times as long as the database does to
 
 from collections.abc import Collection, Mapping, Sequence
 from itertools import chain
-from typing import Any
+from typing import Any, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import Field, JSONField, Model, TextField
+from django.db.models import Field, JSONField, Model, QuerySet, TextField
+from django.db.models.base import ModelState
 from django.db.models.expressions import RawSQL
 from django.db.models.functions import Cast
 
@@ -19,6 +20,7 @@ MOST_PARAMETERS = 30_000
 
 Row = Mapping[str, Any]
 """Values by the name of their attribute, such as `photograph_id`."""
+Stored = TypeVar("Stored", bound=Model)
 
 
 def among(ids: Collection[int]) -> RawSQL:
@@ -27,8 +29,22 @@ def among(ids: Collection[int]) -> RawSQL:
 
 
 def as_text(field: str) -> Cast:
-    """A JSON field unparsed, so that equal values can be parsed once."""
+    """A field unparsed: JSON whose equal values can be parsed once, or a time in UTC."""
     return Cast(field, TextField())
+
+
+def read(rows: QuerySet[Stored], names: Collection[str], **related: Model) -> list[Stored]:
+    """As `rows.only(*names)`, in half of the time. All of them point to the `related` objects.
+
+    The instances are filled as a pickle's are, without `__init__`.
+    """
+    instances = []
+    for values in rows.values("id", *names):
+        instance, state = rows.model.__new__(rows.model), ModelState()
+        vars(state).update(adding=False, db=DEFAULT_DB_ALIAS, fields_cache=related.copy())
+        vars(instance).update(values, _state=state)
+        instances.append(instance)
+    return instances
 
 
 def insert(prototype: Model, rows: Sequence[Row], *, ignore_conflicts: bool = False) -> list[int]:

@@ -6,10 +6,11 @@ Any other row could join or part groups of patients, so it is left to `update_de
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 from functools import cached_property
 from operator import attrgetter
+from typing import Any
 
 from django.db.models import Count, Exists, Model, OuterRef
 from django.utils.text import slugify
@@ -24,7 +25,6 @@ from annotation.models import (
     Patient,
     Photograph,
     Project,
-    ReadingRequest,
     Sighting,
     Split,
     User,
@@ -34,9 +34,10 @@ from annotation.photographs.copies import DESCRIBING, describe_from
 from annotation.photographs.patient_ids import patient_key
 from annotation.photographs.patients import could_be, keys_meant
 from annotation.photographs.storing import LEARNED, Details, take_details
-from annotation.projects.splits import unsaved_patient, winning_side
+from annotation.projects.splits import RELIED_ON, give_split, hand_over, identify, unsaved_patient
 from imaging.tags import NO_DEMOGRAPHICS
 
+_READ = ("project_id", "name", "fingerprint", "modality", "set_aside_reason", *LEARNED)
 _OF_COPY = ("patient_id", *DESCRIBING, "attributes")
 _OF_PATIENT = ("group", "split", "split_given", "cohort_id", "moved_at")
 _OF_NEW_PATIENT = ("identifier", "key", *_OF_PATIENT)
@@ -52,29 +53,23 @@ class DetailsBatch:
     def __init__(self, project: Project, rows: Iterable[tuple[int, Details]], *, replace: bool):
         self._project, self._replace = project, replace
         ids, identifiers = zip(*((pk, details.patient) for pk, details in rows), strict=True)
-        needed = ("project", "name", "fingerprint", "modality", "set_aside_reason", *LEARNED)
-        self._photographs = {
-            p.pk: p for p in project.photographs.filter(pk__in=among(ids)).only(*needed)
-        }
+        stored = project.photographs.filter(pk__in=among(ids))
+        self._photographs = {p.pk: p for p in bulk.read(stored, _READ, project=project)}
         self._copies: dict[int, list[FileName]] = defaultdict(list)
-        for copy in FileName.objects.filter(photograph__in=among(ids)).defer("labels"):
+        copies = FileName.objects.filter(photograph__in=among(ids))
+        for copy in bulk.read(copies, ("photograph_id", "name", *_OF_COPY)):
             self._copies[copy.photograph_id].append(copy)
         keys = {key for identifier in identifiers for key in keys_meant(identifier)}
         owners = {each.patient_id for each in self._photographs.values()}
         named = project.patients.filter(key__in=keys).values_list("pk", flat=True)
-        self._patients = {
-            p.pk: p for p in Patient.objects.filter(pk__in=among(owners.union(named)))
-        }
-        self._having: dict[str, list[Patient]] = defaultdict(list)
-        for patient in self._patients.values():
-            self._having[patient.key].append(patient)
+        self._register = _LonePatients(project, owners.union(named))
+        self._patients = self._register.stored
         self._patients_before = _Before(self._patients.values(), _OF_PATIENT)
         self._photographs_before = _Before(self._photographs.values(), LEARNED)
-        self._copies_before = _Before([copies[0] for copies in self._copies.values()], _OF_COPY)
+        self._copies_before = _Before([first for first, *_ in self._copies.values()], _OF_COPY)
         self._taken: list[tuple[Photograph, FileName]] = []
         self._changed: list[Photograph] = []
-        self._new_patients: list[Patient] = []
-        self._replaced_patients: list[int] = []
+        self._replaced_patients: set[int] = set()
         self._left_out: set[str | int] = set()
         """The ids' keys and the groups of entangled rows. Later rows of theirs must wait too."""
 
@@ -84,7 +79,7 @@ class DetailsBatch:
             raise Entangled
         owner = photograph.patient = self._patients[photograph.patient_id]
         keys = keys_meant(details.patient)
-        having = [each for key in keys for each in self._having[key]]
+        having = [each for key in keys for each in self._register.having[key]]
         involved: set[str | int] = {*keys, owner.group, *(each.group for each in having)}
         copy, *other_copies = self._copies[photograph_id]
         try:
@@ -104,14 +99,17 @@ class DetailsBatch:
         return photograph, changed
 
     def save(self, actor: User | None) -> None:
-        rows = [{name: vars(new)[name] for name in _OF_NEW_PATIENT} for new in self._new_patients]
+        new = self._register.new
+        rows = [{name: vars(patient)[name] for name in _OF_NEW_PATIENT} for patient in new]
         ids = bulk.insert(Patient(project=self._project), rows)
-        for patient, pk in zip(self._new_patients, ids, strict=True):
+        for patient, pk in zip(new, ids, strict=True):
             patient.pk = pk
         for photograph, copy in self._taken:
             if photograph.patient_id is None:  # Setting a new patient again gives both its id.
                 photograph.patient = copy.patient = photograph.patient
-        self._patients_before.store_changes(self._patients.values())
+        self._patients_before.store_changes(
+            patient for pk, patient in self._patients.items() if pk not in self._replaced_patients
+        )
         self._photographs_before.store_changes(self._changed)
         self._copies_before.store_changes([copy for _, copy in self._taken])
         if self._replaced_patients:
@@ -123,80 +121,28 @@ class DetailsBatch:
             recheck_screenings(self._photographs[pk])
 
     def _attribute(self, photograph: Photograph, copy: FileName, details: Details) -> None:
-        owner, cohort = photograph.patient, self._cohort(details)
+        owner, register = photograph.patient, self._register
+        split, cohort = details.split, self._cohort(details)
         if details.demographics != NO_DEMOGRAPHICS:
             raise Entangled
         if not patient_key(details.patient):
-            if details.split:
-                self._give_split(photograph, details.split, cohort)
+            if split:
+                give_split(photograph, split, cohort, register)
         elif could_be(owner, details.patient):
-            _check_side(owner, details, cohort)
+            _check_side(owner, split, cohort)
         else:
-            self._name_patient(photograph, details, cohort)
-            copy.patient = photograph.patient
-            describe_from(photograph, own=[copy])
-
-    def _give_split(self, photograph: Photograph, split: Split, cohort: Cohort | None) -> None:
-        """`splits.give_split`, for a picture that is on its own."""
-        owner = self._lone_owner(photograph)
-        if self._is_committed(photograph):
-            self._move(owner, split)
-        else:
-            owner.split, owner.split_given, owner.cohort = split, True, cohort
-
-    def _name_patient(
-        self, photograph: Photograph, details: Details, cohort: Cohort | None
-    ) -> None:
-        """`splits.identify` and `give_patient`, for a picture that is on its own."""
-        former, committed = self._lone_owner(photograph), self._is_committed(photograph)
-        key, *numbered = keys_meant(details.patient)
-        having = self._having[key]
-        if numbered or having[1:] or former.moved_at or self._is_barred(photograph, details):
-            raise Entangled
-        if having:
-            patient = having[0]
-            if patient.pk and not self._ungrouped.get(patient.pk):
-                raise Entangled
-            _check_side(patient, details, cohort)
-        else:
-            patient = unsaved_patient(
-                self._project,
+            patient = identify(
+                photograph,
                 details.patient,
-                fingerprint=photograph.fingerprint,
-                split=details.split,
-                otherwise=Split(former.split) if committed else None,
-                cohort=cohort if details.split else former.cohort,
+                demographics=details.demographics,
+                split=split,
+                cohort=cohort,
+                register=register,
             )
-            having.append(patient)
-            self._new_patients.append(patient)
-        if committed:
-            if patient.split != former.split:
-                self._move(patient, former.split)
-                patient.moved_at = self._now  # If not the patient, then the photograph has moved.
-            patient.group = former.group
-        photograph.patient = patient
-        self._replaced_patients.append(former.pk)
-
-    def _move(self, patient: Patient, other_side: str) -> None:
-        if (side := winning_side(patient.split, other_side)) != patient.split:
-            patient.split, patient.moved_at = side, self._now
-
-    def _lone_owner(self, photograph: Photograph) -> Patient:
-        """Its patient, who must have no id, no other photograph, and no group with anybody."""
-        owner = photograph.patient
-        if owner.identifier or self._ungrouped.get(owner.pk) != 1 or not photograph.is_personal:
-            raise Entangled
-        return owner
-
-    def _is_committed(self, photograph: Photograph) -> bool:
-        return photograph.patient.split_given or photograph.pk in self._ever_queued
-
-    def _is_barred(self, photograph: Photograph, details: Details) -> bool:
-        try:
-            self._blocklist.refuse(identifier=details.patient, fingerprint=photograph.fingerprint)
-        except Refusal:
-            return True
-        return False
+            hand_over(photograph, patient, register)
+            self._replaced_patients.add(owner.pk)
+            copy.patient = patient
+            describe_from(photograph, own=[copy])
 
     def _cohort(self, details: Details) -> Cohort | None:
         if not details.cohort:
@@ -206,6 +152,70 @@ class DetailsBatch:
         raise Entangled
 
     @cached_property
+    def _cohorts(self) -> dict[str, Cohort]:
+        return {cohort.slug: cohort for cohort in self._project.cohorts.all()}
+
+
+class _LonePatients:
+    """A `Register` in memory, of patients who are each a group of their own.
+
+    Asked about anybody else it raises `Entangled`, and the rules ask before they change a thing.
+    """
+
+    def __init__(self, project: Project, ids: Collection[int]) -> None:
+        self._project = project
+        columns = [
+            field.attname for field in Patient._meta.concrete_fields if not field.primary_key
+        ]
+        patients = bulk.read(Patient.objects.filter(pk__in=among(ids)), columns)
+        self.stored = {patient.pk: patient for patient in patients}
+        self.new: list[Patient] = []
+        self.having: dict[str, list[Patient]] = defaultdict(list)
+        """The stored and the new ones, by their id's key."""
+        for patient in patients:
+            self.having[patient.key].append(patient)
+
+    def patient_for(self, project: Project, identifier: str, **facts: Any) -> Patient:
+        key, *numbered = keys_meant(identifier)
+        having = self.having[key]
+        if numbered or having[1:] or self._is_barred(identifier, facts["fingerprint"]):
+            raise Entangled
+        if not having:
+            having.append(unsaved_patient(project, identifier, **facts))
+            self.new += having
+        elif having[0].pk and not self._ungrouped.get(having[0].pk):
+            raise Entangled
+        else:
+            _check_side(having[0], facts["split"], facts["cohort"])
+        return having[0]
+
+    def is_uncommitted(self, photograph: Photograph) -> bool:
+        """Its patient must have no id, no other photograph, and no group with anybody."""
+        owner = photograph.patient
+        if owner.identifier or self._ungrouped.get(owner.pk) != 1 or not photograph.is_personal:
+            raise Entangled
+        return owner.pk not in self._relied_on
+
+    def only_screened(self, patient: Patient) -> bool:
+        """`patient_for` gives out none such. A new patient is on their picture's side already."""
+        return False
+
+    def update(self, patient: Patient, **values: object) -> None:
+        for name, value in values.items():
+            setattr(patient, name, value)
+
+    def move(self, patient: Patient, side: str) -> None:
+        if side != patient.split:
+            patient.split, patient.moved_at = side, self._now
+
+    def _is_barred(self, identifier: str, fingerprint: str) -> bool:
+        try:
+            self._blocklist.refuse(identifier=identifier, fingerprint=fingerprint)
+        except Refusal:
+            return True
+        return False
+
+    @cached_property
     def _ungrouped(self) -> dict[int, int]:
         """How many photographs each patient has who is alone in their group, with no near copy."""
         group = Patient.objects.filter(project=OuterRef("project"), group=OuterRef("group"))
@@ -213,18 +223,14 @@ class DetailsBatch:
             from_photograph__patient=OuterRef("pk")
         )
         alone = Patient.objects.filter(
-            ~Exists(group.exclude(pk=OuterRef("pk"))), ~Exists(near), pk__in=among(self._patients)
+            ~Exists(group.exclude(pk=OuterRef("pk"))), ~Exists(near), pk__in=among(self.stored)
         )
         return dict(alone.values_list("pk").annotate(Count("photographs")))
 
     @cached_property
-    def _ever_queued(self) -> set[int]:
-        requests = ReadingRequest.objects.filter(photograph__in=among(self._photographs))
-        return set(requests.values_list("photograph", flat=True))
-
-    @cached_property
-    def _cohorts(self) -> dict[str, Cohort]:
-        return {cohort.slug: cohort for cohort in self._project.cohorts.all()}
+    def _relied_on(self) -> set[int]:
+        relied_on = Patient.objects.filter(RELIED_ON, pk__in=among(self.stored))
+        return set(relied_on.values_list("pk", flat=True))
 
     @cached_property
     def _blocklist(self) -> Blocklist:
@@ -244,20 +250,21 @@ class _Before:
 
     def store_changes(self, instances: Iterable[Model]) -> None:
         """Only the columns that have changed are stored, since each has indexes to update."""
-        changed = [each for each in instances if self._values_of(each) != self._stored[each.pk]]
-        names = [
-            name
-            for place, name in enumerate(self._names)
-            if any(getattr(each, name) != self._stored[each.pk][place] for each in changed)
-        ]
+        changed, befores, afters = [], [], []
+        for each in instances:
+            if (after := self._values_of(each)) != (before := self._stored[each.pk]):
+                changed.append(each)
+                befores.append(before)
+                afters.append(after)
         if changed:
+            columns = zip(
+                self._names, zip(*befores, strict=True), zip(*afters, strict=True), strict=True
+            )
+            names = [name for name, before, after in columns if before != after]
             bulk.update(type(changed[0]), names, list(map(vars, changed)))
 
 
-def _check_side(patient: Patient, details: Details, cohort: Cohort | None) -> None:
+def _check_side(patient: Patient, split: Split | None, cohort: Cohort | None) -> None:
     """Whether another side is refused or taken is for `splits.confirm` to say."""
-    if details.split and (details.split, cohort and cohort.pk) != (
-        patient.split,
-        patient.cohort_id,
-    ):
+    if split and (split, cohort and cohort.pk) != (patient.split, patient.cohort_id):
         raise Entangled

@@ -1,5 +1,7 @@
 """Which patients are held out. The split is random and belongs to a patient, across cameras."""
 
+from typing import Any, Protocol
+
 from django.db.models import Q, QuerySet
 
 from annotation import clock
@@ -12,6 +14,8 @@ from annotation.photographs.patients import find_patient, patients_with_id, spel
 from imaging.tags import NO_DEMOGRAPHICS, Demographics
 
 LONGEST_ID = 100
+RELIED_ON = ~Q(identifier="") | Q(split_given=True) | Q(photographs__requests__isnull=False)
+"""A filter for the patients whose side something relies on."""
 _PRECEDENCE = Split.values
 
 
@@ -105,6 +109,46 @@ def confirm(
         raise Refusal(f"is listed under {split}, but its patient is already in {patient.split}")
 
 
+class Register(Protocol):
+    """Where the rules of the split find patients, and change a patient's whole group.
+
+    It is the database, but for an import of details, which works most rows out in memory.
+    """
+
+    def patient_for(self, project: Project, identifier: str, **facts: Any) -> Patient: ...
+
+    def is_uncommitted(self, photograph: Photograph) -> bool: ...
+
+    def only_screened(self, patient: Patient) -> bool: ...
+
+    def update(self, patient: Patient, **values: object) -> None: ...
+
+    def move(self, patient: Patient, side: str) -> None:
+        """Put them on this side, and note the time if they were not."""
+
+
+class _Stored:
+    def patient_for(self, project: Project, identifier: str, **facts: Any) -> Patient:
+        return patient_for(project, identifier, **facts)
+
+    def is_uncommitted(self, photograph: Photograph) -> bool:
+        return _is_uncommitted(photograph)
+
+    def only_screened(self, patient: Patient) -> bool:
+        return _only_screened(patient)
+
+    def update(self, patient: Patient, **values: object) -> None:
+        _group(patient).update(**values)
+        patient.refresh_from_db()
+
+    def move(self, patient: Patient, side: str) -> None:
+        _move(_group(patient), side)
+        patient.refresh_from_db()
+
+
+STORED: Register = _Stored()
+
+
 def identify(
     photograph: Photograph,
     identifier: str,
@@ -112,14 +156,15 @@ def identify(
     demographics: Demographics,
     split: Split | None,
     cohort: Cohort | None,
+    register: Register = STORED,
 ) -> Patient:
     """The patient that a stored picture is said to be of.
 
     A new one starts on the picture's side.
     """
     known = photograph.patient
-    is_free = _is_uncommitted(photograph) or not photograph.is_personal
-    return patient_for(
+    is_free = register.is_uncommitted(photograph) or not photograph.is_personal
+    return register.patient_for(
         photograph.project,
         identifier,
         fingerprint=photograph.fingerprint,
@@ -131,28 +176,33 @@ def identify(
 
 
 def give_patient(photograph: Photograph, patient: Patient) -> None:
-    """Store a photograph under this patient, leaving nobody on both sides of the split."""
+    """Store a photograph under this patient."""
     former = photograph.patient
-    if _only_screened(patient) and not patient.split_given and not _is_uncommitted(photograph):
-        _group(patient).update(split=former.split, cohort=former.cohort_id)
-        patient.refresh_from_db()
-    if former.identifier:
-        _move(_group(patient), former.split, patient.split)
-        patient.refresh_from_db()
-        if patient.split != former.split:
-            former.moved_at = clock.now()  # Not saved: only the photograph changes sides.
-    elif _is_uncommitted(photograph):
-        _follow(former, patient)
-    else:
-        join_patients(former, patient)
-    if former.moved_at and (not patient.moved_at or patient.moved_at < former.moved_at):
-        # Reports go stale by their patients' moves, so the move follows the photograph.
-        patient.moved_at = former.moved_at
+    hand_over(photograph, patient, STORED)
+    if former.moved_at:
         patient.save(update_fields=["moved_at"])
-    photograph.patient = patient
     photograph.save(update_fields=["patient"])
     if not former.identifier and not former.photographs.exists():
         former.delete()
+
+
+def hand_over(photograph: Photograph, patient: Patient, register: Register) -> None:
+    """Make it this patient's, leaving nobody on both sides of the split. The caller saves both."""
+    former, is_free = photograph.patient, register.is_uncommitted(photograph)
+    if not is_free and not patient.split_given and register.only_screened(patient):
+        register.update(patient, split=former.split, cohort_id=former.cohort_id)
+    if former.identifier:
+        register.move(patient, winning_side(former.split, patient.split))
+        if patient.split != former.split:
+            former.moved_at = clock.now()  # Not saved: only the photograph changes sides.
+    elif is_free:
+        _follow(former, patient, register)
+    else:
+        join_patients(former, patient, register)
+    if former.moved_at and (not patient.moved_at or patient.moved_at < former.moved_at):
+        # Reports go stale by their patients' moves, so the move follows the photograph.
+        patient.moved_at = former.moved_at
+    photograph.patient = patient
 
 
 def regroup(project: Project, group: int) -> None:
@@ -188,32 +238,31 @@ def keep_together(photograph: Photograph, copy: Photograph) -> None:
         join_patients(copy.patient, photograph.patient)
 
 
-def join_patients(first: Patient, second: Patient) -> None:
+def join_patients(first: Patient, second: Patient, register: Register = STORED) -> None:
     """Keep two patients who share a picture on one side of the split. Training wins."""
-    both = Patient.objects.filter(project=first.project_id, group__in=[first.group, second.group])
-    _move(both, first.split, second.split)
-    both.update(group=first.group)
-    first.refresh_from_db()
-    second.refresh_from_db()
+    group, side = first.group, winning_side(first.split, second.split)
+    register.update(second, group=group)
+    register.move(first, side)
+    register.move(second, side)
 
 
-def give_split(photograph: Photograph, split: Split, cohort: Cohort | None) -> None:
+def give_split(
+    photograph: Photograph, split: Split, cohort: Cohort | None, register: Register = STORED
+) -> None:
     """Apply the split that a sheet gives for a stored picture without naming its patient."""
     patient = photograph.patient
-    if _is_uncommitted(photograph):
-        _group(patient).update(split=split, split_given=True, cohort=cohort)
+    if register.is_uncommitted(photograph):
+        register.update(patient, split=split, split_given=True, cohort=cohort)
     else:
-        _move(_group(patient), patient.split, split)
-    patient.refresh_from_db()
+        register.move(patient, winning_side(patient.split, split))
 
 
 def winning_side(*sides: str) -> str:
     return min(sides, key=_PRECEDENCE.index)
 
 
-def _follow(patient: Patient, leader: Patient) -> None:
-    _group(patient).update(group=leader.group, split=leader.split, cohort=leader.cohort_id)
-    patient.refresh_from_db()
+def _follow(patient: Patient, leader: Patient, register: Register = STORED) -> None:
+    register.update(patient, group=leader.group, split=leader.split, cohort_id=leader.cohort_id)
 
 
 def _move(patients: QuerySet[Patient], *sides: str) -> None:
@@ -235,8 +284,7 @@ def _is_uncommitted(photograph: Photograph) -> bool:
 
     Letting training win over such draws would leave hardly any patient held out.
     """
-    relied_on = ~Q(identifier="") | Q(split_given=True) | Q(photographs__requests__isnull=False)
-    return not _group(photograph.patient).filter(relied_on).exists()
+    return not _group(photograph.patient).filter(RELIED_ON).exists()
 
 
 def _random_split(project: Project, subject: str) -> Split:

@@ -2,8 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
+from dataclasses import dataclass
 
 from annotation.errors import Refusal
 
@@ -18,13 +17,9 @@ class Faults:
     def add(self, place: str, cause: str) -> None:
         self._places[cause].append(place)
 
-    @contextmanager
-    def at(self, place: str) -> Iterator[None]:
+    def at(self, place: str) -> "_Noting":
         """Note a refusal, and carry on after the block."""
-        try:
-            yield
-        except Refusal as refusal:
-            self.add(place, str(refusal))
+        return _Noting(self, place)
 
     def refuse_if_any(self) -> None:
         if not self._places:
@@ -38,3 +33,19 @@ class Faults:
         if unshown := len(self._places) - len(lines):
             lines.append(f"… and {unshown:,} more like these.")
         raise Refusal("\n".join(["Nothing was stored.", *lines]))
+
+
+@dataclass(slots=True)
+class _Noting:
+    """A class, since it is entered for every cell, and `contextmanager` takes thrice as long."""
+
+    faults: Faults
+    place: str
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
+        if is_refusal := isinstance(error, Refusal):
+            self.faults.add(self.place, str(error))
+        return is_refusal
