@@ -1,10 +1,10 @@
-"""Exports as downloads, for the page and the API alike."""
+"""Exports and other files as downloads, for the page and the API alike."""
 
 from codecs import BOM_UTF8
 from collections.abc import Iterator
 from datetime import datetime
 from itertools import chain
-from typing import TypeVar
+from typing import TypeVar, overload
 
 from django.http import FileResponse, HttpResponse, StreamingHttpResponse
 from django.utils.http import content_disposition_header
@@ -38,12 +38,22 @@ def table_response(
     return response
 
 
-def attachment(name: str, content_type: str, blocks: Iterator[bytes]) -> StreamingHttpResponse:
+@overload
+def attachment(name: str, content_type: str, content: str | bytes) -> HttpResponse: ...
+@overload
+def attachment(
+    name: str, content_type: str, content: Iterator[str | bytes]
+) -> StreamingHttpResponse: ...
+def attachment(
+    name: str, content_type: str, content: str | bytes | Iterator[str | bytes]
+) -> HttpResponse | StreamingHttpResponse:
+    """A file to save under this name, which no cache keeps. An iterator's pieces are streamed."""
     headers = {
         "Content-Disposition": content_disposition_header(True, name),
         "Cache-Control": "no-store",
     }
-    return StreamingHttpResponse(blocks, content_type, headers=headers)
+    response = HttpResponse if isinstance(content, str | bytes) else StreamingHttpResponse
+    return response(content, content_type, headers=headers)
 
 
 def snapshot_response(*, actor: User, snapshot: Snapshot) -> FileResponse:

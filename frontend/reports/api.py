@@ -4,7 +4,6 @@ from typing import Any
 
 from django.http import Http404, HttpResponse
 from django.urls import path
-from django.utils.http import content_disposition_header
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -12,6 +11,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from annotation.api.views import View, cleaned
+from annotation.export.responses import attachment
 from frontend.reports.files import files_of, zipped
 from learning.api.reports import ONE, finished_report, record_download
 
@@ -46,7 +46,7 @@ class ReportPartView(View):
         if not (file := next((each for each in files_of(report) if each.name == file_name), None)):
             raise Http404("The report has no such file.")
         name = f"{record_download(self.user, report)}-{file.name}"
-        return _attachment(file.content(**options), file.content_type, name)
+        return attachment(name, file.content_type, file.content(**options))
 
 
 class ReportArchiveView(View):
@@ -59,12 +59,7 @@ class ReportArchiveView(View):
         report = finished_report(self.user, slug, report_id)
         options = cleaned(ReportFileOptionsSerializer(data=request.query_params))
         name = f"{record_download(self.user, report)}.zip"
-        return _attachment(zipped(files_of(report), **options), "application/zip", name)
-
-
-def _attachment(content: bytes, content_type: str, name: str) -> HttpResponse:
-    disposition = content_disposition_header(True, name)
-    return HttpResponse(content, content_type, headers={"Content-Disposition": disposition})
+        return attachment(name, "application/zip", zipped(files_of(report), **options))
 
 
 urlpatterns = [

@@ -5,7 +5,6 @@ from typing import Any
 from django.http import HttpResponse
 from django.template.loader import render_to_string
 from django.urls import path
-from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
@@ -17,6 +16,7 @@ from annotation import audit
 from annotation.access import access_managed_project, access_membership
 from annotation.api.views import View, validated
 from annotation.errors import Conflict
+from annotation.export.responses import attachment
 from annotation.models import User
 from annotation.photographs.storing import find_camera
 from jobs.models import Status
@@ -119,10 +119,8 @@ class ReportFileView(View):
         report = finished_report(self.user, slug, report_id)
         name = f"{record_download(self.user, report)}.html"
         context = {"report": report, "project": report.version.camera.project, "printable": True}
-        return HttpResponse(
-            render_to_string("frontend/learning/report/file.html", context),
-            headers={"Content-Disposition": content_disposition_header(True, name)},
-        )
+        page = render_to_string("frontend/learning/report/file.html", context)
+        return attachment(name, "text/html; charset=utf-8", page)
 
 
 ONE = "projects/<slug:slug>/reports/<int:report_id>/"

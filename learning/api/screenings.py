@@ -7,7 +7,6 @@ from typing import Any
 from django.core.exceptions import TooManyFilesSent
 from django.http import HttpResponse
 from django.urls import include, path
-from django.utils.http import content_disposition_header
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_field
 from rest_framework import serializers, status
@@ -17,7 +16,7 @@ from rest_framework.response import Response
 
 from annotation.api.views import ManagerView, Paged, Shape, validated
 from annotation.errors import Refusal
-from annotation.export.responses import for_excel
+from annotation.export.responses import attachment, for_excel
 from annotation.photographs.renditions import SIZES
 from annotation.photographs.storing import find_camera
 from jobs.models import Status
@@ -285,12 +284,8 @@ class ScreeningFileView(ManagerView):
     def get(self, request: Request, slug: str, screening_id: int) -> HttpResponse:
         """Its results, one file to a line."""
         screening = find_screening(self.project, screening_id)
-        disposition = content_disposition_header(True, f"{slug}-screening-{screening.pk}.csv")
-        file = HttpResponse(
-            export_screening(actor=self.user, screening=screening),
-            "text/csv; charset=utf-8",
-            headers={"Content-Disposition": disposition, "Cache-Control": "no-store"},
-        )
+        lines = "".join(export_screening(actor=self.user, screening=screening))
+        file = attachment(f"{slug}-screening-{screening.pk}.csv", "text/csv; charset=utf-8", lines)
         return for_excel(file) if request.query_params.get("excel") == "true" else file
 
 

@@ -4,16 +4,14 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.http import StreamingHttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
 from django.template.defaultfilters import pluralize
 from django.template.response import TemplateResponse
 from django.urls import path
-from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST
 
-from annotation.export.responses import for_excel
+from annotation.export.responses import attachment, for_excel
 from annotation.grading import reader_studies
 from annotation.models import Membership, Project
 from annotation.photographs.gallery import PhotographFilter
@@ -91,9 +89,8 @@ def study_answers(request: Request, member: Membership, study_id: int) -> HttpRe
     """A POST, because it ends the viewer's blindness to these photographs."""
     study = get_object_or_404(member.project.reader_studies, pk=study_id)
     lines = reader_studies.export_answers(actor=request.user, study=study)
-    disposition = content_disposition_header(True, f"{member.project.slug}-study-{study.pk}.csv")
-    headers = {"Content-Disposition": disposition}
-    return for_excel(StreamingHttpResponse(lines, "text/csv; charset=utf-8", headers=headers))
+    name = f"{member.project.slug}-study-{study.pk}.csv"
+    return for_excel(attachment(name, "text/csv; charset=utf-8", lines))
 
 
 @require_POST

@@ -2,14 +2,13 @@
 
 from django.contrib import messages
 from django.core.files.uploadedfile import UploadedFile
-from django.http import HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
 from django.template.response import TemplateResponse
 from django.urls import path
-from django.utils.http import content_disposition_header
 
 from annotation.errors import Refusal
+from annotation.export.responses import attachment
 from annotation.models import Membership, Project, ProtocolVersion
 from annotation.projects.settings import has_begun_grading, publish_protocol
 from annotation.protocols import files
@@ -31,11 +30,7 @@ def protocol(request: Request, member: Membership, number: int | None = None) ->
 @manager_page
 def download(request: Request, member: Membership, number: int) -> HttpResponseBase:
     name = f"{member.project.slug}-protocol-{number}.yaml"
-    return HttpResponse(
-        _version(member, number).source,
-        "application/yaml; charset=utf-8",
-        headers={"Content-Disposition": content_disposition_header(True, name)},
-    )
+    return attachment(name, "application/yaml; charset=utf-8", _version(member, number).source)
 
 
 @manager_page
