@@ -23,6 +23,8 @@ from learning.erasure.restarting import restart_jobs
 from learning.models import Shard, Tuning
 
 PATIENCE_SECONDS = 120
+COMPACTED_IN_MEMORY_BYTES = 400_000_000
+"""A larger database is copied to a temporary file, which takes a third longer."""
 CLOCK_SKEW = timedelta(minutes=1)
 
 
@@ -46,16 +48,21 @@ def clear_erased(attempt: Attempt, erasure: Erasure) -> None:
 
 
 def compact_database() -> None:
-    """Rewrite the database without its deleted rows.
+    """Rewrite the database without its deleted rows. On SQLite, writers wait for this.
 
     Deleted rows linger in a database's free space, and in SQLite's write-ahead log.
 
-    SQLite's `secure_delete` would not do: it misses the copies left when it rearranged a page.
+    SQLite's `secure_delete` would not do: it misses the copies left when it rearranged a page, in
+    tables as in indexes. Rebuilding the photographs' table alone takes longer than all of this.
     """
     with connection.cursor() as cursor:
-        cursor.execute("VACUUM")
         if connection.vendor != "sqlite":
+            cursor.execute("VACUUM")
             return
+        size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+        if cursor.execute(size).fetchone()[0] <= COMPACTED_IN_MEMORY_BYTES:
+            cursor.execute("PRAGMA temp_store = MEMORY")
+        cursor.execute("VACUUM")
         # Writers wait for as long as a checkpoint waits for readers, so it gives up quickly.
         cursor.execute("PRAGMA busy_timeout = 200")
         deadline = time.monotonic() + PATIENCE_SECONDS
