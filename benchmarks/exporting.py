@@ -16,7 +16,7 @@ from tests.support.processes import running
 from tests.support.site import Site
 
 EXPORTS = ["consensus.csv", "consensus.jsonl"]
-MORE = ["consensus.csv?pseudonyms=true", "consensus.csv?level=eye", "consensus.xlsx", "grades.csv"]
+MORE = ["consensus.csv?pseudonyms=true", "consensus.csv?level=eye"]
 COMPARED = 100_000
 
 
