@@ -65,7 +65,8 @@ class GradeTable(Table):
         patient = [f"{PHOTOGRAPH}__patient__identifier", f"{PHOTOGRAPH}__patient"]
         records = (
             _grades(among(photographs), self.as_of)
-            .order_by("pk")
+            # By the key alone, SQLite may scan all grades for each chunk, to be spared a sort.
+            .order_by(f"{PHOTOGRAPH}_id", "pk")
             .values_list(
                 *(column.value for column in GRADE_COLUMNS),
                 PHOTOGRAPH,
