@@ -10,7 +10,7 @@ from datetime import datetime
 from enum import StrEnum, auto
 from typing import Self, TypeVar
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import BooleanField, Exists, ExpressionWrapper, OuterRef, Q, QuerySet
 
 from annotation import bulk, clock
 from annotation.blinding import visibility
@@ -157,8 +157,8 @@ class Disclosure:
 
     def show_grades(self, photographs: QuerySet[Photograph], as_of: datetime) -> set[int]:
         """The ids of those photographs whose grades, up to this time, an export may hold."""
-        showable = photographs.exclude(self.unread())
-        was_seen = dict(showable.values_list("pk", seen_by(self._user, self._project)))
+        is_seen = ExpressionWrapper(seen_by(self._user, self._project), BooleanField())
+        was_seen = dict(photographs.exclude(self.unread()).values_list("pk", is_seen))
         for chunk in in_chunks((pk for pk, seen in was_seen.items() if not seen), CHUNK):
             self._expose_grades(Photograph.objects.filter(pk__in=chunk), as_of)
         return set(was_seen)

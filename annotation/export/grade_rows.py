@@ -62,29 +62,21 @@ class GradeTable(Table):
     def _by_photograph(self, photographs: dict[int, Row]) -> dict[int, list[Row]]:
         """A grade's row is its photograph's, whose resolution it keeps, with its own answers."""
         replaced = self.to_pseudonymise([*self.label_columns, *GRADE_COLUMNS])
+        label = ["reading__request__protocol_version__number", *map(as_text, ["answers", "covers"])]
         patient = [f"{PHOTOGRAPH}__patient__identifier", f"{PHOTOGRAPH}__patient"]
-        records = (
-            _grades(among(photographs), self.as_of)
-            # By the key alone, SQLite may scan all grades for each chunk, to be spared a sort.
-            .order_by(f"{PHOTOGRAPH}_id", "pk")
-            .values_list(
-                *(column.value for column in GRADE_COLUMNS),
-                PHOTOGRAPH,
-                *(
-                    "reading__request__protocol_version__number",
-                    as_text("answers"),
-                    as_text("covers"),
-                ),
-                *(patient if replaced else ()),
-            )
+        # By their key alone, SQLite may scan all grades for each chunk, to be spared a sort.
+        grades = _grades(among(photographs), self.as_of).order_by(f"{PHOTOGRAPH}_id", "pk")
+        records = grades.values_list(
+            *(column.value for column in GRADE_COLUMNS),
+            *(PHOTOGRAPH, *label, *(patient if replaced else ())),
         )
         rows, row_of, end = defaultdict(list), queried_row(GRADE_COLUMNS), len(GRADE_COLUMNS)
         label_of = lru_cache(CHUNK)(self._grade_row)
         for record in records:
             pk, version, answers, covers = record[end : end + 4]
             photograph = photographs[pk]
-            label = label_of(photograph["resolution"], version, answers, covers)
-            row = {**photograph, **label, **row_of(record)}
+            own = label_of(photograph["resolution"], version, answers, covers)
+            row = {**photograph, **own, **row_of(record)}
             if replaced:
                 pseudonymise(row, replaced, RowSubject(self.project, pk, record[-2] or record[-1]))
             rows[pk].append(row)

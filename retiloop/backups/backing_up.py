@@ -85,7 +85,7 @@ def _add_files(archive: Writer, files: Iterable[StoredFile]) -> Faults:
             faults.append(("Missing", file))
             continue
         with content:
-            copied = archive.add(FILES + file.name, content.file)
+            copied = archive.add(FILES + file.name, content)
         # Unnoticed, a rotten file would in time replace its sound copies in older backups.
         if file.sha256 and copied != file.sha256:
             faults.append(("Changed", file))

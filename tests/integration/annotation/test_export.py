@@ -9,7 +9,7 @@ from rest_framework.test import APIClient
 
 from annotation.export import formats
 from annotation.grading.policies import Policy
-from annotation.models import Role, Split
+from annotation.models import Grade, Role, Split
 from tests.support.cast import MILD, MODERATE, NORMAL, PROLIFERATIVE, SEVERE, UNGRADABLE, Study
 from tests.support.exporting import labelled, lines, pages, sheet, workbook
 
@@ -256,3 +256,9 @@ def test_the_page_downloads_what_the_api_does(study):
     assert reply["Content-Disposition"] == 'attachment; filename="study-eyes.csv"'
     assert content == study.maria.get("consensus.csv", excel="true", **options).getvalue()
     assert [row["dr"] for row in sheet(content)] == ["2"]
+
+
+def test_a_grade_is_dated_in_utc_to_the_second(study):
+    labelled(study, NORMAL)
+    [row] = sheet(study.maria.get("grades.csv").getvalue())
+    assert row["graded_at"] == f"{Grade.objects.get().created_at:%Y-%m-%dT%H:%M:%SZ}"

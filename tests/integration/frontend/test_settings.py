@@ -61,7 +61,9 @@ def test_an_edited_protocol_is_a_new_version_and_the_old_one_stays(study):
     assert "Published version 2" in reply.text
     assert "Maculopathy" in reply.text
     assert "Macular oedema" in study.maria.open("protocol/1/").text
-    assert study.maria.open("protocol/2/download/").text == source
+    file = study.maria.open("protocol/2/download/")
+    assert file.text == source
+    assert file["Content-Disposition"] == 'attachment; filename="study-protocol-2.yaml"'
     assert "Nothing has changed" in study.maria.send("protocol/new/", source=source).text
 
 
