@@ -34,7 +34,7 @@ def as_text(field: str) -> Cast:
 
 
 def read(rows: QuerySet[Stored], names: Collection[str], **related: Model) -> list[Stored]:
-    """As `rows.only(*names)`, in half of the time. All of them point to the `related` objects.
+    """As `rows.only(*names)`, but quicker. All of them point to the `related` objects.
 
     The instances are filled as a pickle's are, without `__init__`.
     """

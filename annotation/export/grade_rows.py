@@ -20,6 +20,7 @@ from annotation.export.selection import WITHDRAWN
 from annotation.models import Grade, Membership, Photograph
 
 PHOTOGRAPH = "reading__request__photograph"
+VERSION = "reading__request__protocol_version__number"
 CHUNK = 1000
 
 
@@ -62,13 +63,15 @@ class GradeTable(Table):
     def _by_photograph(self, photographs: dict[int, Row]) -> dict[int, list[Row]]:
         """A grade's row is its photograph's, whose resolution it keeps, with its own answers."""
         replaced = self.to_pseudonymise([*self.label_columns, *GRADE_COLUMNS])
-        label = ["reading__request__protocol_version__number", *map(as_text, ["answers", "covers"])]
+        label = (VERSION, as_text("answers"), as_text("covers"))
         patient = [f"{PHOTOGRAPH}__patient__identifier", f"{PHOTOGRAPH}__patient"]
         # By their key alone, SQLite may scan all grades for each chunk, to be spared a sort.
         grades = _grades(among(photographs), self.as_of).order_by(f"{PHOTOGRAPH}_id", "pk")
         records = grades.values_list(
             *(column.value for column in GRADE_COLUMNS),
-            *(PHOTOGRAPH, *label, *(patient if replaced else ())),
+            PHOTOGRAPH,
+            *label,
+            *(patient if replaced else ()),
         )
         rows, row_of, end = defaultdict(list), queried_row(GRADE_COLUMNS), len(GRADE_COLUMNS)
         label_of = lru_cache(CHUNK)(self._grade_row)

@@ -37,7 +37,7 @@ class Faults:
 
 @dataclass(slots=True)
 class _Noting:
-    """A class, since it is entered for every cell, and `contextmanager` takes thrice as long."""
+    """A class, since it is entered for every cell, and `contextmanager` is slow."""
 
     faults: Faults
     place: str
