@@ -4,7 +4,6 @@ import hashlib
 import io
 import json
 import os
-import struct
 import tarfile
 import time
 from collections.abc import Generator, Iterator
@@ -19,8 +18,6 @@ FORMAT = 1
 MANIFEST, TABLES, FILES = "retiloop-backup.json", "tables/", "files/"
 BLOCK = 1 << 20
 CHECKSUM_BYTES = 64
-USTAR = struct.Struct("100s 8s 8s 8s 12s 12s 8s c 100x 8s 247x")
-"""A member's name, mode, owner, group, size, time, checksum and type, and the format's mark."""
 
 
 class Writer:
@@ -36,10 +33,11 @@ class Writer:
 
     def add(self, name: str, content: IO[bytes]) -> str:
         """Returns the SHA-256 of the content, as it was written."""
-        left = size = content.seek(0, os.SEEK_END)
+        member = tarfile.TarInfo(name)
+        member.size, member.mode, member.mtime = content.seek(0, os.SEEK_END), 0o600, self._began
         content.seek(0)
-        self._unwritten += header(name, size, self._began)
-        digest = hashlib.sha256()
+        self._unwritten += member.tobuf()
+        digest, left = hashlib.sha256(), member.size
         while left:
             if not (block := content.read(min(BLOCK, left))):
                 raise OSError(f"{name} was cut short while it was being read.")
@@ -48,7 +46,7 @@ class Writer:
             left -= len(block)
             if len(self._unwritten) >= BLOCK:
                 self._flush()
-        self._unwritten += bytes(-size % tarfile.BLOCKSIZE)
+        self._unwritten += bytes(-member.size % tarfile.BLOCKSIZE)
         return digest.hexdigest()
 
     def finish(self) -> None:
@@ -61,24 +59,6 @@ class Writer:
         self._digest.update(self._unwritten)
         self._file.write(self._unwritten)
         self._unwritten.clear()
-
-
-def header(name: str, size: int, modified: int) -> bytes:
-    """What `TarInfo.tobuf` gives, which takes as long as all else that a small file needs."""
-    if not (name.isascii() and len(name) <= tarfile.LENGTH_NAME and size < 8**11):
-        member = tarfile.TarInfo(name)
-        member.size, member.mode, member.mtime = size, 0o600, modified
-        return member.tobuf()
-    fields = (
-        name.encode(),
-        b"0000600",
-        b"0000000",
-        b"0000000",
-        b"%011o" % size,
-        b"%011o" % modified,
-    )
-    checksum = sum(b"".join((*fields, b" " * 8, tarfile.REGTYPE, tarfile.POSIX_MAGIC)))
-    return USTAR.pack(*fields, b"%06o\0 " % checksum, tarfile.REGTYPE, tarfile.POSIX_MAGIC)
 
 
 @contextmanager

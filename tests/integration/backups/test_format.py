@@ -32,8 +32,6 @@ def test_tar_reads_every_member_whatever_its_name_and_size(tmp_path):
     with tarfile.open(tmp_path / "backup.tar") as tar:
         assert {member.name: tar.extractfile(member).read() for member in tar} == contents
         assert {member.mode for member in tar} == {0o600}
-        first = tar.getmembers()[0].tobuf()
-    assert (tmp_path / "backup.tar").read_bytes().startswith(first)
 
 
 def test_a_file_that_shrinks_while_it_is_copied_stops_the_backup(tmp_path):
