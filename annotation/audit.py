@@ -15,7 +15,7 @@ def record(
     """Add to the audit trail, inside the transaction that makes the change."""
     entry = _entry(actor, action, project, details)
     entry.photograph_id = photograph_id
-    entry.save()
+    bulk.add(entry)
 
 
 def record_each(

@@ -56,7 +56,7 @@ def insert(prototype: Model, rows: Sequence[Row], *, ignore_conflicts: bool = Fa
         return []
     options, connection = prototype._meta, connections[DEFAULT_DB_ALIAS]
     quote = connection.ops.quote_name
-    fields = [field for field in options.concrete_fields if not field.primary_key]
+    fields = [field for field in options.concrete_fields if field is not options.auto_field]
     columns = [
         _prepared(field, [row[field.attname] for row in rows])
         if field.attname in rows[0]
@@ -86,13 +86,29 @@ def update(model: type[Model], names: Collection[str], rows: Sequence[Row]) -> N
     options, connection = model._meta, connections[DEFAULT_DB_ALIAS]
     quote = connection.ops.quote_name
     fields = [field for field in options.concrete_fields if field.attname in names]
-    columns = [_prepared(field, [row[field.attname] for row in rows]) for field in fields]
+    columns = [
+        _prepared(field, [row[field.attname] for row in rows]) for field in [*fields, options.pk]
+    ]
     settings = ", ".join(f"{quote(str(field.column))} = %s" for field in fields)
     with connection.cursor() as cursor:
         cursor.executemany(
             f"UPDATE {quote(options.db_table)} SET {settings} WHERE id = %s",
-            list(zip(*columns, [row["id"] for row in rows], strict=True)),
+            list(zip(*columns, strict=True)),
         )
+
+
+def add(instance: Stored) -> Stored:
+    """As `save()` of a new row, in a third of the time. It is for what every grade writes."""
+    [new_id] = insert(instance, [{}])
+    instance.pk = instance.pk or new_id
+    instance._state.adding, instance._state.db = False, DEFAULT_DB_ALIAS
+    return instance
+
+
+def save(instance: Model, *names: str) -> None:
+    """As `save(update_fields=names)`, in a third of the time."""
+    fields: list[Any] = [instance._meta.get_field(name) for name in names]
+    update(type(instance), [field.attname for field in fields], [vars(instance)])
 
 
 def _prepared(field: "Field[Any, Any]", values: list[Any]) -> list[Any]:
