@@ -3,12 +3,13 @@
 from uuid import UUID
 
 from django.core.exceptions import PermissionDenied
-from django.db.models import QuerySet
+from django.db.models import BigIntegerField, Exists, OuterRef, QuerySet
 from django.http import Http404
 from django.shortcuts import get_object_or_404
 
 from annotation.blinding.amending import undisclosed_to
 from annotation.blinding.disclosure import Disclosure
+from annotation.compiled import compiled_once
 from annotation.errors import Refusal
 from annotation.models import Assignment, Membership, Photograph, Project, User
 
@@ -21,13 +22,14 @@ def visible_projects(user: User) -> QuerySet[Project]:
 
 def access_membership(user: User, slug: str) -> Membership:
     """The person's standing in a project. An admin manages every project, member or not."""
-    member = _with_roles(user.memberships.filter(project__slug=slug).select_related("project"))
-    if not user.is_superuser:
-        if member is None:
-            raise Http404("There is no such project.")
-        return member
-    member = member or Membership(user=user, project=get_object_or_404(Project, slug=slug))
-    member.manager = True
+    if found := _membership(user.pk, slug):
+        [member] = found
+    elif user.is_superuser:
+        member = Membership(project=get_object_or_404(Project, slug=slug))
+    else:
+        raise Http404("There is no such project.")
+    member.user = user
+    member.manager |= user.is_superuser
     return member
 
 
@@ -44,7 +46,17 @@ def access_managed_project(user: User, slug: str) -> Project:
 
 def access_photograph(user: User, slug: str, photograph_id: int) -> Photograph:
     """For managers. Its grades and scores come from `Disclosure`."""
-    return get_object_or_404(access_managed_project(user, slug).photographs, pk=photograph_id)
+    return photograph_of(access_as_manager(user, slug), photograph_id)
+
+
+def photograph_of(manager: Membership, photograph_id: int) -> Photograph:
+    """A photograph of the project, with its camera, for one who is known to manage it."""
+    possible = photograph_id <= BigIntegerField.MAX_BIGINT
+    if not (found := possible and _photograph(manager.project_id, photograph_id)):
+        raise Http404("No Photograph matches the given query.")
+    [photograph] = found
+    photograph.project = manager.project
+    return photograph
 
 
 def access_unhidden(manager: Membership, photograph_id: int) -> Photograph:
@@ -57,7 +69,7 @@ def access_unhidden(manager: Membership, photograph_id: int) -> Photograph:
 
 def access_to_reopen(manager: Membership, photograph_id: int) -> Photograph:
     """Reopening works whether or not the graders agreed, so one who can still amend may do it."""
-    photograph = get_object_or_404(manager.project.photographs, pk=photograph_id)
+    photograph = photograph_of(manager, photograph_id)
     hidden = manager.project.photographs.filter(Disclosure(manager).hidden())
     if hidden.exclude(undisclosed_to(manager)).contains(photograph):
         raise Refusal("You may still be asked to grade this photograph, so you cannot change it.")
@@ -66,12 +78,25 @@ def access_to_reopen(manager: Membership, photograph_id: int) -> Photograph:
 
 def access_assignment(user: User, assignment_id: UUID) -> Assignment:
     """A reader's only way to a photograph."""
-    assignment = get_object_or_404(user.assignments, pk=assignment_id)
-    if not _with_roles(user.memberships.filter(project=assignment.project_id)):
+    if not (found := _assignment(user.pk, assignment_id)):
         raise Http404("No Assignment matches the given query.")
+    [assignment] = found
+    assignment.user = user
     return assignment
 
 
-def _with_roles(memberships: QuerySet[Membership]) -> Membership | None:
-    """As `current().first()`, whose SQL costs each of a grader's requests half a millisecond."""
-    return next((member for member in memberships if member.roles), None)
+@compiled_once
+def _membership(user: int, slug: str) -> QuerySet[Membership]:
+    memberships = Membership.objects.current().select_related("project")
+    return memberships.filter(user=user, project__slug=slug)
+
+
+@compiled_once
+def _photograph(project: int, photograph: int) -> QuerySet[Photograph]:
+    return Photograph.objects.filter(project=project, pk=photograph).select_related("camera")
+
+
+@compiled_once
+def _assignment(user: int, assignment: UUID) -> QuerySet[Assignment]:
+    member = Membership.objects.current().filter(user=user, project=OuterRef("project"))
+    return Assignment.objects.filter(Exists(member), user=user, pk=assignment)

@@ -1,23 +1,44 @@
-"""When a session ends."""
+"""How a session is read, and when it ends."""
 
 import time
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
 from django.contrib import messages
-from django.contrib.auth import logout
+from django.contrib.auth import BACKEND_SESSION_KEY, logout
+from django.contrib.sessions.backends import db
+from django.contrib.sessions.models import Session
+from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.http.response import HttpResponseBase
 from django.urls import reverse
+from django.utils import timezone
 from django.utils.deprecation import MiddlewareMixin
 from django_htmx.http import HttpResponseClientRefresh
 
-from frontend.signing_in import TWO_FACTORS
+from annotation.compiled import compiled_once
+from frontend.signing_in import BACKEND, TWO_FACTORS
 
 ACTIVE_AT = "active_at"
 NOTES_PER_LIMIT = 30
 """Activity is written down this seldom, so that most requests write nothing."""
+
+
+class SessionStore(db.SessionStore):
+    """Django's store. No session is cached, so one that is ended anywhere ends everywhere."""
+
+    def load(self) -> dict[str, Any]:
+        found = _unexpired(self.session_key, timezone.now())
+        session = self.decode(found[0].session_data) if found else super().load()
+        if BACKEND_SESSION_KEY in session:  # One from before an upgrade names Django's own.
+            session[BACKEND_SESSION_KEY] = BACKEND
+        return session
+
+
+@compiled_once
+def _unexpired(key: str | None, now: datetime) -> QuerySet[Session]:
+    return Session.objects.filter(session_key=key, expire_date__gt=now)
 
 
 def start_clocks(request: HttpRequest, **signal: Any) -> None:
@@ -48,8 +69,8 @@ class SessionLimits(MiddlewareMixin):
 
     def process_response(self, request: HttpRequest, reply: HttpResponseBase) -> HttpResponseBase:
         # htmx would follow the redirect, and put the sign-in page inside the old one.
-        to_login = reply.get("Location", "").startswith(reverse("login"))
-        return HttpResponseClientRefresh() if to_login and by_htmx(request) else reply
+        refresh = by_htmx(request) and reply.get("Location", "").startswith(reverse("login"))
+        return HttpResponseClientRefresh() if refresh else reply
 
 
 def _idle_for(request: HttpRequest) -> timedelta:

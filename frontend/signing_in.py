@@ -14,7 +14,7 @@ from django.urls import reverse
 from annotation.accounts.two_factor import has_second_factor
 from annotation.models import User
 
-BACKEND = "django.contrib.auth.backends.ModelBackend"
+BACKEND = "annotation.accounts.backend.AccountBackend"
 WAITING, TWO_FACTORS = "waiting", "two_factors"
 PATIENCE_SECONDS = 15 * 60
 

@@ -1,13 +1,18 @@
 """Knox's hashed tokens, of which some may only read."""
 
+from datetime import datetime
+
+from django.db.models import QuerySet
 from django.utils import timezone
 from knox import auth
+from knox.crypto import hash_token
 from knox.models import AuthToken
 from rest_framework.exceptions import AuthenticationFailed, PermissionDenied
 from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 
 from annotation.accounts.members import READ_ONLY
+from annotation.compiled import compiled_once
 from annotation.models import User
 
 
@@ -21,10 +26,13 @@ class TokenAuthentication(auth.TokenAuthentication):
         return found
 
     def authenticate_credentials(self, token: bytes) -> tuple[User, AuthToken]:
-        if not token.isascii():
+        """In one query. Knox would also fetch all of the owner's other tokens."""
+        found = token.isascii() and _unexpired(hash_token(token.decode()), timezone.now())
+        if not found:
             raise AuthenticationFailed("Invalid token.")
-        return super().authenticate_credentials(token)
+        return self.validate_user(found[0])
 
-    def _cleanup_token(self, token: AuthToken) -> bool:
-        """Whether it has expired. Knox would fetch all its owner's others on every request."""
-        return token.expiry <= timezone.now()
+
+@compiled_once
+def _unexpired(digest: str, now: datetime) -> QuerySet[AuthToken]:
+    return AuthToken.objects.filter(digest=digest, expiry__gt=now).select_related("user")

@@ -39,6 +39,7 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "axes.middleware.AxesMiddleware",
 ]
+SESSION_ENGINE = "frontend.sessions"
 ROOT_URLCONF = "retiloop.urls"
 TEMPLATES = [
     {
