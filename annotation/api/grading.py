@@ -20,6 +20,7 @@ from rest_framework.response import Response
 from annotation.access import access_assignment, access_membership
 from annotation.api.views import View, validated
 from annotation.blinding.disclosure import Disclosure
+from annotation.compiled import compiled_once
 from annotation.grading import submission
 from annotation.grading.assignment import next_assignment, why_nothing
 from annotation.grading.policies import Stage
@@ -70,6 +71,7 @@ def describe(assignment: Assignment) -> dict[str, Any]:
     request = assignment.request
     photograph, named = request.photograph, request.version.protocol.attributes
     picture = reverse("api:assignment-picture", args=[assignment.pk])
+    visit = _eyes_and_fields(photograph.pk, photograph.patient_id, photograph.visit)
     reply = {
         "id": assignment.pk,
         "stage": assignment.stage,
@@ -79,8 +81,8 @@ def describe(assignment: Assignment) -> dict[str, Any]:
         "attributes": {key: value for key, value in photograph.attributes.items() if key in named},
         "protocol_version": request.version.number,
         "visit": [
-            {"picture": f"{picture}{number}/", **other}
-            for number, other in enumerate(companions(photograph).values("eye", "field"), 1)
+            {"picture": f"{picture}{number}/", "eye": eye, "field": field}
+            for number, (eye, field) in enumerate(visit, 1)
         ],
     }
     if assignment.stage == Stage.ADJUDICATION:
@@ -96,6 +98,12 @@ def describe(assignment: Assignment) -> dict[str, Any]:
 
 def companions(photograph: Photograph) -> QuerySet[Photograph]:
     return photograph.same_visit()[:MAX_COMPANIONS]
+
+
+@compiled_once
+def _eyes_and_fields(photograph: int, patient: int, visit: str) -> QuerySet[Any, tuple[str, str]]:
+    others = companions(Photograph(pk=photograph, patient_id=patient, visit=visit))
+    return others.values_list("eye", "field")
 
 
 class NextSerializer(serializers.Serializer[Any]):

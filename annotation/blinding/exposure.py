@@ -7,9 +7,10 @@ picture that somebody saw screened before it arrived.
 from collections.abc import Sequence
 from datetime import datetime
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from annotation.blinding.amending import amendable_since
+from annotation.compiled import compiled_once
 from annotation.grading.consensus import locked
 from annotation.grading.policies import Resolution, Stage
 from annotation.models import (
@@ -27,7 +28,12 @@ from jobs.dispatch import enqueue
 
 
 def last_download(user: User, project: Project) -> datetime | None:
-    return Download.objects.filter(user=user, project=project).values_list("at", flat=True).first()
+    return next((download.at for download in _download(user.pk, project.pk)), None)
+
+
+@compiled_once
+def _download(user: int, project: int) -> QuerySet[Download]:
+    return Download.objects.filter(user=user, project=project)
 
 
 def seen_by(user: User, project: Project, photograph: str = "pk") -> Q:

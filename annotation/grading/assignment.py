@@ -1,17 +1,17 @@
 """Giving each person their next photograph, or saying why there is none."""
 
-from collections.abc import Sequence
-from functools import lru_cache, reduce
-from operator import or_
-from typing import Any
+from datetime import datetime
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.conf import settings
 from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 
+from annotation import bulk
 from annotation.blinding.amending import undisclosed_to
 from annotation.blinding.exposure import last_download, seen_by
+from annotation.compiled import compiled_once
 from annotation.grading.consensus import HALF_READ, locked, release, settle
 from annotation.grading.gold_and_repeats import mix_in_check
 from annotation.grading.policies import Stage
@@ -24,7 +24,6 @@ from annotation.models import (
     Project,
     Purpose,
     Reading,
-    ReadingRequest,
     Supply,
     User,
 )
@@ -68,22 +67,31 @@ def lease(project: Project, reading: Reading, user: User) -> Assignment:
     lapsed = None
     if request.protocol_version_id is None:
         request.protocol_version = project.protocol_version
-        request.save(update_fields=["protocol_version"])
+        bulk.save(request, "protocol_version")
     else:
         # Taking a lapsed assignment up again keeps its id, so a page that is still open stays good.
-        lapsed = request.assignments.filter(NOT_OVERTAKEN, user=user, stage=reading.stage).first()
+        lapsed = next(iter(_earlier_assignment(request.pk, user.pk, reading.stage)), None)
     assignment = lapsed or Assignment(
         project=project, request=request, user=user, stage=reading.stage
     )
     assignment.state = Assignment.State.HELD
     assignment.claimed_at, assignment.ends_at = now, now + settings.LEASE
-    assignment.save()
+    if lapsed:
+        lapsed.request, lapsed.user = request, user
+        lapsed.save()
+    else:
+        bulk.add(assignment)
     reading.state, reading.reader, reading.assignment = Reading.State.HELD, user, assignment
-    reading.save(update_fields=["state", "reader", "assignment"])
+    bulk.save(reading, "state", "reader", "assignment")
     if reading.stage == Stage.ADJUDICATION:
         Exposure.objects.get_or_create(user=user, photograph=request.photograph)
     settle(project, request)
     return assignment
+
+
+@compiled_once
+def _earlier_assignment(request: int, user: int, stage: str) -> QuerySet[Assignment]:
+    return Assignment.objects.filter(NOT_OVERTAKEN, request=request, user=user, stage=stage)
 
 
 def readable_by(project: Project, user: User) -> QuerySet[Reading]:
@@ -107,72 +115,78 @@ def readable_by(project: Project, user: User) -> QuerySet[Reading]:
 def _renew_leases(project: Project, user: User) -> list[Assignment]:
     """Extend this person's leases and return them, oldest first. Release others' overdue ones."""
     now, own = timezone.now(), []
-    held = project.assignments.filter(state=Assignment.State.HELD)
-    for assignment in held.filter(Q(user=user) | Q(ends_at__lte=now)):
+    for assignment in _own_and_overdue(project.pk, user.pk, now):
         if assignment.user_id == user.pk:
+            assignment.ends_at = now + settings.LEASE
             own.append(assignment)
         else:
             release(project, assignment)
-    if own:
-        held.filter(user=user).update(ends_at=now + settings.LEASE)
+    bulk.update(Assignment, ["ends_at"], [vars(assignment) for assignment in own])
     return sorted(own, key=lambda assignment: assignment.claimed_at)
 
 
-def _next_reading(project: Project, member: Membership, stages: Sequence[Stage]) -> Reading | None:
-    reading = _first_in_queue(project, member, stages)
+@compiled_once
+def _own_and_overdue(project: int, user: int, now: datetime) -> QuerySet[Assignment]:
+    held = Assignment.objects.filter(project=project, state=Assignment.State.HELD)
+    held = held.select_related("request__photograph", "request__protocol_version")
+    return held.filter(Q(user=user) | Q(ends_at__lte=now))
+
+
+def _next_reading(project: Project, member: Membership, stages: list[Stage]) -> Reading | None:
+    asker = _Asker(project, member.user, member.grader, last_download(member.user, project))
+    first = _head_of_queue(asker=asker, stages=tuple(stages))
     may_draw = member.grader and Stage.GRADING in stages and project.supply != Supply.BATCH
-    if reading is None and may_draw:
-        unseen = project.photographs.filter(damage=None).exclude(seen_by(member.user, project))
-        if project.supply != Supply.EVERYTHING:
-            unseen = unseen.in_study()
-        if visit := next_visits(unseen, 1):
-            request_readings(project, [(pk, Purpose.RANDOM) for pk in visit])
-            reading = _first_in_queue(project, member, stages)
-    return reading
+    if not first and may_draw and (visit := _next_visit(asker=asker, supply=project.supply)):
+        request_readings(project, [(pk, Purpose.RANDOM) for pk in visit])
+        first = _head_of_queue(asker=asker, stages=tuple(stages))
+    return next(iter(first), None)
 
 
-def _first_in_queue(
-    project: Project, member: Membership, stages: Sequence[Stage]
-) -> Reading | None:
-    user = member.user
-    sql, params = _queue_query(
-        project, user, member.grader, (*stages,), last_download(user, project)
-    )
-    reading = next(iter(Reading.objects.raw(sql, params)), None)
-    if reading is not None:
-        requests = ReadingRequest.objects.select_related("photograph", "protocol_version")
-        reading.request = requests.get(pk=reading.request_id)
-    return reading
+class _Asker(NamedTuple):
+    """All that shapes a person's queries of the queue. Models count as equal by their ids."""
+
+    project: Project
+    user: User
+    grader: bool
+    downloaded_at: datetime | None
+    """`seen_by` writes it into the SQL, which must therefore be compiled anew after a download."""
 
 
-@lru_cache(maxsize=1024)
-def _queue_query(
-    project: Project, user: User, grader: bool, stages: tuple[Stage, ...], _downloaded: object
-) -> tuple[str, tuple[Any, ...]]:
-    """The query for the next reading. It takes the best of a few ranges of the queue's index.
+@compiled_once
+def _next_visit(*, asker: _Asker, supply: str) -> QuerySet[Photograph, int]:
+    seen = seen_by(asker.user, asker.project)
+    unseen = asker.project.photographs.filter(damage=None).exclude(seen)
+    return next_visits(unseen if supply == Supply.EVERYTHING else unseen.in_study(), 1)
+
+
+@compiled_once
+def _head_of_queue(*, asker: _Asker, stages: tuple[Stage, ...]) -> QuerySet[Reading]:
+    """The next reading: the best of a few ranges of the queue's index.
 
     Half-read photographs have a lane for each grader that they follow. Someone far ahead of their
     colleagues thus never scans the backlog that they made themselves.
-
-    Building this SQL takes ten times as long as running it, so it is kept. It holds nothing but
-    the arguments' ids and the time of the person's last download.
     """
+    project, user = asker.project, asker.user
     queue = readable_by(project, user).filter(project=project, state=Reading.State.OPEN)
 
     def head(stage: Stage, reader: User | None = None, follows: OuterRef | None = None) -> Subquery:
-        return Subquery(queue.filter(stage=stage, reader=reader, follows=follows).values("pk")[:1])
+        lane = queue.filter(stage=stage, reader=reader, follows=follows)
+        # PostgreSQL reads the index in order only if the columns that are null are named too.
+        return Subquery(lane.order_by("reader", "follows", "rank", "pk").values("pk")[:1])
 
-    heads = []
+    once = Project.objects.filter(pk=project.pk).order_by()
+    lanes: list[QuerySet[Any, Any]] = []
     if Stage.ADJUDICATION in stages:
-        heads.append(Q(pk=head(Stage.ADJUDICATION)))
+        lanes.append(once.values(head=head(Stage.ADJUDICATION)))
     if Stage.GRADING in stages:
-        heads.append(Q(pk=head(Stage.GRADING, reader=user)))
-        if grader:
+        lanes.append(once.values(head=head(Stage.GRADING, reader=user)))
+        if asker.grader:
             colleagues = project.memberships.exclude(user=user)
-            behind = colleagues.values(head=head(Stage.GRADING, follows=OuterRef("user")))
-            heads += [Q(pk=head(Stage.GRADING)), Q(pk__in=behind)]
-    best = Reading.objects.filter(reduce(or_, heads)).order_by("rank", "pk")[:1]
-    return best.query.sql_with_params()
+            lanes.append(colleagues.values(head=head(Stage.GRADING, follows=OuterRef("user"))))
+            lanes.append(once.values(head=head(Stage.GRADING)))
+    heads = lanes[0].union(*lanes[1:], all=True)  # PostgreSQL would try an OR on every reading.
+    best = Reading.objects.filter(pk__in=heads).order_by("rank", "pk")
+    return best.select_related("request__photograph", "request__protocol_version")[:1]
 
 
 def _rest_of_visit(project: Project, member: Membership, current: Assignment) -> Reading | None:

@@ -15,6 +15,7 @@ from django.utils import timezone
 from annotation import bulk, clock
 from annotation.bulk import among
 from annotation.chunks import in_chunks
+from annotation.compiled import compiled_once
 from annotation.grading.passes import Pass, load_passes
 from annotation.grading.policies import GradingRules, Need, Policy, PolicyVerdict, Resolution, Stage
 from annotation.models import (
@@ -45,7 +46,14 @@ def locked(project_id: int) -> Iterator[Project]:
     SQLite's transactions take turns anyway; the row lock makes PostgreSQL's do the same.
     """
     with transaction.atomic():
-        yield Project.objects.select_for_update(no_key=True).get(pk=project_id)
+        if not (found := _lock(project_id)):
+            raise Project.DoesNotExist
+        yield found[0]
+
+
+@compiled_once
+def _lock(project: int) -> QuerySet[Project]:
+    return Project.objects.select_for_update(no_key=True).filter(pk=project).order_by()
 
 
 def settle(project: Project, request: ReadingRequest) -> None:

@@ -8,9 +8,12 @@ import json
 from collections import defaultdict
 from collections.abc import Collection
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from django.db.models import QuerySet
 
 from annotation.bulk import among, as_text
+from annotation.compiled import compiled_once
 from annotation.grading.policies import (
     GradingRules,
     Need,
@@ -69,15 +72,7 @@ class Pass(NamedTuple):
 
 def load_passes(ids: Collection[int]) -> list[Pass]:
     """These passes, which have begun, less those whose photograph is set aside."""
-    consensus = "photograph__consensus__"
-    passes = ReadingRequest.objects.filter(pk__in=among(ids), photograph__set_aside_reason="")
-    rows = passes.order_by("pk").values_list(
-        *("pk", "purpose", "priority", "referred", "model_findings", "protocol_version__source"),
-        *("photograph", "photograph__state", "photograph__patient__split"),
-        f"{consensus}resolution",
-        *(as_text(consensus + name) for name in ("answers", "covers", "targets")),
-    )
-    readings = _readings(ids)
+    rows, readings = _pass_rows([*ids]), _readings(ids)
     return [
         Pass._make(
             [
@@ -92,16 +87,34 @@ def load_passes(ids: Collection[int]) -> list[Pass]:
 
 
 def _readings(ids: Collection[int]) -> dict[int, list[Slot]]:
+    latest = {row[1]: row for row in _reading_rows([*ids])}
+    readings = defaultdict(list)
+    for row in latest.values():
+        readings[row[0]].append(Slot._make(row[1:]))
+    return readings
+
+
+@compiled_once
+def _pass_rows(ids: list[int]) -> QuerySet[ReadingRequest, tuple[Any, ...]]:
+    consensus = "photograph__consensus__"
+    passes = ReadingRequest.objects.filter(pk__in=among(ids), photograph__set_aside_reason="")
+    return passes.order_by("pk").values_list(
+        *("pk", "purpose", "priority", "referred", "model_findings", "protocol_version__source"),
+        *("photograph", "photograph__state", "photograph__patient__split"),
+        f"{consensus}resolution",
+        *(as_text(consensus + name) for name in ("answers", "covers", "targets")),
+    )
+
+
+@compiled_once
+def _reading_rows(ids: list[int]) -> QuerySet[Reading, tuple[Any, ...]]:
+    """A row for each revision of each reading's grade, the latest last."""
     rows = Reading.objects.filter(NOT_OVERTAKEN, request__in=among(ids)).values_list(
         *("request", "pk", "slot", "stage", "state", "rank", "follows", "reader"),
         as_text("grades__answers"),
         as_text("grades__covers"),
     )
-    latest = {row[1]: row for row in rows.order_by("request", "slot", "grades__revision")}
-    readings = defaultdict(list)
-    for row in latest.values():
-        readings[row[0]].append(Slot._make(row[1:]))
-    return readings
+    return rows.order_by("request", "slot", "grades__revision")
 
 
 @lru_cache(DISTINCT_PASSES)

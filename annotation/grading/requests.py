@@ -4,6 +4,8 @@ from collections.abc import Collection, Sequence
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
+from annotation import bulk
+from annotation.compiled import compiled_once
 from annotation.grading.consensus import locked
 from annotation.models import (
     Camera,
@@ -39,11 +41,17 @@ def request_readings(project: Project, wanted: Sequence[tuple[int, Purpose]]) ->
     Within a priority they are read in the order given.
     """
     with locked(project.pk):
-        pool = project.photographs.in_pool().filter(pk__in=[pk for pk, _ in wanted])
-        free = set(pool.values_list("pk", flat=True))
-        pool.update(state=Photograph.State.QUEUED)
+        free = set(_in_pool(project.pk, [pk for pk, _ in wanted]))
+        queued = [{"id": pk, "state": Photograph.State.QUEUED.value} for pk in free]
+        bulk.update(Photograph, ["state"], queued)
         open_passes(project, [(pk, purpose) for pk, purpose in dict(wanted).items() if pk in free])
     return [pk for pk, _ in wanted if pk in free]
+
+
+@compiled_once
+def _in_pool(project: int, ids: list[int]) -> QuerySet[Photograph, int]:
+    pool = Photograph.objects.in_pool().filter(project=project, pk__in=bulk.among(ids))
+    return pool.values_list("pk", flat=True)
 
 
 def open_passes(project: Project, wanted: Sequence[tuple[int, Purpose]]) -> None:
@@ -51,13 +59,14 @@ def open_passes(project: Project, wanted: Sequence[tuple[int, Purpose]]) -> None
 
     A pass starts with one reading. The policy opens the others when that one is claimed.
     """
-    requests = ReadingRequest.objects.bulk_create(
-        ReadingRequest(photograph_id=pk, purpose=purpose, priority=PRIORITY[purpose])
-        for pk, purpose in wanted
-    )
-    Reading.objects.bulk_create(
-        Reading(project=project, request=request, rank=request.priority) for request in requests
-    )
+    passes = [
+        {"photograph_id": pk, "purpose": why, "priority": PRIORITY[why]} for pk, why in wanted
+    ]
+    ids = bulk.insert(ReadingRequest(), passes)
+    readings = [
+        {"request_id": pk, "rank": each["priority"]} for pk, each in zip(ids, passes, strict=True)
+    ]
+    bulk.insert(Reading(project=project), readings)
 
 
 def withdraw_untouched(
@@ -76,11 +85,11 @@ def withdraw_untouched(
         Photograph.objects.filter(pk__in=ids).update(state=Photograph.State.POOL)
 
 
-def next_visits(photographs: QuerySet[Photograph], at_least: int) -> list[int]:
+def next_visits(photographs: QuerySet[Photograph], at_least: int) -> QuerySet[Photograph, int]:
     """The ids of the next whole visits in the fixed random order that are still in the pool."""
-    pool = photographs.filter(state=Photograph.State.POOL).order_by("draw", "-eye", "field", "pk")
-    draws = list(pool.order_by("draw").values_list("draw", flat=True)[:at_least])
-    return list(pool.filter(draw__lte=draws[-1]).values_list("pk", flat=True)) if draws else []
+    pool = photographs.filter(state=Photograph.State.POOL)
+    visits = pool.filter(draw__in=pool.order_by("draw").values("draw")[:at_least])
+    return visits.order_by("draw", "-eye", "field", "pk").values_list("pk", flat=True)
 
 
 def picked() -> Q:

@@ -3,14 +3,16 @@
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
+from uuid import UUID
 
 from django.conf import settings
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from annotation import audit
+from annotation import audit, bulk
 from annotation.blinding.amending import amendable_since
 from annotation.blinding.exposure import seen_by
+from annotation.compiled import compiled_once
 from annotation.errors import Conflict
 from annotation.grading.assignment import lease, readable_by
 from annotation.grading.consensus import locked, overtake_ruling, release, settle
@@ -46,13 +48,13 @@ def submit_grade(
             assignment = _take_up_again(project, assignment)
         reading = assignment.reading
         reading.state = Reading.State.DONE
-        reading.save(update_fields=["state"])
+        bulk.save(reading, "state")
         assignment.state, assignment.ends_at = Assignment.State.GRADED, timezone.now()
-        assignment.save(update_fields=["state", "ends_at"])
-        grade = Grade.objects.create(
+        bulk.save(assignment, "state", "ends_at")
+        grade = Grade(
             reading=reading, answers=answers, comment=comment, marks=list(marks), seconds=seconds
         )
-        _follow_up(project, assignment, grade)
+        _follow_up(project, assignment, bulk.add(grade))
     return grade, True
 
 
@@ -120,11 +122,19 @@ def _repeats(grade: Grade, answers: Answers, comment: str, marks: Marks) -> bool
 
 def _as_it_stands(assignment: Assignment) -> Assignment:
     """Read the assignment again, since it may have changed before the lock was taken."""
-    related = ("reading", "request__photograph", "request__protocol_version")
-    assignment = assignment.user.assignments.select_related(*related).get(pk=assignment.pk)
-    if assignment.state == Assignment.State.OVERTAKEN:
+    if not (found := _with_its_pass(assignment.pk)):
+        raise Conflict("This photograph is no longer in the project, so nothing was stored.")
+    [current] = found
+    if current.state == Assignment.State.OVERTAKEN:
         raise Conflict("Its grades changed or it was sent back, so it needs a fresh ruling.")
-    return assignment
+    current.user = assignment.user
+    return current
+
+
+@compiled_once
+def _with_its_pass(assignment: UUID) -> QuerySet[Assignment]:
+    related = ("reading", "request__photograph", "request__protocol_version")
+    return Assignment.objects.filter(pk=assignment).select_related(*related)
 
 
 def _take_up_again(project: Project, assignment: Assignment) -> Assignment:
