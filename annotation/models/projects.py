@@ -6,6 +6,7 @@ from functools import cached_property
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
+from annotation.compiled import compiled_once
 from annotation.grading.policies import HELD_OUT_POLICIES, Policy
 from annotation.protocols import files
 from annotation.protocols.schema import Protocol
@@ -62,7 +63,7 @@ class Project(models.Model):
 
     @cached_property
     def protocol_version(self) -> "ProtocolVersion":
-        return self.protocol_versions.latest()
+        return _latest_protocol_version(self.pk)[0]
 
     @property
     def protocol(self) -> Protocol:
@@ -112,3 +113,8 @@ class ProtocolVersion(models.Model):
     @property
     def protocol(self) -> Protocol:
         return files.load(self.source)
+
+
+@compiled_once
+def _latest_protocol_version(project: int) -> models.QuerySet[ProtocolVersion]:
+    return ProtocolVersion.objects.filter(project=project).order_by("-number")[:1]
