@@ -18,7 +18,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.serializers import Serializer
 
-from annotation.access import access_as_manager
+from annotation.access import access_as_manager, photograph_of
 from annotation.errors import Conflict, Refusal
 from annotation.models import Camera, Photograph, User
 
@@ -87,7 +87,7 @@ class ManagerView(View):
 
     @property
     def photograph(self) -> Photograph:
-        return get_object_or_404(self.project.photographs, pk=self.kwargs["photograph_id"])
+        return photograph_of(self.member, self.kwargs["photograph_id"])
 
 
 class Pages(PageNumberPagination):

@@ -1,14 +1,16 @@
 """Photographs as they are shown: the retinal field alone, with no metadata and no file name."""
 
 from collections.abc import Callable
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
 from typing import BinaryIO
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.http import Http404, HttpResponse, JsonResponse
 from django.utils import timezone
 
+from annotation import audit
+from annotation.compiled import compiled_once
 from annotation.files import DamagedFile
 from annotation.models import AuditEntry, Photograph, User
 from annotation.photographs.originals import open_original, report_damage
@@ -63,15 +65,24 @@ def rendition_of(name: str, outline: Outline, opener: Callable[[], BinaryIO], si
 
 def record_view(viewer: User, photograph: Photograph) -> None:
     """Record a view in the audit trail, once a sitting, so that most views write nothing."""
-    entry = {"actor": viewer.username, "action": VIEWED, "photograph_id": photograph.pk}
-    if not AuditEntry.objects.filter(this_sitting(), **entry).exists():
-        AuditEntry.objects.create(**entry, project_id=photograph.project_id)
+    if not _views(viewer.username, photograph.pk, *_sitting()):
+        audit.record(viewer, VIEWED, photograph.project, photograph_id=photograph.pk)
+
+
+@compiled_once
+def _views(actor: str, photograph: int, start: datetime, end: datetime) -> QuerySet[AuditEntry]:
+    views = AuditEntry.objects.filter(actor=actor, action=VIEWED, photograph_id=photograph)
+    return views.filter(created_at__range=(start, end)).only("pk")[:1]
 
 
 def this_sitting() -> Q:
     """A filter for audit entries. One from before the clock was set back does not count."""
+    return Q(created_at__range=_sitting())
+
+
+def _sitting() -> tuple[datetime, datetime]:
     now = timezone.now()
-    return Q(created_at__range=(now - SITTING, now))
+    return now - SITTING, now
 
 
 def jpeg_response(content: bytes) -> HttpResponse:

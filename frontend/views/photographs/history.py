@@ -2,16 +2,16 @@
 
 from django.contrib import messages
 from django.http.response import HttpResponseBase
-from django.shortcuts import get_object_or_404, redirect
+from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.urls import path
 from django.views.decorators.http import require_POST
 
-from annotation.access import access_to_reopen, access_unhidden
+from annotation.access import access_to_reopen, access_unhidden, photograph_of
 from annotation.api.grading import companions
 from annotation.blinding.disclosure import Disclosure, Sight
 from annotation.grading.managing import ask_again, refer_to_adjudicator, reopen_photograph, set_gold
-from annotation.models import Assignment, Membership, Photograph
+from annotation.models import Assignment, Membership
 from annotation.photographs.field_masks import shown_marks
 from annotation.photographs.renditions import picture_response
 from frontend.pages import Request, manager_page
@@ -21,7 +21,7 @@ from learning.analysis.history import attributes_shown, show_history
 
 @manager_page
 def photograph_page(request: Request, member: Membership, photograph_id: int) -> HttpResponseBase:
-    photograph = _photograph(member, photograph_id)
+    photograph = photograph_of(member, photograph_id)
     sight, events = show_history(member, photograph)
     skips = Assignment.objects.filter(
         request__photograph=photograph, state=Assignment.State.SKIPPED
@@ -50,13 +50,13 @@ def photograph_page(request: Request, member: Membership, photograph_id: int) ->
 @manager_page
 def picture(request: Request, member: Membership, photograph_id: int) -> HttpResponseBase:
     size = request.GET.get("size", "screen")
-    return picture_response(_photograph(member, photograph_id), size, viewer=request.user)
+    return picture_response(photograph_of(member, photograph_id), size, viewer=request.user)
 
 
 @require_POST
 @manager_page
 def reveal(request: Request, member: Membership, photograph_id: int) -> HttpResponseBase:
-    Disclosure(member).reveal([_photograph(member, photograph_id).pk])
+    Disclosure(member).reveal([photograph_of(member, photograph_id).pk])
     return redirect("photograph", member.project.slug, photograph_id)
 
 
@@ -79,7 +79,7 @@ def refer(request: Request, member: Membership, photograph_id: int) -> HttpRespo
 @require_POST
 @manager_page
 def offer_again(request: Request, member: Membership, photograph_id: int) -> HttpResponseBase:
-    ask_again(actor=request.user, photograph=_photograph(member, photograph_id))
+    ask_again(actor=request.user, photograph=photograph_of(member, photograph_id))
     messages.success(request, "Whoever skipped it will be asked again.")
     return redirect("photograph", member.project.slug, photograph_id)
 
@@ -91,10 +91,6 @@ def gold(request: Request, member: Membership, photograph_id: int) -> HttpRespon
     set_gold(actor=request.user, photograph=access_unhidden(member, photograph_id), gold=wanted)
     messages.success(request, "It is now gold." if wanted else "It is no longer gold.")
     return redirect("photograph", member.project.slug, photograph_id)
-
-
-def _photograph(member: Membership, photograph_id: int) -> Photograph:
-    return get_object_or_404(member.project.photographs.select_related("camera"), pk=photograph_id)
 
 
 urlpatterns = [
