@@ -16,15 +16,17 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from itertools import chain
+from itertools import chain, product
 from pathlib import Path
 
 import requests
 
+from benchmarks.checkouts import CheckoutSite, add_first_release, checkouts
 from tests.support import services
-from tests.support.site import Api, Site, wait_for
+from tests.support.site import Api, wait_for
 
 UNEMBEDDED = 20
+UNDER_WAY = {"queued", "running"}
 ANSWERS = [{"gradable": "yes", "dr": dr, "dme": "no", "other": "no"} for dr in "00002"]
 GRADES = """
     import json
@@ -76,14 +78,18 @@ def grade_until(deadline, api, seed, pause):
 
 
 def run_rounds_until(deadline, api):
-    """Each round's status and seconds. The last may end after the deadline."""
+    """Each round's status and seconds. The deadline finds the last one under way."""
     rounds = []
     while time.monotonic() < deadline:
         start = time.monotonic()
         started = api.post("projects/study/rounds/", json={"camera": "eidon"})
-        address = f"projects/study/rounds/{started.json()['id']}/"
-        while (status := api.get(address).json()["status"]) in ("queued", "running"):
+        if started.status_code == 409:  # One has started by itself.
             time.sleep(1)
+            continue
+        address, status = f"projects/study/rounds/{started.json()['id']}/", "queued"
+        while status in UNDER_WAY and time.monotonic() < deadline:
+            time.sleep(1)
+            status = api.get(address).json()["status"]
         rounds.append((status, time.monotonic() - start))
     return rounds
 
@@ -94,6 +100,8 @@ def measure(site, options):
     tokens = site.python(code).split()
     manager, *graders = (Api(site.url or site.serve().url, token) for token in tokens)
     wait_for(lambda: manager.get("projects/study/rounds/").ok)
+    for api in graders:  # So that a short run does not time the server's start.
+        api.post("projects/study/queue/next/").raise_for_status()
     start = time.monotonic()
     deadline = start + options.seconds
     with ThreadPoolExecutor(len(tokens)) as threads:
@@ -113,28 +121,31 @@ def measure(site, options):
     surplus = (theirs - ours).total() + sum(max(0, count - 2) for count in by_photograph.values())
     surplus += len(stored) - len({(photograph, reader) for _, photograph, reader in stored})
     print(
-        f"  {len(times):,} grades in {seconds:.0f} s: {len(times) / seconds:.1f} a second\n"
+        f"  {len(graders)} graders, {len(times):,} grades in {seconds:.0f} s: "
+        f"{len(times) / seconds:.1f} a second\n"
         f"  next and submit: median {1000 * statistics.median(times):,.0f} ms, 95th percentile "
         f"{1000 * statistics.quantiles(times, n=20)[-1]:,.0f} ms, longest {max(times):.1f} s\n"
         f"  {len(errors)} errors, {lost} lost grades, {surplus} surplus grades\n"
-        f"  rounds: {', '.join(f'{status} in {took:.0f} s' for status, took in rounds.result())}",
+        f"  rounds: {', '.join(f'{state} after {took:.0f} s' for state, took in rounds.result())}",
         *(f"  {count} times: {error}" for error, count in Counter(errors).most_common(5)),
         sep="\n",
         flush=True,
     )
-    return not (errors or lost or surplus) and {s for s, _ in rounds.result()} == {"done"}
+    failed = {status for status, _ in rounds.result()} - {"done", *UNDER_WAY}
+    return not (errors or lost or surplus or failed)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--photographs", type=int, default=100_000)
     parser.add_argument("--graders", type=int, default=50)
-    parser.add_argument("--seconds", type=int, default=120)
+    parser.add_argument("--seconds", type=int, default=120, help="of grading, in each run")
     parser.add_argument("--pause", type=float, default=0, help="mean seconds between cycles")
     kinds = ["sqlite", "postgresql"]
     parser.add_argument("--databases", nargs="+", choices=kinds, default=kinds)
+    add_first_release(parser)
     options, faultless = parser.parse_args(), True
-    for database in options.databases:
+    for database, (name, checkout) in product(options.databases, checkouts(options).items()):
         with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
             environment = {}
             if database == "postgresql":
@@ -142,8 +153,8 @@ def main():
                 environment["DATABASE_URL"] = stack.enter_context(server)
                 broker = services.Redis(shutil.which("redis-server"))
                 environment["REDIS_URL"] = stack.enter_context(broker)
-            print(f"{database}, {options.graders} graders, {options.photographs:,} photographs:")
-            site = stack.enter_context(Site(Path(folder) / "home", **environment))
+            print(f"{name} on {database}, {options.photographs:,} photographs:")
+            site = stack.enter_context(CheckoutSite(checkout, Path(folder, "home"), **environment))
             faultless &= measure(site, options)
     sys.exit(not faultless)
 

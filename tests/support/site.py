@@ -45,7 +45,7 @@ class Site:
         self.home = Path(home)
         own = {"RETILOOP_HOME": str(home), "RETILOOP_PRESET": "quick"}
         self.environment = inherited | own | environment
-        self.program = [sys.executable, ROOT / "manage.py"]
+        self.checkout, self.program = ROOT, [sys.executable, ROOT / "manage.py"]
         self.server = self.url = None
 
     def __enter__(self):
@@ -58,7 +58,7 @@ class Site:
         done = subprocess.run(
             [*self.program, *map(str, arguments)],
             env=self.environment,
-            cwd=ROOT,
+            cwd=self.checkout,
             input=input,
             capture_output=True,
             text=True,
