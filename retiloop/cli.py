@@ -19,6 +19,7 @@ from filelock import FileLock
 
 from annotation.errors import Refusal
 from jobs.outages import outage_behind
+from retiloop.threads import share_cores
 from retiloop.upgrades import refuse_newer
 
 # These need no database, or manage its schema themselves.
@@ -33,6 +34,7 @@ def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "retiloop.settings")
     # No Python process that a command starts may import modules from the current folder.
     os.environ["PYTHONSAFEPATH"] = "1"
+    share_cores()
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A table that is sent to a file must not depend on the locale of whoever ran the command.
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
