@@ -51,6 +51,7 @@ class Embedder:
         self._network = network_of(recipe, weights).accelerate(self.device, self.precision)
         if precision is None and self.precision != torch.bfloat16:
             self._network.imitate_bfloat16()
+        _keep_freed_memory()
 
     def embed(
         self, sources: Iterable[Source], outlines: Iterable[Outline | None] | None = None
@@ -112,6 +113,15 @@ class Embedder:
         if self.recipe.keeps_patches:
             return np.rint(output, dtype=np.float32).clip(-127, 127).astype(np.int8)
         return output
+
+
+def _keep_freed_memory() -> None:
+    """Spare each picture 10,000 page faults, a tenth of its time, for at most 62 MB kept idle.
+
+    glibc keeps twice as much freed memory as the largest block, of up to 32 MB, that it has
+    freed so far: see M_MMAP_THRESHOLD in mallopt(3).
+    """
+    torch.empty(31 * 2**20, dtype=torch.uint8)
 
 
 def cpu_precision() -> torch.dtype:

@@ -9,6 +9,10 @@ import torch
 from torch import Tensor, fx, nn
 
 
+def runs_on_onednn(device: torch.device) -> bool:
+    return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx2"))
+
+
 class FusedConvolution(nn.Module):
     def __init__(self, convolution: nn.Conv2d, *, rectify: bool) -> None:
         super().__init__()

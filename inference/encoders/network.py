@@ -6,13 +6,15 @@ from typing import Any, Self
 
 import timm
 import torch
+from safetensors.torch import load_file
 from timm.models.resnet import BasicBlock, Bottleneck
 from timm.models.vision_transformer import VisionTransformer
 from torch import Tensor, fx, nn
 from torch.fx.experimental.optimization import fuse
 from torch.nn import functional
 
-from inference.encoders.fusion import FusedConvolution, fuse_convolutions
+from inference.encoders.fusion import FusedConvolution, fuse_convolutions, runs_on_onednn
+from inference.encoders.int8 import CALIBRATION, Int8Blocks, bottlenecks_of
 from inference.encoders.recipe import Recipe
 from inference.encoders.state_dicts import create_from_file
 from inference.encoders.weights import pretrained_source
@@ -78,8 +80,8 @@ class Network(nn.Module):
             with suppress(fx.proxy.TraceError):
                 self.stages = fuse(self.stages, inplace=True)
         self.stages.to(dtype=precision, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        on_x86 = device.type == "cpu" and torch.cpu.get_capabilities().get("avx2")
-        if on_x86 and kinds & {BasicBlock, Bottleneck} and isinstance(self.stages, fx.GraphModule):
+        fusable = runs_on_onednn(device) and kinds & {BasicBlock, Bottleneck}
+        if fusable and isinstance(self.stages, fx.GraphModule):
             fuse_convolutions(self.stages)
         self.precision = precision
         return self.to(device)
@@ -93,7 +95,9 @@ class Network(nn.Module):
         self.stages.bfloat16().float()
         self.stages.register_forward_pre_hook(lambda module, inputs: _rounded(inputs[0]))
         for module in self.stages.modules():
-            if isinstance(module, FusedConvolution) or not list(module.children()):
+            if isinstance(module, FusedConvolution):
+                module.register_forward_hook(lambda module, inputs, output: _round_in_place(output))
+            elif not list(module.children()):
                 module.register_forward_hook(lambda module, inputs, output: _rounded(output))
 
     def forward(self, pixels: Tensor) -> Tensor:
@@ -143,8 +147,8 @@ class PatchNetwork(Network):
     def _feature_maps_of(self, picture: Tensor) -> Iterator[Tensor]:
         stages: Any = self.stages
         vit = stages.model
-        lit = (picture.amax(dim=3) > 0).float()
-        shown = functional.avg_pool2d(lit, vit.patch_embed.patch_size)[0]
+        lit = (picture.amax(dim=3) > 0).float()[None]
+        shown = functional.avg_pool2d(lit, vit.patch_embed.patch_size)[0, 0]
         kept = (shown >= shown.max() / 2).flatten()
         inputs = ((picture - self.mean) / self.std).permute(0, 3, 1, 2)
         tokens = vit.norm_pre(vit._pos_embed(vit.patch_embed(inputs)))
@@ -161,8 +165,39 @@ class PatchNetwork(Network):
                 yield STEPS_PER_UNIT * features.T.unflatten(1, shown.shape)
 
 
+class Int8Network(Network):
+    """The ResNet, which `accelerate` turns to int8 after its first block.
+
+    That block still holds the faint detail of the pixels, and rounding it there would add more
+    noise than all the later blocks do.
+    """
+
+    def __init__(self, recipe: Recipe, weights: Mapping[str, Tensor] | None = None) -> None:
+        super().__init__(recipe, weights)
+        if recipe.earlier or recipe.stage not in (3, -2):
+            raise BackboneUnavailable(f"{recipe.backbone} is calibrated for stage=3 alone.")
+        self.later_blocks: nn.Module = nn.Identity()
+
+    def accelerate(self, device: torch.device, precision: torch.dtype) -> Self:
+        stages: Any = self.stages
+        (_, first), *later = bottlenecks_of(stages).items()
+        self.later_blocks = Int8Blocks(dict(later), load_file(CALIBRATION))
+        self.stages = _OneStage(stages.conv1, stages.bn1, stages.act1, stages.maxpool, first)
+        return super().accelerate(device, precision)
+
+    def feature_maps(self, pixels: Tensor) -> list[Tensor]:
+        return [self.later_blocks(maps) for maps in super().feature_maps(pixels)]
+
+
+class _OneStage(nn.Sequential):
+    def forward(self, maps: Tensor) -> list[Tensor]:
+        return [super().forward(maps)]
+
+
 def network_of(recipe: Recipe, weights: Mapping[str, Tensor] | None = None) -> Network:
-    return (PatchNetwork if recipe.keeps_patches else Network)(recipe, weights)
+    if recipe.keeps_patches:
+        return PatchNetwork(recipe, weights)
+    return (Int8Network if recipe.in_int8 else Network)(recipe, weights)
 
 
 @torch.inference_mode()
@@ -184,6 +219,12 @@ def _rounded(value: object) -> object:
     return value
 
 
+def _round_in_place(maps: Tensor) -> None:
+    """A few rows at a time stay in the cache, and take no fresh pages from the system."""
+    for rows in maps.split(8, dim=2):
+        rows.copy_(rows.bfloat16())
+
+
 def _create_stages(recipe: Recipe, *, pretrained: bool) -> nn.Module:
     try:
         if pretrained and (file := WeightsFile.parse(recipe.folder)):
@@ -193,7 +234,7 @@ def _create_stages(recipe: Recipe, *, pretrained: bool) -> nn.Module:
         if pretrained:
             overlay |= pretrained_source(recipe)
         return timm.create_model(
-            recipe.backbone,
+            recipe.timm_name,
             pretrained=pretrained,
             features_only=True,
             out_indices=(*recipe.earlier, recipe.stage),

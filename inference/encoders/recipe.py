@@ -18,7 +18,7 @@ class Recipe:
     """
 
     backbone: str = "resnet50.a1_in1k"
-    """A timm model's name, with the tag of its pretrained weights."""
+    """A timm model's name, with the tag of its pretrained weights, or that of `INT8_RESNET`."""
     size: int = 512
     """The side of the square input, in pixels."""
     stage: int = 3
@@ -55,10 +55,23 @@ class Recipe:
         return not self.poolings
 
     @property
+    def in_int8(self) -> bool:
+        """Its calibration holds for the pretrained weights alone, so tuned ones stay floats."""
+        return self.backbone == INT8_RESNET.backbone and not (self.weights or self.folder)
+
+    @property
+    def timm_name(self) -> str:
+        return Recipe.backbone if self.backbone == INT8_RESNET.backbone else self.backbone
+
+    @property
     def key(self) -> str:
         """Sixteen hexadecimal digits that cached embeddings are filed under."""
         fields = json.dumps(asdict(self), sort_keys=True)
         return hashlib.sha256(fields.encode()).hexdigest()[:16]
+
+
+INT8_RESNET = Recipe(f"{Recipe.backbone}-int8")
+"""The default recipe in little over half the time. Its vectors differ, and so are filed apart."""
 
 
 def checksum_of(folder: Path) -> str:

@@ -32,8 +32,8 @@ def pretrained_source(recipe: Recipe) -> dict[str, Any]:
     """What to lay over timm's own configuration of the backbone, so that it loads those weights."""
     if recipe.folder:
         return _from_folder(Path(recipe.folder), recipe.checksum)
-    if pin := PINS.get(recipe.backbone):
-        return {"file": _download(recipe.backbone, pin)}
+    if pin := PINS.get(recipe.timm_name):
+        return {"file": _download(recipe.timm_name, pin)}
     return {}
 
 
