@@ -1,10 +1,10 @@
-"""What bfloat16 and int8 cost against float32: AUROC, and how far one model's probabilities move.
+"""What bfloat16 costs against float32: AUROC, and how far one model's probabilities move.
 
 The second is why a machine without bfloat16 imitates it, which is measured last.
 """
 
-import warnings
 from functools import partial
+from unittest import mock
 
 import numpy as np
 import torch
@@ -12,43 +12,23 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.cameras import CAMERAS, parser_for
-from benchmarks.embedding_speed import embedder_on
 from benchmarks.sheets import folds, read_sheet
-from imaging.render import render
 from inference.encoders.embedder import Embedder
-from inference.encoders.network import Network
 from inference.encoders.recipe import Recipe
 from methods.learners.linear import fit_head
 
 SAMPLE = 30
-CALIBRATION = 8
-"""Photographs of each camera, from which int8 takes its ranges."""
 
 
-@torch.no_grad()
-def int8_network():
-    """Static quantisation for oneDNN. Retiloop does not use it."""
-    from torch.ao.quantization import get_default_qconfig_mapping
-    from torch.ao.quantization.quantize_fx import convert_fx, prepare_fx
-
-    torch.backends.quantized.engine = "onednn"
-    network = Network(Recipe())
-    network.stages = prepare_fx(network.stages, get_default_qconfig_mapping("onednn"), ())
-    for paths, _ in map(read_sheet, CAMERAS):
-        for path in paths[:: len(paths) // CALIBRATION][:CALIBRATION]:
-            network(torch.tensor(np.asarray(render(path, Recipe().size, square=True)))[None])
-    network.stages = convert_fx(network.stages)
-    return network
+def embedder_on(precision):
+    """As Retiloop builds it on a CPU whose native precision this is."""
+    with mock.patch("inference.encoders.embedder.cpu_precision", return_value=precision):
+        return Embedder(Recipe())
 
 
 def embedded(paths, precision, file):
     if not file.exists():
-        if precision == "int8":
-            embedder = Embedder(Recipe())
-            with warnings.catch_warnings(action="ignore"):  # torch has deprecated all of it.
-                embedder._network = int8_network()
-        else:
-            embedder = Embedder(Recipe(), precision=getattr(torch, precision))
+        embedder = Embedder(Recipe(), precision=getattr(torch, precision))
         np.save(file, np.stack(list(embedder.embed(partial(path.open, "rb") for path in paths))))
     return np.load(file)
 
@@ -88,7 +68,7 @@ def main():
         paths, examples = read_sheet(camera)
         vectors = {
             precision: embedded(paths, precision, options.home / f"{camera}-{precision}.npy")
-            for precision in ("float32", "bfloat16", "int8")
+            for precision in ("float32", "bfloat16")
         }
         for precision, each in vectors.items():
             area, moves = scores(each, vectors["float32"], examples, options.seeds)
