@@ -41,8 +41,6 @@ project: list[URLPattern | URLResolver] = [
     path("members/<int:user_id>/", include(member)),
     path("photographs/", gallery.PhotographsView.as_view(), name="photographs"),
     path("photographs/queue/", gallery.QueueView.as_view(), name="queue-these"),
-    path("photographs/set-aside/", gallery.SetAsideView.as_view(), name="set-aside"),
-    path("photographs/bring-back/", gallery.BringBackView.as_view(), name="bring-back"),
     path("photographs/ask-again/", gallery.OfferStrandedView.as_view(), name="offer-stranded"),
     path("photographs/<int:photograph_id>/", include(one_photograph)),
     path("urgent/", urgent.FindingsView.as_view(), name="urgent"),

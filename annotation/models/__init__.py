@@ -1,6 +1,14 @@
 from annotation.models.audit import AuditEntry
 from annotation.models.blinding import Download, Exposure
 from annotation.models.cohorts import Cohort, Examination
+from annotation.models.corrections import (
+    ImportedDetails,
+    ImportedPass,
+    ImportRecord,
+    LabelWithdrawal,
+    Removal,
+    RemovedPhotograph,
+)
 from annotation.models.damage import DamagedOriginal
 from annotation.models.erasures import Bar, Erasure
 from annotation.models.grades import Consensus, Grade, UrgentFinding
@@ -38,6 +46,10 @@ __all__ = [
     "Grade",
     "Identity",
     "Import",
+    "ImportRecord",
+    "ImportedDetails",
+    "ImportedPass",
+    "LabelWithdrawal",
     "MeasuredTraits",
     "Membership",
     "Patient",
@@ -48,6 +60,8 @@ __all__ = [
     "ReaderStudy",
     "Reading",
     "ReadingRequest",
+    "Removal",
+    "RemovedPhotograph",
     "Role",
     "Sighting",
     "Snapshot",

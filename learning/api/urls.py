@@ -3,7 +3,7 @@ from django.urls import include, path
 SUBJECTS = [
     *("screenings", "drift"),
     *("plan", "cameras", "field_masks", "history", "similarity", "sources"),
-    *("exports", "erasures"),
+    *("exports", "erasures", "corrections"),
     *("heatmaps", "errors", "robustness"),
     "outside",
     "planner",

@@ -90,6 +90,10 @@ ENTRIES = [
     (MANAGERS, "set-aside bring-back camera-field-mask photograph-field-mask"),
     (MANAGERS, "api:set-aside api:bring-back api:camera-field-mask api:photograph-field-mask"),
     (MANAGERS, "settings resolving audit"),
+    (MANAGERS, "remove-these import-history undo-import api:removals"),
+    (MANAGERS, "api:remove-these api:import-history api:undo-import"),
+    (MANAGERS, "archive-project restore-project delete-project"),
+    (MANAGERS, "api:archive-project api:restore-project api:delete-project"),
 ]
 ADMITTED = {name: people for people, names in ENTRIES for name in names.split()}
 
@@ -136,6 +140,7 @@ class World:
             "job_id": project.imports.get().job_id,
             "snapshot_id": project.snapshots.create(name="s", selection={}).pk,
             "erasure_id": project.erasures.create(photographs=[], files=[]).pk,
+            "record_id": project.import_records.create(key=assignment["id"]).pk,
             "study_id": reader_study.pk,
             "heatmap_id": version.heatmaps.create(
                 photograph=photograph, job=Job.objects.create()
