@@ -255,6 +255,9 @@ class UploadSerializer(serializers.Serializer[Any]):
     answers = ObjectField(texts_by_name(), 'Its grade, as a sheet has it. Such as {"dr": "2"}.')
     override_tags = flag("Take these details even where DICOM tags contradict them.")
     attributes = ObjectField(texts_by_name(), 'Such as {"visual_acuity": "6/9"}.')
+    import_key = serializers.UUIDField(
+        default=None, help_text="Any UUID. Files with the same one are undone as one import."
+    )
 
 
 class OutcomeSerializer(serializers.Serializer[Any]):
@@ -297,6 +300,7 @@ class UploadView(View):
             answers=given["answers"],
             attributes=given["attributes"],
             override_tags=given["override_tags"],
+            key=given["import_key"],
         )
         created = result.outcome in NEW
         revised = revised_results(project, since=began) if created else {}

@@ -159,11 +159,11 @@ def _import(
     common: dict[str, Any] = {"actor": upload.user, "project": upload.project, "progress": progress}
     if upload.kind == Import.Kind.GRADES:
         assert sheet is not None
-        return import_grades(sheet=sheet, resumed_from=resumed_from, **common)
+        return import_grades(sheet=sheet, resumed_from=resumed_from, key=upload.pk, **common)
     if upload.kind == Import.Kind.EXAMINATIONS:
         assert sheet is not None
         return import_examinations(sheet=sheet, **common)
-    common["resumed_from"] = resumed_from
+    common |= {"resumed_from": resumed_from, "key": upload.pk}
     if upload.kind == Import.Kind.DETAILS:
         return import_details(sheet=sheet, options=options, **common)
     if upload.archive:

@@ -3,10 +3,12 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime
+from uuid import UUID
 
 from annotation.chunks import in_chunks
 from annotation.errors import Refusal
 from annotation.grading.consensus import locked
+from annotation.importing.history import record_of, recording_details
 from annotation.importing.matching import File
 from annotation.importing.metadata import LOOKUP, FileDescription, describe
 from annotation.importing.notes import note_moves
@@ -16,7 +18,7 @@ from annotation.importing.runs import Run, begin
 from annotation.importing.sheets.columns import Sheet
 from annotation.importing.sheets.entries import stored_files
 from annotation.importing.storing import result_of_learning
-from annotation.models import FileName, Photograph, Project, User
+from annotation.models import FileName, Import, ImportRecord, Photograph, Project, User
 from annotation.photographs.blocklist import Blocklist
 from annotation.photographs.details_batch import DetailsBatch, Entangled
 from annotation.photographs.patients import could_be
@@ -34,6 +36,7 @@ def import_details(
     options: Options,
     progress: Progress,
     resumed_from: datetime | None = None,
+    key: UUID | None = None,
 ) -> ImportReport:
     report, run = ImportReport(), begin(project, "photograph.described", resumed_from)
     if not (sheet or options.pattern):
@@ -46,11 +49,11 @@ def import_details(
     if options.dry_run:
         results = list(_preview(project, described, options))
     else:
-        results = []
+        results, record = [], record_of(project, actor, Import.Kind.DETAILS, key)
         for chunk in in_chunks(described.items(), CHUNK):
             progress(len(results), len(described))
             rows = [(_photograph_id(file), each.details(file)) for file, each in chunk]
-            results += _store(actor, project, rows, options, run)
+            results += _store(actor, project, rows, options, run, record)
     report.results[:0] = results
     if any("patient" in description.known for description in described.values()):
         report.notes.append(
@@ -92,16 +95,22 @@ def _store(
     rows: list[tuple[int, Details]],
     options: Options,
     run: Run,
+    record: ImportRecord,
 ) -> list[ImportResult]:
     """Store most rows together, and then each entangled one in a transaction of its own."""
 
     def one_by_one(pk: int, details: Details) -> tuple[Photograph, bool]:
-        return update_details(
-            actor=actor, project=project, photograph_id=pk, details=details, replace=options.replace
-        )
+        with locked(project.pk), recording_details(record, [pk]):
+            return update_details(
+                actor=actor,
+                project=project,
+                photograph_id=pk,
+                details=details,
+                replace=options.replace,
+            )
 
     results = {}
-    with locked(project.pk) as project:
+    with locked(project.pk) as project, recording_details(record, [pk for pk, _ in rows]):
         batch = DetailsBatch(project, rows, replace=options.replace)
         for place, row in enumerate(rows):
             with suppress(Entangled):

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from uuid import UUID
 
 from annotation import audit
 from annotation.blinding.disclosure import Disclosure
@@ -16,6 +17,7 @@ from annotation.grading.imported import (
     in_conflict,
     record_all_labels,
 )
+from annotation.importing.history import record_of, recording_passes
 from annotation.importing.matching import File
 from annotation.importing.report import NEW, ImportReport, ImportResult, Outcome, Progress
 from annotation.importing.runs import Run, begin
@@ -23,7 +25,7 @@ from annotation.importing.sheets.answers import AnswerReader
 from annotation.importing.sheets.columns import ATTRIBUTE, UNREAD_GRADE, Sheet
 from annotation.importing.sheets.faults import Faults
 from annotation.importing.sheets.graded_rows import GradedRow, graded_rows
-from annotation.models import Photograph, Project, User
+from annotation.models import Import, ImportRecord, Photograph, Project, User
 from annotation.photographs.copies import remember_labels
 from annotation.photographs.storing import LONGEST_FOLDER
 
@@ -63,18 +65,20 @@ def import_grades(
     sheet: Sheet,
     progress: Progress,
     resumed_from: datetime | None = None,
+    key: UUID | None = None,
 ) -> ImportReport:
     report, run = ImportReport(), begin(project, ACTION, resumed_from)
     graded = _read(project, sheet, report)
     unused, report.results = report.results, []
-    ids = list(graded)
+    ids, record = list(graded), None
     for start in range(0, len(ids), CHUNK):
         chunk = {pk: graded[pk] for pk in ids[start : start + CHUNK]}
         if sheet.options.dry_run:
             _preview(project, chunk, report)
         else:
             progress(start, len(ids))
-            _store(actor, project, chunk, report, run)
+            record = record or record_of(project, actor, Import.Kind.GRADES, key)
+            _store(actor, project, chunk, report, run, record)
     report.results += unused
     return report
 
@@ -87,12 +91,13 @@ def import_grade_of(
     photograph: Photograph,
     label: ImportedLabel,
     stored: ImportResult,
+    record: ImportRecord,
 ) -> ImportResult:
     """Add the grade that came with a file, and say what became of the two together."""
     names = photograph.file_names.filter(name=file.name, folder=file.folder[-LONGEST_FOLDER:])
     by_copy = {pk: [label] for pk in names.values_list("pk", flat=True)}
     report, grades = ImportReport(), SheetGrades({file.name: None}, [label], by_copy)
-    _store(actor, project, {photograph.pk: grades}, report, begin(project, ACTION, None))
+    _store(actor, project, {photograph.pk: grades}, report, begin(project, ACTION, None), record)
     [graded] = report.results
     if graded.message:
         message = ". It ".join(filter(None, [stored.message, graded.message]))
@@ -120,8 +125,9 @@ def _store(
     chunk: dict[int, SheetGrades],
     report: ImportReport,
     run: Run,
+    record: ImportRecord,
 ) -> None:
-    with locked(project.pk):
+    with locked(project.pk), recording_passes(record, chunk):
         if actor:
             # They have the sheet, and the report says whether what is stored agrees with it.
             Disclosure.to(actor, project).reveal(chunk)

@@ -4,9 +4,12 @@ import os
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from datetime import datetime
+from uuid import UUID
 
 from annotation.importing.grades import import_grade_of
+from annotation.importing.history import record_of
 from annotation.importing.notes import (
     note_cohorts,
     note_grades,
@@ -29,7 +32,7 @@ from annotation.importing.storing import (
     store,
     with_same_bytes,
 )
-from annotation.models import Project, User
+from annotation.models import Import, ImportRecord, Project, User
 
 DECODERS = min(4, os.cpu_count() or 1)
 MOST_BYTES_AHEAD = 200_000_000
@@ -44,16 +47,17 @@ def import_photographs(
     options: Options,
     progress: Progress,
     resumed_from: datetime | None = None,
+    key: UUID | None = None,
 ) -> ImportReport:
     report, run = ImportReport(), begin(project, "photograph.added", resumed_from)
     plan = plan_import(project, selection.sources, sheet, options, report)
     if options.dry_run:
         results = preview(project, plan)
     else:
-        results = []
+        results, record = [], record_of(project, actor, Import.Kind.PHOTOGRAPHS, key)
         for planned, examined in _examine_ahead(project, plan):
             progress(len(results), len(plan))
-            results.append(_store(actor, project, planned, examined, run))
+            results.append(_store(actor, project, planned, examined, run, record))
         note_moves(report, project, since=run.began)
         note_namesakes(report, project, {planned.description.patient_key for planned in plan})
     report.results[:0] = results
@@ -74,7 +78,12 @@ def import_photographs(
 
 
 def _store(
-    actor: User | None, project: Project, planned: Planned, examined: Future[ExaminedFile], run: Run
+    actor: User | None,
+    project: Project,
+    planned: Planned,
+    examined: Future[ExaminedFile],
+    run: Run,
+    record: ImportRecord,
 ) -> ImportResult:
     file, description = planned.source.file, planned.description
     try:
@@ -84,7 +93,7 @@ def _store(
             project=project,
             camera_name=description.known["camera"],
             examined=found,
-            details=description.details(file),
+            details=replace(description.details(file), import_record=record),
             held_back=planned.held_back,
         )
     except FILE_FAULTS as refusal:
@@ -99,6 +108,7 @@ def _store(
             photograph=photograph,
             label=grade.label,
             stored=result,
+            record=record,
         )
     return result
 

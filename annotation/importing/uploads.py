@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from uuid import UUID
 
 from django.core.files.uploadedfile import UploadedFile
 
@@ -9,6 +10,7 @@ from annotation import clock
 from annotation.errors import Refusal
 from annotation.importing.class_folders import grade_given
 from annotation.importing.grades import import_grade_of
+from annotation.importing.history import record_of_upload
 from annotation.importing.matching import File
 from annotation.importing.metadata import as_details, demographics_of, with_tags
 from annotation.importing.notes import moves
@@ -40,6 +42,7 @@ def import_upload(
     attributes: dict[str, str],
     answers: Mapping[str, str],
     override_tags: bool,
+    key: UUID | None = None,
 ) -> tuple[Photograph, ImportResult]:
     if not (name := relative_name(name)):
         raise Refusal("The file needs a name.")
@@ -59,13 +62,15 @@ def import_upload(
     if not (camera := texts["camera"] or known.get("camera")):
         raise Refusal(f"{name} {NO_CAMERA}.")
     unsaved_camera(project, camera)
+    record = record_of_upload(project, actor, key)
     try:
+        details = as_details(File(name, within), known, attributes, demographics_of(known, tags))
         photograph, result = store(
             actor=actor,
             project=project,
             camera_name=camera,
             examined=examine_bytes(data, with_same_bytes(project, data)),
-            details=as_details(File(name, within), known, attributes, demographics_of(known, tags)),
+            details=replace(details, import_record=record),
         )
     except FILE_FAULTS as problem:
         raise Refusal(f"{name} {problem}.") from None
@@ -83,5 +88,6 @@ def import_upload(
             photograph=photograph,
             label=grade.label,
             stored=result,
+            record=record,
         )
     return photograph, result

@@ -274,7 +274,7 @@ def queries_of(action):
 
 
 @pytest.mark.parametrize(
-    ("action", "most"), [(import_grades, 35), (import_ids, 27), (limit_fields, 22)]
+    ("action", "most"), [(import_grades, 42), (import_ids, 34), (limit_fields, 24)]
 )
 def test_more_photographs_take_no_more_queries(study, desk, action, most):
     def queries(count):

@@ -133,7 +133,7 @@ async function sendLooseFiles() {
   const results = (unsent ??= await api.allResults(id));
   const warn = (event) => event.preventDefault();
   addEventListener("beforeunload", warn);
-  await send(results, pictures, stopping.signal, (done, total) => report.progress("Importing", done, total))
+  await send(results, { ...pictures, key: id }, stopping.signal, (done, total) => report.progress("Importing", done, total))
     .catch((error) => report.fault(error.message));
   removeEventListener("beforeunload", warn);
 

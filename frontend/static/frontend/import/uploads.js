@@ -7,7 +7,7 @@ const AT_ONCE = 3;
 const FAULT_OF_THE_FILE = [400, 413];
 
 /** Rewrites each ready result with what became of its file. Throws if the server goes away. */
-export async function send(results, { files, within }, signal, onProgress) {
+export async function send(results, { files, within, key }, signal, onProgress) {
   const ready = results.filter((result) => result.outcome === "ready");
   const waiting = ready.values();
   const revisions = new Map(); // A later file can cause an earlier one to be set aside.
@@ -16,7 +16,7 @@ export async function send(results, { files, within }, signal, onProgress) {
   async function lane() {
     for (const result of waiting) {
       if (signal.aborted) return;
-      const { outcome, message, revised = [] } = await sendOne(result, files.get(result.name), within);
+      const { outcome, message, revised = [] } = await sendOne(result, files.get(result.name), within, key);
       Object.assign(result, { outcome, message });
       for (const { name, outcome, message } of revised) revisions.set(name, { outcome, message });
       onProgress(++done, ready.length);
@@ -29,7 +29,7 @@ export async function send(results, { files, within }, signal, onProgress) {
   if (broken) throw broken.reason;
 }
 
-async function sendOne({ name, details, attributes, answers }, file, within) {
+async function sendOne({ name, details, attributes, answers }, file, within, key) {
   try {
     await file.slice(0, 1).arrayBuffer();
   } catch {
@@ -39,7 +39,7 @@ async function sendOne({ name, details, attributes, answers }, file, within) {
     // The preview has already weighed these details against the file's tags.
     const fields = { ...details, attributes: JSON.stringify(attributes), override_tags: true };
     fields.answers = JSON.stringify(answers);
-    return await api.upload({ ...fields, name, within, file });
+    return await api.upload({ ...fields, name, within, file, import_key: key });
   } catch (error) {
     if (!FAULT_OF_THE_FILE.includes(error.status)) throw error;
     return { outcome: "failed", message: error.message.replace(`${name} `, "") };
