@@ -74,6 +74,15 @@ def is_intact(name: str, *, sha256: str | None = None) -> bool:
     return True
 
 
+def files_in(folder: str) -> Iterator[str]:
+    """The names of the stored files in this folder, and in those within it."""
+    with suppress(FileNotFoundError):
+        folders, names = default_storage.listdir(folder)
+        yield from (f"{folder}/{name}" for name in names)
+        for inner in folders:
+            yield from files_in(f"{folder}/{inner}")
+
+
 def hash_in(name: str) -> str | None:
     found = re.match(r"[0-9a-f]{64}(?=_)", PurePosixPath(name).name)
     return found[0] if found else None

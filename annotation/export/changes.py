@@ -13,10 +13,12 @@ from django.db.models import Exists, OuterRef, Q
 from annotation.models import Consensus, Grade, Project
 from annotation.photographs.set_aside import BROUGHT_BACK, SET_ASIDE, pictures_set_aside
 
+REMOVED, VISIT_CHANGED = "photograph.removed", "photograph.visit_changed"
+GRADES_UNDONE = "grades.undone"
 ACTIONS_ON_EVERY_ROW = ["camera.renamed", "project.configured", "protocol.published"]
 ACTIONS_ON_ONE_ROW = [
     *("photograph.added", "photograph.described", "photograph.moved"),
-    *(SET_ASIDE, BROUGHT_BACK),
+    *(SET_ASIDE, BROUGHT_BACK, VISIT_CHANGED, GRADES_UNDONE),
 ]
 
 
@@ -52,6 +54,11 @@ def set_aside_since(project: Project, time: datetime) -> list[int]:
     entries = project.audit_entries.filter(action=SET_ASIDE, created_at__gte=time)
     pictures = pictures_set_aside(project).filter(pk__in=entries.values("photograph_id"))
     return sorted(pictures.values_list("pk", flat=True))
+
+
+def removed_since(project: Project, time: datetime) -> list[int]:
+    entries = project.audit_entries.filter(action=REMOVED, created_at__gte=time)
+    return sorted(filter(None, entries.values_list("photograph_id", flat=True)))
 
 
 def erased_since(project: Project, time: datetime) -> list[int]:

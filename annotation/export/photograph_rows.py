@@ -166,6 +166,7 @@ class Table:
     def _erased(self) -> Iterator[Row]:
         if since := self.selection.changed_since:
             yield from map(self.withdrawn, changes.erased_since(self.project, since))
+            yield from map(self.withdrawn, changes.removed_since(self.project, since))
             yield from map(self.withdrawn, changes.set_aside_since(self.project, since))
 
     def _consensus_row(self, resolution: str | None, version: int | None, *texts: str) -> Row:

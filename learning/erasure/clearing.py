@@ -13,8 +13,8 @@ from django.db import connection
 from django.utils import timezone
 
 from annotation.export.snapshots import folder_of
-from annotation.files import DamagedFile, deleted_if_superseded, read_hashed, save_hashed
-from annotation.models import Erasure
+from annotation.files import DamagedFile, deleted_if_superseded, files_in, read_hashed, save_hashed
+from annotation.models import Erasure, Removal
 from annotation.photographs.thumbnails import delete_with_thumbnail
 from inference.model_file import to_safetensors
 from jobs.models import Job
@@ -30,6 +30,17 @@ CLOCK_SKEW = timedelta(minutes=1)
 
 def clear_erased(attempt: Attempt, erasure: Erasure) -> None:
     _delete_files(attempt, erasure)
+    drop_vectors(attempt, erasure)
+    for name in _strays(erasure):
+        default_storage.delete(name)
+    compact_database()
+    with attempt.writing():
+        erasure.completed_at = timezone.now()
+        erasure.save(update_fields=["completed_at"])
+
+
+def drop_vectors(attempt: Attempt, erasure: Erasure | Removal) -> None:
+    """Take the vectors of its photographs out of the project's shards."""
     shards = Shard.objects.filter(camera__project=erasure.project).values_list("pk", flat=True)
     for done, pk in enumerate(shards):
         attempt.progress(done, len(shards))
@@ -39,12 +50,6 @@ def clear_erased(attempt: Attempt, erasure: Erasure) -> None:
             # They may be about to open a shard by its old name.
             restart_jobs(erasure.project, Job.objects.exclude(task=attempt.row.get().task))
         _delete_files(attempt, erasure)
-    for name in _strays(erasure):
-        default_storage.delete(name)
-    compact_database()
-    with attempt.writing():
-        erasure.completed_at = timezone.now()
-        erasure.save(update_fields=["completed_at"])
 
 
 def compact_database() -> None:
@@ -75,7 +80,7 @@ def compact_database() -> None:
         raise TimeoutError("A long download or a backup is still reading the database.")
 
 
-def _delete_files(attempt: Attempt, erasure: Erasure) -> None:
+def _delete_files(attempt: Attempt, erasure: Erasure | Removal) -> None:
     for name in erasure.files:
         for each in [*_twins(erasure, name), name]:
             delete_with_thumbnail(each)
@@ -84,12 +89,12 @@ def _delete_files(attempt: Attempt, erasure: Erasure) -> None:
         erasure.save(update_fields=["files"])
 
 
-def _twins(erasure: Erasure, name: str) -> Iterator[str]:
+def _twins(erasure: Erasure | Removal, name: str) -> Iterator[str]:
     """Other files with an original's bytes, left by an import that died before its row."""
     if name.startswith("originals/"):
         folder = str(PurePosixPath(name).parent)
         named = erasure.project.photographs.filter(original__startswith=folder)
-        others = set(_files_in(folder)) - {name, *named.values_list("original", flat=True)}
+        others = set(files_in(folder)) - {name, *named.values_list("original", flat=True)}
         for other in others:
             open_file = default_storage.open
             with suppress(FileNotFoundError), open_file(name) as ours, open_file(other) as theirs:
@@ -97,7 +102,7 @@ def _twins(erasure: Erasure, name: str) -> Iterator[str]:
                     yield other
 
 
-def _rewrite(attempt: Attempt, erasure: Erasure, pk: int) -> None:
+def _rewrite(attempt: Attempt, erasure: Erasure | Removal, pk: int) -> None:
     """Give the shard a file without their vectors. Another erasure may be doing the same."""
     row, tried = Shard.objects.filter(pk=pk), None
     while (old := row.values_list("file", flat=True).first()) not in (None, tried):
@@ -122,7 +127,7 @@ def _strays(erasure: Erasure) -> Iterator[str]:
     """Files that no row names, because a worker died or was stopped just after writing them."""
     project = erasure.project
     folders = [folder_of(project), *(f"embeddings/{each.pk}" for each in project.cameras.all())]
-    found = {name for folder in folders for name in _files_in(folder)}
+    found = {name for folder in folders for name in files_in(folder)}
     found -= set(project.snapshots.values_list("file", flat=True))
     found -= set(Shard.objects.filter(camera__project=project).values_list("file", flat=True))
     for name in found:
@@ -133,12 +138,4 @@ def _strays(erasure: Erasure) -> Iterator[str]:
             if not erasure.created_at <= written_at <= timezone.now() + CLOCK_SKEW:
                 yield name
     for tuning in Tuning.objects.filter(camera__project=project, holds_erased=True):
-        yield from set(_files_in(tuning.folder)) - {tuning.weights}
-
-
-def _files_in(folder: str) -> Iterator[str]:
-    with suppress(FileNotFoundError):
-        folders, names = default_storage.listdir(folder)
-        yield from (f"{folder}/{name}" for name in names)
-        for inner in folders:
-            yield from _files_in(f"{folder}/{inner}")
+        yield from set(files_in(tuning.folder)) - {tuning.weights}
