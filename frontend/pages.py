@@ -20,6 +20,7 @@ from django.views.decorators.cache import never_cache
 from annotation.access import access_membership
 from annotation.errors import Refusal
 from annotation.models import Membership, User
+from annotation.projects.archiving import refuse_if_archived
 
 P = ParamSpec("P")
 
@@ -44,6 +45,9 @@ def member_page(view: ProjectView[P]) -> Callable[..., HttpResponseBase]:
     def page(request: Request, slug: str, *args: Any, **kwargs: Any) -> HttpResponseBase:
         member = access_membership(request.user, slug)
         try:
+            if request.method == "POST" and request.resolver_match:
+                archived = bool(member.project.archived_at)
+                refuse_if_archived(request.resolver_match.url_name, archived)
             response = view(request, member, *args, **kwargs)
         except Refusal as refusal:
             messages.error(request, str(refusal))
@@ -70,7 +74,8 @@ def manager_page(view: ProjectView[P]) -> Callable[..., HttpResponseBase]:
 
 def go_back(request: HttpRequest, member: Membership) -> HttpResponseBase:
     """Redirect to the page whose button was pressed, or else to the project."""
-    referer = request.headers.get("Referer", "")
+    # A preview answers only POST, so its form says where the person came from.
+    referer = request.POST.get("back") or request.headers.get("Referer", "")
     if request.method == "POST" and url_has_allowed_host_and_scheme(referer, request.get_host()):
         return redirect(referer)
     return redirect("project", member.project.slug)

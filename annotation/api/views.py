@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, cast
+from uuid import UUID
 
 from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent, TooManyFilesSent
 from django.db.models import QuerySet
@@ -13,14 +14,16 @@ from rest_framework import serializers, status, views
 from rest_framework.exceptions import ParseError
 from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.pagination import PageNumberPagination
+from rest_framework.permissions import SAFE_METHODS
 from rest_framework.renderers import BaseRenderer
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.serializers import Serializer
 
-from annotation.access import access_as_manager, photograph_of
+from annotation.access import access_as_manager, photograph_of, visible_projects
 from annotation.errors import Conflict, Refusal
 from annotation.models import Camera, Photograph, User
+from annotation.projects.archiving import archived_projects, refuse_if_archived
 
 
 class OneFormatPerAddress(DefaultContentNegotiation):
@@ -39,6 +42,19 @@ class View(views.APIView):
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
         check_storable([kwargs, request.query_params])
+        if request.method not in SAFE_METHODS and request.resolver_match:
+            refuse_if_archived(request.resolver_match.url_name, self._is_archived())
+
+    def _is_archived(self) -> bool:
+        """Whether the address is within an archived project that the user can see."""
+        # Nearly always none is, and this one query spares a grader's submit any other.
+        if not (archived := archived_projects()):
+            return False
+        slug, assignment = self.kwargs.get("slug"), self.kwargs.get("id")
+        if slug in archived:
+            return visible_projects(self.user).filter(slug=slug).exists()
+        own = self.user.assignments.filter(project__slug__in=archived)
+        return not slug and isinstance(assignment, UUID) and own.filter(pk=assignment).exists()
 
     @property
     def user(self) -> User:

@@ -7,6 +7,7 @@ from django.core.management.base import BaseCommand, CommandError
 from annotation.accounts.members import user_named
 from annotation.errors import Refusal
 from annotation.models import Project, User
+from annotation.projects.archiving import archived_projects, refuse_if_archived
 
 
 class RetiloopCommand(BaseCommand):
@@ -17,6 +18,8 @@ class RetiloopCommand(BaseCommand):
 
     def execute(self, *args: Any, **options: Any) -> Any:
         try:
+            if slug := options.get("project"):
+                refuse_if_archived(self.__module__.rpartition(".")[2], slug in archived_projects())
             return super().execute(*args, **options)
         except Refusal as refusal:
             raise CommandError(refusal) from refusal

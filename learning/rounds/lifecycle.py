@@ -187,7 +187,7 @@ logger = logging.getLogger(__name__)
 def start_due_rounds() -> None:
     """The periodic sweep. It takes no lock and writes nothing until a round is due."""
     cameras = Camera.objects.annotate(pace=F("project__plan__labels_per_round"))
-    for camera in cameras.filter(pace__gt=0).select_related("project"):
+    for camera in cameras.filter(pace__gt=0, project__archived_at=None).select_related("project"):
         if not _is_due(camera, camera.pace):
             continue
         try:

@@ -74,7 +74,8 @@ def send_for_rereading(*, actor: User, camera: Camera, count: int) -> int:
 def restore_unreadable() -> None:
     """The periodic sweep: a label comes back when those who could read it again skip or leave."""
     waiting = Doubt.objects.filter(request__superseded=False, request__consensuses=None)
-    for project in Project.objects.filter(pk__in=waiting.values("version__camera__project")):
+    open_projects = Project.objects.filter(archived_at=None)
+    for project in open_projects.filter(pk__in=waiting.values("version__camera__project")):
         passes = waiting.filter(version__camera__project=project).values_list("request", flat=True)
         if unreadable(project, list(passes.all())):
             with locked(project.pk):
