@@ -23,7 +23,6 @@ from annotation.grading.managing import ask_again, queue_photographs
 from annotation.models import Consensus, Membership, Photograph
 from annotation.models.photographs import SetAsideReason
 from annotation.photographs.gallery import PhotographFilter
-from annotation.photographs.set_aside import bring_back, set_aside
 from annotation.projects.staffing import stranded
 
 MOST_IDS = 10_000
@@ -135,22 +134,6 @@ class QueueView(ManagerView):
         own = list(self.project.photographs.filter(pk__in=ids).values_list("pk", flat=True))
         count = queue_photographs(actor=self.user, project=self.project, ids=own)
         return Response({"count": None if self.member.grader else count})
-
-
-class SetAsideView(ManagerView):
-    @extend_schema(request=IdsSerializer, responses=CountSerializer)
-    def post(self, request: Request, slug: str) -> Response:
-        """Keep these out of the queue, of training and of every figure. Their grades stay."""
-        ids = validated(IdsSerializer, request)["ids"]
-        return Response({"count": set_aside(actor=self.user, project=self.project, ids=ids)})
-
-
-class BringBackView(ManagerView):
-    @extend_schema(request=IdsSerializer, responses=CountSerializer)
-    def post(self, request: Request, slug: str) -> Response:
-        """Return pictures that were set aside to where they were, with any label that they had."""
-        ids = validated(IdsSerializer, request)["ids"]
-        return Response({"count": bring_back(actor=self.user, project=self.project, ids=ids)})
 
 
 class OfferStrandedView(ManagerView):

@@ -40,8 +40,9 @@ class ProjectSerializer(serializers.ModelSerializer[Project]):
         model = Project
         fields = [
             *("slug", "name", "protocol", "protocol_source"),
-            *("policy", "validation_share", "test_share"),
+            *("policy", "validation_share", "test_share", "archived_at"),
         ]
+        read_only_fields = ["archived_at"]
         extra_kwargs = {"name": {"required": False}}
 
 

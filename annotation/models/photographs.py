@@ -65,6 +65,15 @@ class Camera(models.Model):
         """Whether graded photographs have since been moved into or out of it."""
         return Camera.objects.filter(pk=self.pk, moved_at__gt=time).exists()
 
+    def lost_labels_of(self, *times: datetime | None, with_cohorts: bool = False) -> bool:
+        """Whether a correction has withdrawn labels that it had at any of these times."""
+        withdrawals = self.withdrawals.all()
+        return any(
+            each.labelled_at <= time < each.withdrawn_at
+            for each in (withdrawals if with_cohorts else withdrawals.filter(of_cohort=False))
+            for time in filter(None, times)
+        )
+
     @property
     def mask_outline(self) -> Outline | None:
         """The outline that a manager chose. None lets `render` find each picture's own."""
@@ -307,6 +316,9 @@ class FileName(models.Model):
     attributes = models.JSONField(default=dict, blank=True)
     labels = models.JSONField(
         default=list, blank=True, help_text="The answers and the grader of each imported grade."
+    )
+    import_record = models.ForeignKey(
+        "ImportRecord", models.SET_NULL, null=True, related_name="file_names"
     )
 
     class Meta:

@@ -36,6 +36,11 @@ class Supply(models.TextChoices):
     EVERYTHING = "everything", "Every photograph, in random order; rounds only train"
 
 
+class Undeleted(models.Manager["Project"]):
+    def get_queryset(self) -> models.QuerySet["Project"]:
+        return super().get_queryset().filter(deleted_at=None)
+
+
 class Project(models.Model):
     """One study. Nothing crosses projects."""
 
@@ -54,6 +59,12 @@ class Project(models.Model):
     gold_rate = share(0, most=0.5)
     repeat_rate = share(0, most=0.5)
     created_at = models.DateTimeField(auto_now_add=True)
+    archived_at = models.DateTimeField(null=True, blank=True)
+    deleted_at = models.DateTimeField(
+        null=True, blank=True, help_text="The row stays, since its audit trail can never go."
+    )
+
+    objects = Undeleted()
 
     class Meta:
         ordering = ["name"]

@@ -5,7 +5,7 @@ open reading, so nothing queues it, trains on it or counts it. Masks and blank f
 in every camera, and monochrome pictures in a camera that takes colour photographs.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from django.db.models import Q
 
@@ -101,6 +101,22 @@ def admit(photograph: Photograph) -> None:
         photograph.refresh_from_db(fields=["state", "set_aside_reason"])
 
 
+def resume(project: Project, ids: Collection[int]) -> None:
+    """Put these where their current passes, or the lack of one, say that they belong.
+
+    They have no consensus and no open reading. The caller holds the project's lock.
+    """
+    rows = Photograph.objects.admitted().filter(pk__in=ids)
+    graded_field = Q(field__in=project.graded_fields) if project.graded_fields else Q()
+    rows.update(state=Photograph.State.SET_ASIDE)
+    rows.filter(graded_field).update(state=Photograph.State.POOL)
+    passes = ReadingRequest.objects.current().filter(photograph__in=rows)
+    rows.filter(pk__in=passes.values("photograph")).update(state=Photograph.State.QUEUED)
+    settle_all(project, list(passes.exclude(protocol_version=None).values_list("pk", flat=True)))
+    for request in passes.untouched():
+        request.readings.create(project=project, rank=request.priority)
+
+
 def _was_monochrome(camera: Camera) -> bool:
     """Read the camera's kind afresh, since other uploads may change it during an import."""
     return Camera.objects.filter(pk=camera.pk, monochrome=True).exists()
@@ -130,17 +146,8 @@ def _set_aside(
 
 def _bring_back(actor: User | None, project: Project, photographs: PhotographQuerySet) -> int:
     ids = list(photographs.exclude(set_aside_reason="").values_list("pk", flat=True))
-    graded_field = Q(field__in=project.graded_fields) if project.graded_fields else Q()
     for chunk in in_chunks(ids, CHUNK):
-        rows = Photograph.objects.filter(pk__in=chunk)
-        rows.update(set_aside_reason="")
-        rows.filter(graded_field).update(state=Photograph.State.POOL)
-        passes = ReadingRequest.objects.current().filter(photograph__in=chunk)
-        rows.filter(pk__in=passes.values("photograph")).update(state=Photograph.State.QUEUED)
-        settle_all(
-            project, list(passes.exclude(protocol_version=None).values_list("pk", flat=True))
-        )
-        for request in passes.untouched():
-            request.readings.create(project=project, rank=request.priority)
+        Photograph.objects.filter(pk__in=chunk).update(set_aside_reason="")
+        resume(project, chunk)
         audit.record_each(actor, BROUGHT_BACK, project, chunk)
     return len(ids)

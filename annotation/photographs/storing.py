@@ -22,6 +22,7 @@ from annotation.models import (
     Camera,
     Cohort,
     FileName,
+    ImportRecord,
     MeasuredTraits,
     Patient,
     Photograph,
@@ -34,6 +35,7 @@ from annotation.photographs.copies import describe_without, is_own
 from annotation.photographs.near_copies import file_photograph, find_near_copies
 from annotation.photographs.patient_ids import is_placeholder
 from annotation.photographs.patients import contradiction, could_be
+from annotation.photographs.removed import carry_over, find_removed
 from annotation.photographs.set_aside import admit
 from annotation.photographs.thumbnails import keep_thumbnail
 from annotation.projects.cohorts import cohort_named
@@ -70,6 +72,8 @@ class Details:
     cohort: str = ""
     attributes: dict[str, str] = field(default_factory=dict)
     demographics: Demographics = NO_DEMOGRAPHICS
+    import_record: ImportRecord | None = None
+    """The import that brings the file."""
 
 
 def camera_named(project: Project, name: str) -> Camera:
@@ -232,7 +236,8 @@ def _copy_named(photograph: Photograph, camera: Camera, details: Details) -> Fil
         "name": details.name,
         "folder": details.folder[-LONGEST_FOLDER:],
     }
-    return photograph.file_names.filter(**name).first() or FileName(photograph=photograph, **name)
+    new = FileName(photograph=photograph, import_record=details.import_record, **name)
+    return photograph.file_names.filter(**name).first() or new
 
 
 def _store_original(project: Project, file: BinaryIO, facts: Facts) -> Photograph:
@@ -254,12 +259,14 @@ def _create(
     project: Project, camera: Camera, photograph: Photograph, facts: Facts, details: Details
 ) -> Photograph:
     photograph.project, photograph.camera, photograph.name = project, camera, details.name
-    copies = []
+    copies, removed = [], []
     if photograph.is_personal:
         refuse_erased_copy(project, facts.sketch, identifier=details.patient)
         copies = find_near_copies(project, facts.sketch)
+        removed = find_removed(project, photograph.fingerprint, facts.sketch)
     # A new patient joins the earlier copy's side, so that nobody has to move.
-    earlier = copies[0].patient if copies and not details.split else None
+    owners = [each.patient for each in copies] + [r.patient for r in removed if r.binds_split]
+    earlier = owners[0] if owners and not details.split else None
     photograph.patient = patient_for(
         project,
         details.patient,
@@ -276,10 +283,11 @@ def _create(
     photograph.save()
     MeasuredTraits.objects.create(photograph=photograph, traits=facts.traits)
     copy = FileName(photograph=photograph, camera=camera, name=details.name)
-    copy.folder = details.folder[-LONGEST_FOLDER:]
+    copy.folder, copy.import_record = details.folder[-LONGEST_FOLDER:], details.import_record
     copy.patient = photograph.patient if photograph.patient.identifier else None
     _describe(copy, details)
     copy.save()
+    carry_over(photograph, removed)
     if photograph.is_personal:
         file_photograph(photograph, facts.sketch, copies)
     return photograph

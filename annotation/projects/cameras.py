@@ -15,12 +15,18 @@ from annotation.models.readings import CHECKS
 from annotation.photographs.storing import unsaved_camera
 
 
+def renamed(camera: Camera, name: str) -> Camera:
+    """An unsaved camera with the name and slug that this one would get."""
+    new = unsaved_camera(camera.project, name)
+    if camera.project.cameras.filter(slug=new.slug).exclude(pk=camera.pk).exists():
+        raise Refusal(f"Another camera is already called “{new.name}”.")
+    return new
+
+
 def rename_camera(*, actor: User | None, camera: Camera, name: str) -> None:
     """The slug follows the name, because imports and commands find a camera by either."""
-    new = unsaved_camera(camera.project, name)
     with locked(camera.project_id) as project:
-        if project.cameras.filter(slug=new.slug).exclude(pk=camera.pk).exists():
-            raise Refusal(f"Another camera is already called “{new.name}”.")
+        new = renamed(camera, name)
         project.cameras.filter(pk=camera.pk).update(slug=new.slug, name=new.name)
         audit.record(actor, "camera.renamed", project, camera=camera.name, name=new.name)
 

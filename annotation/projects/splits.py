@@ -2,11 +2,11 @@
 
 from typing import Any, Protocol
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from annotation import clock
+from annotation import bulk, clock
 from annotation.errors import Refusal
-from annotation.models import Cohort, Patient, Photograph, Project, Split
+from annotation.models import Cohort, Patient, Photograph, Project, RemovedPhotograph, Split
 from annotation.photographs.blocklist import refuse_erased
 from annotation.photographs.copies import linked_sets
 from annotation.photographs.patient_ids import patient_key
@@ -257,6 +257,27 @@ def give_split(
         register.move(patient, winning_side(patient.split, split))
 
 
+def keep_side(patient: Patient, side: str) -> None:
+    """A picture that models knew on this side has come back as this patient's. Training wins."""
+    STORED.move(patient, winning_side(patient.split, side))
+    # Or a later sheet could place a patient without an id as if nothing relied on their side.
+    Patient.objects.filter(pk=patient.pk).update(split_given=True)
+    patient.refresh_from_db()
+
+
+def release_sides(project: Project, patients: QuerySet[Patient]) -> None:
+    """Take back the side or cohort that a sheet gave them, where nothing relies on it any more."""
+    free = patients.filter(~_holds_pictures(), Q(split_given=True) | Q(split=Split.COHORT))
+    rows = [
+        {"id": pk, "split": _random_split(project, key or str(pk))}
+        for pk, key in free.values_list("pk", "key")
+    ]
+    bulk.update(Patient, ["split"], rows)
+    Patient.objects.filter(pk__in=[row["id"] for row in rows]).update(
+        split_given=False, cohort=None
+    )
+
+
 def winning_side(*sides: str) -> str:
     return min(sides, key=_PRECEDENCE.index)
 
@@ -276,7 +297,15 @@ def _group(patient: Patient) -> QuerySet[Patient]:
 
 def _only_screened(patient: Patient) -> bool:
     """Whether the patient has only been screened, so that nothing depends on their side."""
-    return not Photograph.objects.filter(patient__in=_group(patient)).exists()
+    return not Patient.objects.filter(_holds_pictures(), pk=patient.pk).exists()
+
+
+def _holds_pictures() -> Exists:
+    """A filter for the patients whose group has a photograph, or had one that models relied on."""
+    stored = Photograph.objects.filter(patient=OuterRef("pk"))
+    removed = RemovedPhotograph.objects.filter(patient=OuterRef("pk"), binds_split=True)
+    group = Patient.objects.filter(project=OuterRef("project"), group=OuterRef("group"))
+    return Exists(group.filter(Exists(stored) | Exists(removed)))
 
 
 def _is_uncommitted(photograph: Photograph) -> bool:

@@ -28,7 +28,7 @@ AGAIN = "Make the report again."
 RETRAIN = "Run a round, and report on its model."
 VOIDING = {
     Standing.ERASED_PATIENT: "The model learned from a patient who has since been erased.",
-    Standing.STALE: "The split or the camera’s photographs have changed since the model was made.",
+    Standing.STALE: "The split or the camera’s data have changed since the model was made.",
     Standing.MASK_CHANGED: "The camera’s field mask has changed since the model was made.",
 }
 
@@ -115,7 +115,7 @@ def _outdated(report: Report, judgement: GateJudgement | None) -> tuple[str, str
     if not version.outside and (reason := VOIDING.get(version_standing(version))):
         return reason, RETRAIN
     if report.stale:
-        return "The split or the camera’s photographs have since changed.", AGAIN
+        return "The split or the camera’s data have since changed.", AGAIN
     gate = gate_of(version.camera.project)
     if judgement and any(getattr(gate, k) != was for k, was in asdict(judgement.criteria).items()):
         return "The project has since changed what it asks of a model.", AGAIN

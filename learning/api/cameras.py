@@ -13,6 +13,8 @@ from annotation.blinding.amending import count_by_state, undisclosed_to
 from annotation.models import Camera, Membership, Photograph
 from annotation.projects.cameras import readings_spent, rename_camera
 from learning.analysis import learning_curve
+from learning.api.corrections import CorrectionView, DryRunSerializer
+from learning.corrections.renaming import preview_renaming
 from learning.training import label_errors
 from learning.training.dataset import referable_held_out_patients
 
@@ -89,12 +91,18 @@ class CamerasView(ManagerView, Paged):
         )
 
 
-class CameraView(ManagerView):
-    @extend_schema(request=CameraSerializer, responses=CameraSerializer)
+class RenameSerializer(DryRunSerializer):
+    name = serializers.CharField(max_length=50)
+
+
+class CameraView(CorrectionView):
+    @extend_schema(request=RenameSerializer, responses=CameraSerializer)
     def put(self, request: Request, slug: str, camera: str) -> Response:
         """Rename a camera."""
-        renamed = self.camera
-        rename_camera(actor=self.user, camera=renamed, **validated(CameraSerializer, request))
+        renamed, given = self.camera, validated(RenameSerializer, request)
+        if given.pop("dry_run"):
+            return self.show(preview_renaming(camera=renamed, **given))
+        rename_camera(actor=self.user, camera=renamed, **given)
         renamed.refresh_from_db()
         return Response(CameraSerializer(camera_fields(renamed, self.member)).data)
 

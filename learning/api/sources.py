@@ -11,6 +11,7 @@ from rest_framework.response import Response
 from annotation.api.gallery import IdsSerializer
 from annotation.api.views import ManagerView, Shape, estimate, validated
 from annotation.models import Membership
+from learning.api.corrections import PreviewSerializer, preview_fields
 from learning.sources.moving import Move, move_photographs, preview_move
 from learning.sources.survey import answer_of, ask_for_survey, show_sources, split_camera
 from methods.decisions.gate import Verdict
@@ -70,25 +71,19 @@ class MoveWishesSerializer(IdsSerializer):
     dry_run = serializers.BooleanField(default=False, help_text="Only say what it would touch.")
 
 
-class MoveSerializer(Shape):
+class MoveSerializer(PreviewSerializer):
     camera = serializers.CharField()
     is_new = serializers.BooleanField()
-    photographs = serializers.IntegerField()
-    patients = serializers.IntegerField()
     remasked = serializers.IntegerField(help_text="Those that get another field mask.")
     graded = serializers.IntegerField(allow_null=True, help_text="Null if you also grade.")
-    stale_versions = serializers.ListField(
-        child=serializers.IntegerField(), allow_null=True, help_text="Ids. Null if you also grade."
-    )
 
 
 def move_fields(move: Move, viewer: Membership) -> dict[str, Any]:
-    """The last two would tell a grader which photographs others have begun."""
-    return {
+    return preview_fields(move.preview, viewer) | {
         "camera": move.camera.slug,
-        **{name: getattr(move, name) for name in ("is_new", "photographs", "patients", "remasked")},
+        "is_new": move.is_new,
+        "remasked": move.remasked,
         "graded": None if viewer.grader else move.graded,
-        "stale_versions": None if viewer.grader else [each.pk for each in move.stale_versions],
     }
 
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, QuerySet
 
-from annotation import audit
+from annotation import audit, bulk
 from annotation.grading.consensus import settle, supersede
 from annotation.grading.imported import labels_of, record_labels
 from annotation.grading.policies import Resolution
@@ -12,6 +12,7 @@ from annotation.models import (
     Consensus,
     FileName,
     Grade,
+    ImportedDetails,
     Photograph,
     Project,
     Reading,
@@ -28,6 +29,15 @@ def erase_copies(
 ) -> None:
     """Remove these names and what came with them, under the project's lock."""
     _erase_grades(project, photograph, grades_of(photograph, copies))
+    # An earlier state of the photograph's details may hold what these copies said.
+    ImportedDetails.objects.filter(file_name__photograph=photograph).delete()
+    take_off_copies(actor, project, photograph, copies)
+
+
+def take_off_copies(
+    actor: User | None, project: Project, photograph: Photograph, copies: Sequence[FileName]
+) -> None:
+    """Delete these names, and the details that only they gave."""
     photograph.refresh_from_db()
     visit = photograph.visit
     describe_without(photograph, copies)
@@ -52,15 +62,24 @@ def grades_of(photograph: Photograph, copies: Sequence[FileName]) -> list[Grade]
     ]
 
 
+def delete_imported(readings: QuerySet[Reading]) -> None:
+    """Delete these imported grades, and the answers of the labels that they made."""
+    labels = Consensus.objects.filter(
+        request__in=readings.values("request"), resolution=Resolution.IMPORTED
+    )
+    # The rows stay, emptied, so that `changed_since` can tell a script that the label is withdrawn.
+    emptied = [
+        {"id": pk, "answers": {}, "covers": [], "targets": dict.fromkeys(targets, "unknown")}
+        for pk, targets in labels.values_list("pk", "targets")
+    ]
+    bulk.update(Consensus, ["answers", "covers", "targets"], emptied)
+    delete_rows(readings)
+
+
 def _erase_grades(project: Project, photograph: Photograph, grades: list[Grade]) -> None:
     """The label becomes what it would be without them. A ruling is our own reader's, and stands."""
     passes = photograph.requests.filter(pk__in=[grade.reading.request_id for grade in grades])
-    delete_rows(Reading.objects.filter(pk__in=[grade.reading_id for grade in grades]))
-    # The rows stay, emptied, so that `changed_since` can tell a script that the label is withdrawn.
-    for label in Consensus.objects.filter(request__in=passes, resolution=Resolution.IMPORTED):
-        label.answers, label.covers = {}, []
-        label.targets = dict.fromkeys(label.targets, "unknown")
-        label.save()
+    delete_imported(Reading.objects.filter(pk__in=[grade.reading_id for grade in grades]))
     current = passes.current().first()
     if current is None or current.readings.exclude(reader=None).filter(grades__isnull=False):
         return

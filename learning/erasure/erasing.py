@@ -1,9 +1,10 @@
 """The transaction that erases a patient."""
 
 from collections import defaultdict
+from itertools import chain
 from typing import Any
 
-from django.db import models, transaction
+from django.db import models
 from django.utils import timezone
 
 from annotation import audit
@@ -13,13 +14,14 @@ from annotation.importing.background import discard
 from annotation.models import Erasure, FileName, Patient, Photograph, Project, Snapshot, User
 from annotation.photographs.blocklist import add_to_blocklist
 from annotation.projects.splits import regroup
-from jobs.dispatch import enqueue, stop
-from jobs.models import Job, Status
+from jobs.dispatch import enqueue
+from jobs.models import Job
 from learning.erasure.copies import erase_copies
 from learning.erasure.deleting import delete_rows
-from learning.erasure.restarting import restart_jobs
+from learning.erasure.dependants import forget_enquiries, retire_tunings
+from learning.erasure.restarting import restarting_jobs
 from learning.erasure.subjects import Subject, find_subject
-from learning.models import Enquiry, ModelVersion, Round, Tuning
+from learning.models import ModelVersion
 from learning.screening.erasing import erase_screened_copies
 
 
@@ -28,13 +30,10 @@ def erase_patient(*, actor: User | None, project: Project, **who: Any) -> Erasur
     refuse_undecided(find_subject(project, **who))
     # Any upload or report may name the patient, and none is needed for longer than a day.
     discard(project.imports.all())
-    with transaction.atomic():
-        # Jobs are locked before the project, in the order that a job's own writes lock them.
-        restart_jobs(project, Job.objects.all())
-        with locked(project.pk) as project:
-            subject = find_subject(project, **who)
-            refuse_undecided(subject)
-            return _erase(actor, subject)
+    with restarting_jobs(project, Job.objects.all()) as project:
+        subject = find_subject(project, **who)
+        refuse_undecided(subject)
+        return _erase(actor, subject)
 
 
 def resume_erasure(*, erasure: Erasure) -> None:
@@ -61,13 +60,18 @@ def _erase(actor: User | None, subject: Subject) -> Erasure:
     _bar(erasure, subject)
     erasure.files += _withdraw(subject.snapshots)
     _flag_versions(subject)
-    _retire_tunings(subject)
-    _forget_enquiries(subject)
+    retire_tunings(subject.tunings, "A patient whom its network had learned from was erased.")
+    forget_enquiries(project, subject.photograph_ids)
     erasure.files += erase_screened_copies(
         project, subject.photographs, subject.fingerprints, subject.sketches
     )
     for photograph, copies in subject.copies.items():
         erase_copies(actor, project, photograph, copies)
+    project.removed_photographs.filter(pk__in=[each.pk for each in subject.removed]).delete()
+    # A removal that has stopped half way may have left some of their files.
+    erasure.files += chain(
+        *project.removals.filter(completed_at=None).values_list("files", flat=True)
+    )
     subject.photographs.update(state=Photograph.State.SET_ASIDE, consensus=None)
     erasure.files += delete_rows(Patient.objects.filter(pk__in=[p.pk for p in subject.patients]))
     regroup(project, subject.patient.group)
@@ -115,21 +119,3 @@ def _flag_versions(subject: Subject) -> None:
         # Without its digest, the next round trains anew even if it would use the same labels.
         version.digest = ""
     ModelVersion.objects.bulk_update(subject.versions, ["holds_erased", "doubts", "digest"])
-
-
-def _retire_tunings(subject: Subject) -> None:
-    """No later tuning carries on from these, and no round that is under way finishes with them."""
-    tunings = Tuning.objects.filter(pk__in=[tuning.pk for tuning in subject.tunings])
-    tunings.update(holds_erased=True, checkpoint="")
-    rounds = Round.objects.filter(camera__in=tunings.values("camera")).exclude(fine_tune={})
-    why = "A patient whom its network had learned from was erased."
-    stop(Job.objects.filter(pk__in=rounds.values("jobs")), Status.CANCELLED, why)
-
-
-def _forget_enquiries(subject: Subject) -> None:
-    """Maps and lists of similar photographs are worked out again when somebody next looks."""
-    enquiries = Enquiry.objects.filter(project=subject.project)
-    about_them = models.Q(arguments__photograph_id__in=list(subject.photograph_ids))
-    jobs = Job.objects.filter(about_them | models.Q(pk__in=enquiries.values("job")))
-    stop(jobs, Status.CANCELLED)
-    enquiries.delete()

@@ -1,8 +1,13 @@
 """Stopping a project's running jobs from writing back what they read before an erasure."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.db import transaction
 from django.db.models import QuerySet
 
-from annotation.models import Camera, Erasure, Import, Photograph, Project, Snapshot
+from annotation.grading.consensus import locked
+from annotation.models import Camera, Erasure, Import, Photograph, Project, Removal, Snapshot
 from jobs.models import UNFINISHED, Job, Status
 from learning.models import Heatmap, ModelVersion, Report, RobustnessTest, Round, Screening
 
@@ -12,6 +17,7 @@ _BY_ARGUMENT = {
     "erasure_id": (Erasure, "project"),
     "import_id": (Import, "project"),
     "photograph_id": (Photograph, "project"),
+    "removal_id": (Removal, "project"),
     "snapshot_id": (Snapshot, "project"),
     "round_id": (Round, "camera__project"),
     "version_id": (ModelVersion, "camera__project"),
@@ -22,6 +28,22 @@ _BY_OWNER = {
     Screening: "camera__project",
     RobustnessTest: "version__camera__project",
 }
+
+
+@contextmanager
+def restarting_jobs(project: Project, among: QuerySet[Job]) -> Iterator[Project]:
+    """As `locked`, for a change that these jobs must not write over."""
+    with transaction.atomic():
+        # Jobs are locked before the project, in the order that a job's own writes lock them.
+        restart_jobs(project, among)
+        with locked(project.pk) as project:
+            yield project
+
+
+def jobs_of(project: Project, among: QuerySet[Job]) -> QuerySet[Job]:
+    """The unfinished ones that are known to be the project's."""
+    unfinished = among.filter(status__in=UNFINISHED)
+    return unfinished.filter(pk__in=[j.pk for j in unfinished if _project_of(j) == project.pk])
 
 
 def restart_jobs(project: Project, among: QuerySet[Job]) -> None:

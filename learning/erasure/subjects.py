@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from django.db.models import Min, Q, QuerySet
+from django.db.models import Q, QuerySet
 
 from annotation.errors import Refusal
 from annotation.grading.policies import Resolution
@@ -14,9 +14,9 @@ from annotation.models import (
     Patient,
     Photograph,
     Project,
+    RemovedPhotograph,
     Sighting,
     Snapshot,
-    Split,
 )
 from annotation.models.photographs import EYELESS
 from annotation.photographs.blocklist import has_erased_namesake
@@ -29,9 +29,15 @@ from annotation.photographs.patients import (
     spellings_of,
 )
 from learning.erasure.copies import grades_of
+from learning.erasure.dependants import (
+    Label,
+    labels_in,
+    snapshots_holding,
+    tunings_resting_on,
+    versions_resting_on,
+)
 from learning.models import ModelVersion, Screening, Tuning
 from learning.screening.erasing import screened_sketches
-from methods.learners.borrowing import LabelSource
 
 LINKED = {"erase": "Erase them too: this is one person", "keep": "Keep them: they are other people"}
 
@@ -126,14 +132,16 @@ class Subject:
         """The fingerprints of their pictures, whether imported or only screened."""
         personal = self.photographs.exclude(modality__in=EYELESS)
         pictures = personal, Sighting.objects.filter(patient__in=self.patients)
-        return {each for rows in pictures for each in rows.values_list("fingerprint", flat=True)}
+        known = {each for rows in pictures for each in rows.values_list("fingerprint", flat=True)}
+        return known | {each.fingerprint for each in self._gone}
 
     @cached_property
     def sketches(self) -> dict[bytes, str]:
         """The perceptual hashes of their pictures, each with its fingerprint."""
         filed = self.project.sketches.filter(photograph__in=self.photographs)
         imported = filed.values_list("data", "photograph__fingerprint")
-        pairs = [*imported, *screened_sketches(self.patients)]
+        removed = [(each.sketch, each.fingerprint) for each in self._gone if each.sketch]
+        pairs = [*imported, *removed, *screened_sketches(self.patients)]
         return {bytes(sketch): fingerprint for sketch, fingerprint in pairs}
 
     @property
@@ -154,43 +162,34 @@ class Subject:
         """The snapshots that hold one of the photographs, or a visit, attribute or grade that
         came with a copy.
         """
-        theirs = self.photograph_ids | self._described_by_them
-        held = self.project.snapshots.values_list("pk", "photographs").iterator(1)
-        ids = [pk for pk, photographs in held if not theirs.isdisjoint(photographs)]
-        return list(Snapshot.objects.filter(pk__in=ids).defer("photographs"))
+        removed = {each.number for each in self.removed}
+        return snapshots_holding(
+            self.project, self.photograph_ids | self._described_by_them | removed
+        )
 
     @cached_property
     def versions(self) -> list[ModelVersion]:
-        """The versions that borrowed one of the labels, or could be trained, calibrated or judged
-        on one.
-        """
-        in_study = self._labels.exclude(request__photograph__patient__split=Split.COHORT)
-        by_camera = in_study.values_list("request__photograph__camera")
-        labelled_at = dict(by_camera.annotate(Min("created_at")))
-        ids = set(self._labels.values_list("pk", flat=True))
-
-        def is_affected(version: ModelVersion) -> bool:
-            on_loan = any(not ids.isdisjoint(lent) for lent in version.borrowed.values())
-            if on_loan and version.evaluation.sources.used != LabelSource.OWN:
-                return True
-            since = labelled_at.get(version.camera_id)
-            return since is not None and since <= version.created_at
-
-        versions = ModelVersion.objects.filter(camera__project=self.project)
-        return list(filter(is_affected, versions.select_related("camera").defer("trained_on")))
+        return versions_resting_on(self.project, self._labels)
 
     @cached_property
     def tunings(self) -> list[Tuning]:
-        """The first fine-tuning of each camera that had one of the labels, and all that continued
-        it.
-        """
-        labels = set(self._labels.values_list("pk", flat=True))
-        affected: list[Tuning] = []
-        for tuning in Tuning.objects.filter(camera__project=self.project):
-            carries_on = any(each.camera_id == tuning.camera_id for each in affected)
-            if carries_on or not labels.isdisjoint(tuning.known + tuning.validated_on):
-                affected.append(tuning)
-        return affected
+        return tunings_resting_on(self.project, self._labels)
+
+    @cached_property
+    def removed(self) -> list[RemovedPhotograph]:
+        """Their pictures that a manager removed, which snapshots and models may still hold."""
+        same = Q(fingerprint__in=self.photographs.values("fingerprint"))
+        theirs = self.project.removed_photographs.filter(same | Q(patient__in=self.patients))
+        return list(theirs.select_related("patient"))
+
+    @cached_property
+    def _gone(self) -> list[RemovedPhotograph]:
+        """Those of them that have not been imported again, perhaps as somebody else's."""
+        stored = self.project.photographs.filter(
+            fingerprint__in=[r.fingerprint for r in self.removed]
+        )
+        back = {"", *stored.values_list("fingerprint", flat=True)}
+        return [each for each in self.removed if each.fingerprint not in back]
 
     @cached_property
     def _linked(self) -> list[Patient]:
@@ -224,12 +223,18 @@ class Subject:
             )
         }
 
-    @property
-    def _labels(self) -> QuerySet[Consensus]:
+    @cached_property
+    def _labels(self) -> list[Label]:
         imported = Q(
             request__in=list(self._passes_with_their_grades), resolution=Resolution.IMPORTED
         )
-        return Consensus.objects.filter(Q(request__photograph__in=self.photographs) | imported)
+        stored = Consensus.objects.filter(Q(request__photograph__in=self.photographs) | imported)
+        return labels_in(stored) + [
+            Label(pk, each.camera_id, each.patient.split, each.labelled_at)
+            for each in self.removed
+            if each.camera_id and each.labelled_at
+            for pk in each.labels
+        ]
 
 
 def find_subject(
@@ -240,7 +245,8 @@ def find_subject(
         raise Refusal("Give either the patient's id or the number of one of their photographs.")
     if patient:
         return Subject(project, _with_id(project, patient), linked)
-    if found := project.patients.filter(photographs=photograph).first():
+    removed = project.patients.filter(removed_photographs__number=photograph or 0)
+    if found := project.patients.filter(photographs=photograph).first() or removed.first():
         return Subject(project, found, linked)
     raise Refusal(f"The project has no photograph {photograph}.")
 

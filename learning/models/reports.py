@@ -49,7 +49,10 @@ class Report(models.Model):
 
     @property
     def stale(self) -> bool:
-        """Whether a patient has since changed sides, or graded photographs changed cameras."""
+        """Whether a patient has since changed sides, or labels were moved or corrected."""
         if self.version.camera.moved_since(self.created_at):
+            return True
+        cameras = self.version.camera.project.cameras.exclude(withdrawals=None)
+        if any(each.lost_labels_of(self.created_at, with_cohorts=True) for each in cameras):
             return True
         return self.version.camera.project.patients.filter(moved_at__gt=self.created_at).exists()

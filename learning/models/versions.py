@@ -127,7 +127,7 @@ class ModelVersion(models.Model):
 
     @property
     def stale(self) -> bool:
-        """Whether a patient has since changed sides, or graded photographs changed cameras.
+        """Whether a patient has since changed sides, or the camera's labels were corrected.
 
         An outside model learned nothing here, so only its verdict can go stale.
         """
@@ -136,6 +136,7 @@ class ModelVersion(models.Model):
         moved = self.camera.project.patients.filter(moved_at__gt=since)
         return (
             self.camera.moved_since(since)
+            or self.camera.lost_labels_of(since, self.judged_at)
             or self.camera.photographs.filter(patient__in=moved).exists()
         )
 

@@ -22,19 +22,19 @@ from annotation.files import DamagedFile, read_hashed, save_hashed
 from annotation.grading.consensus import locked
 from annotation.grading.requests import mark_drawn
 from annotation.importing.report import counted
-from annotation.models import AuditEntry, Camera, FileName, Grade, Photograph, Project, User
+from annotation.models import AuditEntry, Camera, FileName, Photograph, Project, User
 from annotation.photographs.set_aside import sort_by_modality
 from annotation.photographs.storing import camera_to_be
 from imaging.modality import Modality
 from inference.model_file import to_safetensors
 from jobs.dispatch import enqueue
+from learning.corrections.preview import GRADED, Preview
 from learning.embeddings.field_masks import discard_heatmaps
 from learning.models import Embedding, Look, ModelVersion, Shard
 from learning.rounds.lifecycle import round_under_way
 
 MOVED = "photograph.moved"
 CHUNK = 500
-GRADED = Exists(Grade.objects.filter(reading__request__photograph=OuterRef("pk")))
 
 
 @dataclass(frozen=True)
@@ -61,17 +61,28 @@ class Move:
     def __str__(self) -> str:
         return f"{counted(self.photographs, 'photograph')} to {self.camera}"
 
+    @property
+    def preview(self) -> Preview:
+        effects = ["Grades, labels, the split and places in the queue stay as they are."]
+        if self.remasked:
+            effects.append(f"To be embedded again through another field mask: {self.remasked:,}.")
+        of_grading = [f"With a grade: {self.graded:,}."]
+        if self.graded:
+            of_grading.append("Reports and verdicts go stale, for the cameras on both sides.")
+        return Preview(
+            self.camera.project,
+            f"Move {self}{', a new camera' * self.is_new}",
+            self.ids,
+            self.patients,
+            effects,
+            stale_versions=self.stale_versions,
+            of_grading=of_grading,
+        )
+
     def account(self, *, dry_run: bool) -> str:
         """For the command line."""
-        sentences = [
-            f"{'Would move' if dry_run else 'Moved'} {self}{', a new camera' * self.is_new}.",
-            f"Patients: {self.patients:,}. With a grade: {self.graded:,}.",
-        ]
-        if self.remasked:
-            sentences.append(f"To be embedded again through another field mask: {self.remasked:,}.")
-        if self.stale_versions:
-            sentences.append(f"Stale until a round: {', '.join(map(str, self.stale_versions))}.")
-        return " ".join(sentences)
+        done = f"{'Would move' if dry_run else 'Moved'} {self}{', a new camera' * self.is_new}."
+        return " ".join([done, *self.preview.sentences(None)])
 
 
 def preview_move(*, project: Project, ids: Collection[int], to: str) -> Move:
@@ -146,7 +157,7 @@ def _begin(actor: User | None, move: Move) -> Camera:
         # Otherwise a newcomer that is early in the random order would stop test labels counting.
         mark_drawn(each)
     for origin in move.origins if move.graded else ():
-        _carry_looks(origin, camera)
+        carry_looks(origin, camera)
     origins = [each.slug for each in move.origins]
     audit.record(
         actor, "photographs.moved", project, origins=origins, to=camera.slug, count=len(move.ids)
@@ -154,7 +165,7 @@ def _begin(actor: User | None, move: Move) -> Camera:
     return camera
 
 
-def _carry_looks(origin: Camera, camera: Camera) -> None:
+def carry_looks(origin: Camera, camera: Camera) -> None:
     """Test patients are no fresher for having moved."""
     theirs, ours = (Counter(c.looks.values_list("version", flat=True)) for c in (origin, camera))
     Look.objects.bulk_create(

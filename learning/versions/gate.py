@@ -106,7 +106,8 @@ def run_gate(*, actor: User | None, version: ModelVersion) -> GateJudgement:
     end_managers_amending(version.camera.project)
     set_thresholds(version, gate_of(version.camera.project))
     judgement = judge_on_test(version)
-    if judgement != version.judgement or (version.outside and version.stale):
+    is_void = version.stale if version.outside else version.camera.lost_labels_of(version.judged_at)
+    if judgement != version.judgement or is_void:
         with transaction.atomic():
             record_look(version, actor=actor, purpose="gate", judgement=judgement)
             audit.record(

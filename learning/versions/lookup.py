@@ -32,7 +32,7 @@ def warnings(version: ModelVersion) -> Iterator[str]:
         yield "It learned from a patient who has since been erased, and cannot pass. Run a round."
     if version.stale:
         yield (
-            "It is stale, and cannot pass: the split or the camera's photographs have since "
+            "It is stale, and cannot pass: the split or the camera's data have since "
             "changed. Run a round."
         )
     standing = version_standing(version)

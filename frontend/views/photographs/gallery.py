@@ -10,11 +10,10 @@ from django.views.decorators.http import require_POST
 from annotation.blinding.disclosure import Disclosure
 from annotation.errors import Refusal
 from annotation.grading.managing import ask_again, queue_photographs, set_gold
-from annotation.importing.report import counted
 from annotation.models import Assignment, Membership, Photograph
 from annotation.models.photographs import PhotographQuerySet
 from annotation.photographs.gallery import PhotographFilter
-from annotation.photographs.set_aside import bring_back, pictures_set_aside, set_aside
+from annotation.photographs.set_aside import pictures_set_aside
 from annotation.projects.staffing import stranded
 from frontend.pages import Request, go_back, manager_page, page_of
 
@@ -51,23 +50,6 @@ def queue_these(request: Request, member: Membership) -> HttpResponseBase:
         if count < len(ids):
             news += f" The other {len(ids) - count:,}: already queued, read, or set aside."
     messages.success(request, news)
-    return go_back(request, member)
-
-
-@require_POST
-@manager_page
-def set_these_aside(request: Request, member: Membership) -> HttpResponseBase:
-    ids = chosen_ids(request, member)
-    set_aside(actor=request.user, project=member.project, ids=ids)
-    messages.success(request, f"Set aside {counted(len(ids), 'picture')}. No grade is lost.")
-    return go_back(request, member)
-
-
-@require_POST
-@manager_page
-def bring_these_back(request: Request, member: Membership) -> HttpResponseBase:
-    count = bring_back(actor=request.user, project=member.project, ids=chosen_ids(request, member))
-    messages.success(request, f"Brought back {counted(count, 'picture')}.")
     return go_back(request, member)
 
 
@@ -114,8 +96,6 @@ def _ticked(request: Request, member: Membership) -> PhotographQuerySet:
 urlpatterns = [
     path("photographs/", gallery, name="gallery"),
     path("photographs/queue/", queue_these, name="queue-these"),
-    path("photographs/set-aside/", set_these_aside, name="set-aside"),
-    path("photographs/bring-back/", bring_these_back, name="bring-back"),
     path("photographs/gold/", mark_gold, name="gold-these"),
     path("photographs/ask-again/", offer_stranded, name="offer-stranded"),
 ]

@@ -4,14 +4,15 @@ from django.contrib import messages
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
 from django.template.response import TemplateResponse
-from django.urls import path
+from django.urls import path, reverse
 from django.views.decorators.http import require_POST
 
 from annotation.errors import Refusal
 from annotation.models import Membership
-from annotation.photographs.gallery import PhotographFilter
 from frontend.pages import Request, manager_page
+from frontend.views.corrections import came_from, carried, once_confirmed, reveal_matches
 from frontend.views.photographs.gallery import chosen_ids
+from learning.corrections.preview import Preview
 from learning.sources.moving import Move, move_photographs, preview_move
 from learning.sources.survey import answer_of, ask_for_survey, show_sources, split_camera
 
@@ -51,9 +52,10 @@ def split(request: Request, member: Membership, camera_id: int) -> HttpResponseB
         messages.error(request, str(refusal))
         return redirect("camera-sources", member.project.slug, camera.pk)
     if confirmed:
-        return _moved(request, member, moves)
-    carried = [("key", key), *(("to", name) for name in typed)]
-    context = {"camera": camera, "moves": moves, "carried": carried}
+        messages.success(request, _news(moves))
+        return redirect("cameras", member.project.slug)
+    previews = [(move.preview.action, move.preview.sentences(member)) for move in moves]
+    context = {"camera": camera, "previews": previews, "carried": carried(request, "key", "to")}
     return TemplateResponse(request, f"{TEMPLATES}/move.html", context)
 
 
@@ -62,25 +64,29 @@ def split(request: Request, member: Membership, camera_id: int) -> HttpResponseB
 def move_these(request: Request, member: Membership) -> HttpResponseBase:
     """The gallery's photographs: first where to, then what that touches, and then the move."""
     ids, project, to = chosen_ids(request, member), member.project, request.POST.get("to")
-    carried = [(name, value) for name in ("ticked", "all") for value in request.POST.getlist(name)]
-    context = {"count": len(ids), "carried": carried, "to": to}
+    back, move = came_from(request, member), None
     try:
-        if to is not None and "confirmed" in request.POST:
-            move = move_photographs(actor=request.user, project=project, ids=ids, to=to)
-            if (chosen := PhotographFilter(request.GET, member=member)).tells_labels:
-                chosen.disclosure.reveal(ids)  # Their camera now tells what the filter matched.
-            return _moved(request, member, [move])
-        if to is not None:
-            context["moves"] = [preview_move(project=project, ids=ids, to=to)]
-            carried.append(("to", to))
+        move = None if to is None else preview_move(project=project, ids=ids, to=to)
+        if move and not move.ids:
+            raise Refusal(f"They are in {move.camera} already.")
     except Refusal as refusal:
         messages.error(request, str(refusal))
-    return TemplateResponse(request, f"{TEMPLATES}/move.html", context)
+    if to is None or not (move and move.ids):
+        context = {"count": len(ids), "carried": carried(request, "ticked", "all"), "back": back}
+        return TemplateResponse(request, f"{TEMPLATES}/move.html", context | {"to": to})
+
+    def act(preview: Preview) -> str:
+        reveal_matches(request, member, preview)
+        return _news(
+            [move_photographs(actor=request.user, project=project, ids=preview.ids, to=to)]
+        )
+
+    cameras = reverse("cameras", args=[project.slug])
+    return once_confirmed(request, member, move.preview, act, back=back, then=cameras)
 
 
-def _moved(request: Request, member: Membership, moves: list[Move]) -> HttpResponseBase:
-    messages.success(request, " ".join(f"Moved {move}." for move in moves) + " No grade is lost.")
-    return redirect("cameras", member.project.slug)
+def _news(moves: list[Move]) -> str:
+    return " ".join(f"Moved {move}." for move in moves) + " No grade is lost."
 
 
 urlpatterns = [

@@ -68,7 +68,8 @@ def home(request: Request) -> HttpResponse:
         managed = request.user.memberships.holding(Role.MANAGER)
         waiting = waiting.filter(project__in=managed.values("project"))
     urgent = Counter(waiting.values_list("project", flat=True))
-    projects = [(each, urgent[each.pk]) for each in visible_projects(request.user)]
+    archived_last = sorted(visible_projects(request.user), key=lambda each: bool(each.archived_at))
+    projects = [(each, urgent[each.pk]) for each in archived_last]
     return render(request, "frontend/projects/home.html", {"projects": projects})
 
 

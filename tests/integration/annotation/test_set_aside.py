@@ -9,6 +9,7 @@ from annotation.photographs import set_aside
 from annotation.projects.cohorts import cohort_named
 from jobs.dispatch import enqueue
 from tests.support.cast import MODERATE, NORMAL, as_file, run_jobs
+from tests.support.confirming import confirm
 from tests.support.modalities import colour, monochrome, vessel_mask
 
 
@@ -128,7 +129,7 @@ def test_nothing_but_a_manager_returns_a_picture_to_the_pool(study, desk):
 
     page = study.maria.open(f"photographs/{grey.pk}/").text
     assert "set aside because it is monochrome" in page
-    study.maria.send("photographs/bring-back/?set_aside=any", all="")
+    confirm(study.maria, "photographs/bring-back/?set_aside=any", all="")
     study.add(monochrome(2), name="later.jpg")
     assert reasons(study) == {"later.jpg": "monochrome"}
     assert study.labels()[grey.pk]["dr"] == "2"
@@ -136,7 +137,7 @@ def test_nothing_but_a_manager_returns_a_picture_to_the_pool(study, desk):
 
 def test_the_gallery_gives_the_reason_even_to_a_manager_who_grades(study):
     photograph, both = study.add(), study.join("erin", Role.MANAGER, Role.GRADER)
-    both.send("photographs/set-aside/", ticked=photograph.pk)
+    confirm(both, "photographs/set-aside/", ticked=photograph.pk)
     page = both.open("photographs/").text
     assert "1 picture is set aside" in page
     assert '<span class="badge">By a manager</span>' in page

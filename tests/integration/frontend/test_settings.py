@@ -8,6 +8,7 @@ from annotation.models import AuditEntry, Patient, Photograph
 from annotation.protocols.files import built_in_source
 from learning.rounds.lifecycle import plan_of
 from tests.support.cast import MILD, MODERATE, NORMAL, run_jobs
+from tests.support.confirming import confirm
 from tests.support.graded import add_graded
 
 PLAN = {"strategy": "omedal", "batch_size": 30, "held_out_share": "33.33", "held_out_goal": 100}
@@ -98,7 +99,7 @@ def test_a_renamed_camera_is_found_by_its_new_name(study):
     study.add(camera="nidek")
     assert "already called" in study.maria.send(f"cameras/{eidon.pk}/rename/", name="NIDEK").text
     assert "needs a letter" in study.maria.send(f"cameras/{eidon.pk}/rename/", name="?").text
-    study.maria.send(f"cameras/{eidon.pk}/rename/", name="Eidon FA")
+    confirm(study.maria, f"cameras/{eidon.pk}/rename/", name="Eidon FA")
     assert study.add(camera="eidon fa").camera == eidon
     assert "2 photographs" in study.maria.open("cameras/").text
 

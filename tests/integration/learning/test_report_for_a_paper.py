@@ -140,7 +140,7 @@ def test_what_has_happened_since_withdraws_the_answer(clinic, report):
     ask(clinic, **was)
     assert "another verdict" in reason()
     Patient.objects.filter(identifier="p1").update(moved_at=timezone.now())
-    assert "The split or the camera’s photographs have" in reason()
+    assert "The split or the camera’s data have" in reason()
     ModelVersion.objects.update(holds_erased=True)
     assert "erased" in reason()
 

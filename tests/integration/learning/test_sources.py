@@ -18,6 +18,7 @@ from learning.rounds.lifecycle import start_round
 from learning.versions.gate import change_gate
 from tests.integration.learning.conftest import SMALL
 from tests.support.cast import MODERATE, NORMAL, run_jobs, speckles
+from tests.support.confirming import confirm
 from tests.support.importing import Desk
 
 WIDE, SQUARE = "72 × 48", "48 × 48"
@@ -203,7 +204,7 @@ def test_moving_ungraded_photographs_from_the_gallery_leaves_the_model_standing(
     assert "Move 2 photographs to" in maria.send("photographs/move/", **form).text
     assert "needs a letter or digit" in maria.send("photographs/move/", **form, to="?").text
     assert "No model goes stale" in maria.send("photographs/move/", **form, to="kowa").text
-    maria.send("photographs/move/", **form, to="kowa", confirmed="")
+    confirm(maria, "photographs/move/", **form, to="kowa")
     assert cameras_of(mixture.ungraded) == {"kowa"}
     assert not mixture.round.version.stale
     names = Camera.objects.get(slug="kowa").file_names
