@@ -24,6 +24,7 @@ __all__ = [
     "Facts",
     "as_jpeg",
     "examine",
+    "field_box",
     "preview_mask",
     "render",
     "rendered_field",
@@ -97,7 +98,7 @@ def rendered_field(outline: Outline, frame: tuple[int, int], size: int) -> np.nd
 
     `frame` is the picture's upright width and height, so no file is read.
     """
-    left, top, right, bottom = box = _field_box(outline, frame)
+    left, top, right, bottom = box = field_box(outline, frame)
     scale = size / max(right - left, bottom - top)
     shape = max(1, round((right - left) * scale)), max(1, round((bottom - top) * scale))
     return ~np.asarray(_outside(outline, frame, box, shape))
@@ -126,13 +127,14 @@ def as_jpeg(image: Image.Image) -> bytes:
 
 
 def _field(file: PictureFile, outline: Outline, size: int | None, *, enlarge: bool) -> Image.Image:
-    box = _field_box(outline, file.size)
+    box = field_box(outline, file.size)
     image = _view(file, box, size, enlarge=enlarge)
     image.paste(0, mask=_outside(outline, file.size, box, image.size))
     return image
 
 
-def _field_box(outline: Outline, frame: tuple[int, int]) -> _Box:
+def field_box(outline: Outline, frame: tuple[int, int]) -> _Box:
+    """Left, top, right and bottom of what renditions show, in pixels of the upright frame."""
     left, top, right, bottom = bounds(outline)
     width, height = frame
     return (

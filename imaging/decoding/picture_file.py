@@ -41,6 +41,12 @@ def decode(
     return PictureFile(source, preparation).pixels(size)
 
 
+def exif_orientation(source: Source) -> int:
+    """From 1 to 8: how `decode` turns what Pillow reads. Pillow turns a TIFF itself."""
+    data = _read(source)
+    return 1 if is_dicom(data) else _PlainFile(data, recognise(data)).orientation
+
+
 class PictureFile:
     """A file within the limits, decoded at most once for each scale that is asked of it.
 
@@ -120,6 +126,10 @@ class _PlainFile:
             return f"{exif.get(ExifTags.Base.Make, '')} {exif.get(ExifTags.Base.Model, '')}"
         except MALFORMED:
             return ""
+
+    @property
+    def orientation(self) -> int:
+        return 1 if self._decoder is TiffImageFile else _orientation(self._open())
 
     @property
     def encoding(self) -> str:
