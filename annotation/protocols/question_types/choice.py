@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from pydantic import Field, field_validator, model_validator
 from pydantic_core import PydanticCustomError
@@ -21,10 +21,31 @@ ANSWER_KEYS = "1234567890qwoijklpxzynu"
 """The keys that the viewer leaves free. An option without a key gets the first unused one.
 Y, N and U come last: they answer the first question of most protocols."""
 
+AnyOption = TypeVar("AnyOption", bound=Option)
+
 
 def choice_type(*, multiple: bool, ordinal: bool) -> str:
     """The type of a question that names none, from its keys `multiple` and `ordinal`."""
     return "multiple" if multiple else "ordinal" if ordinal else "single"
+
+
+def with_keys(options: list[AnyOption], keys: str) -> list[AnyOption]:
+    taken = {option.key for option in options}
+    free = (key for key in keys if key not in taken)
+    return [option.model_copy(update={"key": option.key or next(free)}) for option in options]
+
+
+def option_faults(options: Sequence[Option], listed_under: str, keys: str) -> Iterator[Fault]:
+    for index, option in enumerate(options):
+        earlier, place = options[:index], (listed_under, index)
+        if option.value.lower() in {each.value.lower() for each in earlier}:
+            yield Fault((*place, "value"), f"the value “{option.value}” is taken")
+        others = (each for each in options if each is not option)
+        taken = {code.lower() for each in others for code in (each.value, *each.aliases)}
+        if clashes := [alias for alias in option.aliases if alias.lower() in taken]:
+            yield Fault((*place, "aliases"), f"“{clashes[0]}” stands for another answer")
+        if option.key not in set(keys) - {each.key for each in earlier}:
+            yield Fault((*place, "key"), f"choose an unused key from {keys}")
 
 
 class ChoiceQuestion(Question):
@@ -52,21 +73,10 @@ class ChoiceQuestion(Question):
     @field_validator("options")
     @classmethod
     def _give_keys(cls, options: list[Option]) -> list[Option]:
-        taken = {option.key for option in options}
-        free = (key for key in ANSWER_KEYS if key not in taken)
-        return [option.model_copy(update={"key": option.key or next(free)}) for option in options]
+        return with_keys(options, ANSWER_KEYS)
 
     def faults(self) -> Iterator[Fault]:
-        for index, option in enumerate(self.options):
-            earlier, place = self.options[:index], ("options", index)
-            if option.value.lower() in {each.value.lower() for each in earlier}:
-                yield Fault((*place, "value"), f"the value “{option.value}” is taken")
-            others = (each for each in self.options if each is not option)
-            taken = {code.lower() for each in others for code in (each.value, *each.aliases)}
-            if clashes := [alias for alias in option.aliases if alias.lower() in taken]:
-                yield Fault((*place, "aliases"), f"“{clashes[0]}” stands for another answer")
-            if option.key not in set(ANSWER_KEYS) - {each.key for each in earlier}:
-                yield Fault((*place, "key"), f"choose an unused key from {ANSWER_KEYS}")
+        return option_faults(self.options, "options", ANSWER_KEYS)
 
     def without_aliases(self, answer: Answer) -> Answer:
         if isinstance(answer, str):
