@@ -7,6 +7,7 @@ from itertools import combinations
 from django.db.models import TextChoices
 
 from annotation.protocols.question_types.base import holds
+from annotation.protocols.question_types.shapes import drawn
 from annotation.protocols.schema import REFERABLE, Answers, Finding, Protocol
 
 
@@ -119,9 +120,12 @@ def _model_agrees(rules: GradingRules, protocol: Protocol, grade: Answers) -> bo
 
 
 def _all_differ(protocol: Protocol, grades: Sequence[Answers]) -> bool:
-    """Whether on some question no two agree. Two against one on each is for the senior."""
+    """Whether on some question no two agree. Two against one on each is for the senior.
+
+    So are shapes, or nearly every photograph with many lesions would be excluded.
+    """
     disputes = (set(protocol.differences(pair)) for pair in combinations(grades, 2))
-    return bool(set.intersection(*disputes))
+    return bool(set.intersection(*disputes) - {each.name for each in drawn(protocol.questions)})
 
 
 def _decision(protocol: Protocol, answers: Answers) -> tuple[Finding, bool]:

@@ -132,6 +132,7 @@ def export_answers(*, actor: User, study: ReaderStudy) -> Iterator[str]:
 
     protocol = study.requests.earliest("pk").version.protocol
     names = [*protocol.question_names, *(target.name for target in protocol.targets)]
+    questions = {question.name: question for question in protocol.questions}
 
     def row(grade: Grade) -> Iterator[object]:
         photograph = grade.reading.request.photograph
@@ -139,7 +140,8 @@ def export_answers(*, actor: User, study: ReaderStudy) -> Iterator[str]:
         yield from (photograph.pk, photograph.name, str(grade.reading.reader))
         own = grade.answers | protocol.findings(grade.answers)
         for said in own, final.answers | final.targets if final else {}:
-            yield from ("|".join(a) if isinstance(a, list) else a for a in map(said.get, names))
+            for name, answer in zip(names, map(said.get, names), strict=True):
+                yield questions[name].as_text(answer) if isinstance(answer, list) else answer
         yield from (final and final.resolution, grade.seconds, grade.comment)
 
     shown = [*map(protocol.target_name, names)]

@@ -61,7 +61,7 @@ DECIMALS = 6
 
 
 def marks_to_store(photograph: Photograph, marks: Marks) -> list[dict[str, float]]:
-    return _moved(marks, photograph.shown_outline, _anchor(photograph)) if marks else []
+    return _moved(marks, photograph.shown_outline, marks_outline_of(photograph)) if marks else []
 
 
 def shown_marks(grade: Grade) -> list[dict[str, float]]:
@@ -69,11 +69,12 @@ def shown_marks(grade: Grade) -> list[dict[str, float]]:
     if not (marks := grade.marks):
         return []
     photograph = grade.reading.request.photograph
-    marks = _moved(marks, _anchor(photograph), photograph.shown_outline)
+    marks = _moved(marks, marks_outline_of(photograph), photograph.shown_outline)
     return [dict(mark) for mark in marks if 0 <= mark["x"] <= 1 and 0 <= mark["y"] <= 1]
 
 
-def _anchor(photograph: Photograph) -> Outline:
+def marks_outline_of(photograph: Photograph) -> Outline:
+    """The outline of whose rectangle its stored marks are fractions."""
     return photograph.marks_outline or photograph.outline
 
 

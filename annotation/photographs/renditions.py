@@ -12,6 +12,7 @@ from django.utils import timezone
 from annotation import audit
 from annotation.compiled import compiled_once
 from annotation.files import DamagedFile
+from annotation.lesions.placing import crop_of
 from annotation.models import AuditEntry, Photograph, User
 from annotation.photographs.originals import open_original, report_damage
 from annotation.photographs.thumbnails import thumbnail_of
@@ -22,6 +23,7 @@ from imaging.render import THUMBNAIL_SIZE, as_jpeg, render
 SIZES = {"thumbnail": THUMBNAIL_SIZE, "screen": 1600, "full": None}
 VIEWED = "photograph.viewed"
 SITTING = timedelta(hours=1)
+CROP = "X-Crop"
 NOT_STORED = {"Cache-Control": "no-store"}
 DAMAGED = (
     "This photograph's stored file is missing or damaged. The project's managers have been told, "
@@ -40,7 +42,11 @@ def picture_response(photograph: Photograph, size: str, *, viewer: User) -> Http
         detail = f"This photograph's file {problem}." if is_undecodable else DAMAGED
         return JsonResponse({"detail": detail}, status=409, headers=NOT_STORED)
     record_view(viewer, photograph)
-    return jpeg_response(jpeg)
+    response = jpeg_response(jpeg)
+    if size != "thumbnail":
+        # It comes with the pixels, since a field mask may change between any two requests.
+        response[CROP] = ",".join(map(str, crop_of(photograph)))
+    return response
 
 
 def checked_size(size: str) -> str:
