@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, SerializeAsAny, field_validator
 from pydantic_core import PydanticCustomError
 
-from annotation.protocols.question_types import choice, number
+from annotation.protocols.question_types import choice, number, shapes
 from annotation.protocols.question_types.base import Question
 
 QUESTION_TYPES: dict[str, type[Question]] = {
@@ -13,6 +13,7 @@ QUESTION_TYPES: dict[str, type[Question]] = {
     "ordinal": choice.OrdinalChoice,
     "multiple": choice.MultipleChoice,
     "number": number.Number,
+    "shapes": shapes.Shapes,
 }
 
 

@@ -61,6 +61,11 @@ SAMPLES = {
     "ordinal": Sample({"options": OPTIONS}, "a", "c"),
     "multiple": Sample({"options": OPTIONS}, ["a", "b"], ["c"]),
     "number": Sample({"minimum": 0, "maximum": 1, "tolerance": 0.1}, 0, 0.7),
+    "shapes": Sample(
+        {"classes": [{"value": "a", "label": "A", "shape": "box"}], "compared": True},
+        [{"class": "a", "shape": "box", "points": [[1, 2], [30, 40]]}],
+        [],
+    ),
     "count": Sample({"tolerance": 1}, 0, 5),
 }
 FOREIGN_ANSWERS = ["gone", ["gone"], 0.5, [{"x": 0.5, "y": 0.5}]]
