@@ -25,6 +25,7 @@ from annotation.grading import submission
 from annotation.grading.assignment import next_assignment, why_nothing
 from annotation.grading.policies import Stage
 from annotation.grading.submission import amendable_until
+from annotation.lesions.adjudicating import compare_shapes
 from annotation.models import Assignment, Grade, Photograph
 from annotation.photographs.field_masks import shown_marks
 from annotation.photographs.renditions import SIZES, picture_response
@@ -63,6 +64,9 @@ class AssignmentSerializer(serializers.Serializer[Any]):
     protocol_version = serializers.IntegerField()
     visit = CompanionSerializer(many=True, help_text="The visit's other photographs.")
     grades = GradeSerializer(many=True, required=False, help_text="For an adjudicator.")
+    shapes = serializers.DictField(
+        required=False, help_text="For an adjudicator, by question: how the graders' shapes match."
+    )
     grade = GradeSerializer(required=False, help_text="One's own, once given.")
     amendable_until = serializers.DateTimeField(required=False)
 
@@ -88,6 +92,8 @@ def describe(assignment: Assignment) -> dict[str, Any]:
     if assignment.stage == Stage.ADJUDICATION:
         grades = Disclosure.show_to_adjudicator(assignment)
         reply["grades"] = GradeSerializer(grades, many=True).data
+        if shapes := compare_shapes(request.version.protocol, [each.answers for each in grades]):
+            reply["shapes"] = shapes
     if until := amendable_until(assignment):
         # Chosen here and not by a query, so that a list of assignments can prefetch its grades.
         latest = max(assignment.reading.grades.all(), key=lambda grade: grade.revision)
@@ -176,7 +182,7 @@ class AssignmentPictureView(View):
         responses={(200, "image/jpeg"): OpenApiTypes.BINARY},
     )
     def get(self, request: Request, id: UUID) -> HttpResponse:
-        """The photograph to grade."""
+        """The photograph to grade. `X-Crop` gives its edges in the original's pixels."""
         photograph = access_assignment(self.user, id).request.photograph
         size = request.query_params.get("size", "screen")
         return picture_response(photograph, size, viewer=self.user)

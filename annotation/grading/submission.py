@@ -18,6 +18,7 @@ from annotation.grading.assignment import lease, readable_by
 from annotation.grading.consensus import locked, overtake_ruling, release, settle
 from annotation.grading.policies import Stage
 from annotation.grading.urgent import report_if_urgent
+from annotation.lesions.placing import placed
 from annotation.models import Assignment, Grade, Membership, Project, Reading, ReadingRequest, Role
 from annotation.photographs.field_masks import Marks, marks_to_store
 from annotation.protocols.schema import Answers
@@ -34,7 +35,7 @@ def submit_grade(
     """Store a grade, and say whether it is new. Sending the same grade again changes nothing."""
     with locked(assignment.project_id) as project:
         assignment = _as_it_stands(assignment)
-        answers = assignment.request.version.protocol.clean(answers)
+        answers = _to_store(assignment.request, answers)
         marks = marks_to_store(assignment.request.photograph, marks)
         if assignment.state == Assignment.State.GRADED:
             stored = assignment.reading.grades.latest()
@@ -62,9 +63,9 @@ def amend_grade(
     *, assignment: Assignment, answers: Mapping[str, Any], comment: str = "", marks: Marks = ()
 ) -> Grade:
     """Add a new revision of one's own grade, and decide the consensus afresh."""
-    answers = assignment.request.version.protocol.clean(answers)
     with locked(assignment.project_id) as project:
         assignment = _as_it_stands(assignment)
+        answers = _to_store(assignment.request, answers)
         _check_amendable(project, assignment)
         marks = marks_to_store(assignment.request.photograph, marks)
         last = assignment.reading.grades.latest()
@@ -114,6 +115,11 @@ def recently_graded(member: Membership) -> QuerySet[Assignment]:
     """This person's grades whose time for amending has not run out, newest first."""
     amendable = member.project.assignments.filter(amendable_since(timezone.now()))
     return amendable.filter(user=member.user).order_by("-ends_at")
+
+
+def _to_store(request: ReadingRequest, given: Mapping[str, Any]) -> Answers:
+    protocol, photograph = request.version.protocol, request.photograph
+    return placed(protocol, protocol.clean(given), (photograph.width, photograph.height))
 
 
 def _repeats(grade: Grade, answers: Answers, comment: str, marks: Marks) -> bool:
