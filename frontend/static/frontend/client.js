@@ -21,8 +21,8 @@ export class Refused extends Error {
 
 export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
-/** Resolves to the reply's body as a Blob. A request with `json`, or with a FormData as `form`, is a POST. */
-export async function request(address, { json, form, signal, method = json || form ? "POST" : "GET" } = {}) {
+/** Resolves to the reply's {body, headers}. A request with `json`, or with a FormData as `form`, is a POST. */
+export async function exchange(address, { json, form, signal, method = json || form ? "POST" : "GET" } = {}) {
   const headers = {};
   if (method !== "GET") headers["X-CSRFToken"] = document.querySelector("[data-csrf]").dataset.csrf;
   if (json) headers["Content-Type"] = "application/json";
@@ -36,8 +36,11 @@ export async function request(address, { json, form, signal, method = json || fo
     throw new Unreachable(`The server cannot be reached${orFile}.`, { cause });
   }
   if (!reply.ok) throw new Refused(reply.status, (await parse(body)) ?? {});
-  return body;
+  return { body, headers: reply.headers };
 }
+
+/** Like `exchange`, but resolves to the body alone, as a Blob. */
+export const request = async (address, options) => (await exchange(address, options)).body;
 
 /** Like `request`, but resolves to the reply's JSON, or to null if it has none. */
 export const call = async (address, options) => parse(await request(address, options));

@@ -1,6 +1,6 @@
 // The calls that the workstation makes. Each is safe to repeat, so it is retried until the server answers.
 
-import { Unreachable, call, pause, request } from "../client.js";
+import { Unreachable, call, exchange, pause } from "../client.js";
 
 const UNREACHABLE = [502, 503, 504];
 const SIGNED_OUT = [401, 403];
@@ -36,9 +36,11 @@ export class Api {
     return this.#call(`../../assignments/${assignment.id}/${action}/`, data);
   }
 
-  async bitmap(address, size) {
+  /** A picture's bitmap, and its `edges` in the original's pixels: left, top, right and bottom. */
+  async rendition(address, size) {
     const url = new URL(`${address}?size=${size}`, this.#project);
-    return createImageBitmap(await this.#retry((signal) => request(url, { signal }), PATIENCE_MS.picture));
+    const { body, headers } = await this.#retry((signal) => exchange(url, { signal }), PATIENCE_MS.picture);
+    return { bitmap: await createImageBitmap(body), edges: headers.get("X-Crop").split(",").map(Number) };
   }
 
   #call(address, json) {

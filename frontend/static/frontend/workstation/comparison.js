@@ -10,9 +10,10 @@ export const colourOf = (index) => `reader-${index % COLOURS}`;
 export const letterOf = (index) =>
   make("b", { className: `letter ${colourOf(index)}` }, String.fromCharCode(65 + index));
 
-export function showComparison(element, protocol, grades) {
+export function showComparison(element, protocol, assignment) {
+  const grades = assignment.grades ?? [];
   element.hidden = grades.length === 0;
-  const agreed = unanimous(grades, protocol);
+  const agreed = unanimous(assignment, protocol);
   const rows = protocol.questions
     .filter(({ name }) => grades.some(({ answers }) => Object.hasOwn(answers, name)))
     .map((question) => {

@@ -4,6 +4,7 @@ import { find, keycap, make } from "./dom.js";
 import { KEYS } from "./keys.js";
 import { nameOf, thumbnailOf } from "./pictures.js";
 import { summary } from "./protocol.js";
+import { widgetOf } from "./widgets/registry.js";
 
 function group(title, rows) {
   const pairs = rows.map(([term, meaning]) => make("div", {}, make("dt", {}, term), make("dd", {}, meaning)));
@@ -21,9 +22,8 @@ export function showHelp() {
 }
 
 export function showDefinitions({ title, questions }) {
-  const groups = questions.map(({ text, options }) =>
-    group(text, options.map(({ key, label, definition }) => [[keycap(key), label], definition])),
-  );
+  const row = ({ key, label, definition }) => [[keycap(key), label], definition];
+  const groups = questions.map((question) => group(question.text, widgetOf(question).optionsOf(question).map(row)));
   find("#definitions h2").textContent = title;
   find("#definitions .groups").replaceChildren(...groups);
   find("#definitions").showModal();

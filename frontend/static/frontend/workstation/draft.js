@@ -6,7 +6,7 @@
 import { applies, gateOf, inView, settled, unanimous, unanswered } from "./protocol.js";
 import { widgetOf } from "./widgets/registry.js";
 
-const MAX_MARKS = 200;
+const MOST_UNDONE = 200;
 
 export class Draft {
   /** Whether it has been changed since it was opened. */
@@ -18,13 +18,16 @@ export class Draft {
   #stored;
   #agreed;
   #onChange;
+  #past = [];
+  #present;
+  #undone = [];
 
   constructor({ assignment, protocol }, onChange) {
     this.protocol = protocol;
     this.ruling = Boolean(assignment.grades?.length);
     this.#key = `retiloop-draft-${assignment.id}`;
     this.#stored = assignment.grade;
-    this.#agreed = unanimous(assignment.grades ?? [], protocol);
+    this.#agreed = unanimous(assignment, protocol);
     this.#onChange = onChange;
     const start = JSON.parse(sessionStorage.getItem(this.#key)) ?? assignment.grade ?? { answers: this.#agreed };
     this.answers = settled(protocol, start.answers);
@@ -33,6 +36,7 @@ export class Draft {
     this.seconds = start.seconds ?? 0;
     /** The question that option keys answer. */
     this.active = this.missing[0] ?? protocol.questions[0];
+    this.#present = { answers: this.answers, marks: this.marks };
   }
 
   get questions() {
@@ -57,18 +61,19 @@ export class Draft {
 
   /**
    * An option's key. One that only the next question has also gives the answer that leads there.
-   * One that neither has corrects the nearest earlier question that does.
+   * One that neither has corrects the nearest earlier question that does. A class's key answers
+   * nothing, and goes to `onClass({question, value})`.
    */
-  press(key) {
+  press(key, onClass = ({ question }) => this.goTo(question)) {
     const { questions } = this.protocol;
     const next = questions[questions.indexOf(this.active) + 1];
     const follows = next && gateOf(this.protocol, next)?.question === this.active;
     const earlier = this.questions.slice(0, this.questions.indexOf(this.active)).reverse();
     for (const question of [this.active, ...(follows ? [next] : []), ...earlier]) {
-      const option = question.options.find((each) => each.key === key);
-      if (option) return this.enter(question, option.value);
+      const option = widgetOf(question).optionsOf(question).find((each) => each.key === key);
+      if (option) return option.isClass ? onClass({ question, value: option.value }) : this.enter(question, option.value);
     }
-    this.#refuse(`${key.toUpperCase()} is not an answer to “${this.active.text}”.`);
+    this.refuse(`${key.toUpperCase()} is not an answer to “${this.active.text}”.`);
   }
 
   /** Take an input from the question's widget, such as the value of the option that was clicked. */
@@ -80,10 +85,25 @@ export class Draft {
     this.#change({ active: widgetOf(question).advances ? (next ?? question) : question });
   }
 
+  /** Change a question's shapes. It stays the active one, since more may follow. */
+  draw(question, shapes) {
+    this.#answer(question, shapes);
+    this.#change({ active: question });
+  }
+
+  /** Take back the last change of the answers or the marks. */
+  undo() {
+    this.#restore(this.#past, this.#undone);
+  }
+
+  redo() {
+    this.#restore(this.#undone, this.#past);
+  }
+
   /** Give the normal answer to every open question. A finding already given stays. */
   fillNormal() {
     // What is open in a ruling is what the graders did not agree on.
-    if (this.ruling) return this.#refuse("Normal does not settle a dispute. Choose each open answer.");
+    if (this.ruling) return this.refuse("Normal does not settle a dispute. Choose each open answer.");
     this.answers = settled(this.protocol, this.answers, this.protocol.normal);
     this.#change({ active: this.missing[0] ?? this.protocol.questions[0] });
   }
@@ -111,7 +131,13 @@ export class Draft {
   }
 
   setMarks(marks) {
-    this.#change({ marks: marks.slice(0, MAX_MARKS) });
+    this.#change({ marks });
+  }
+
+  /** Say why what was asked for has not been done. */
+  refuse(remark) {
+    this.remark = remark;
+    this.#onChange();
   }
 
   addSeconds(seconds) {
@@ -136,13 +162,23 @@ export class Draft {
     this.answers = settled(this.protocol, { ...before, [question.name]: answer }, agreed);
   }
 
-  #refuse(remark) {
-    this.remark = remark;
-    this.#onChange();
+  #restore(from, to) {
+    if (from.length === 0) return;
+    to.push(this.#present);
+    this.#present = from.pop();
+    const { answers } = this.#present;
+    const changed = inView(this.protocol, answers).find(({ name }) => answers[name] !== this.answers[name]);
+    this.#change({ ...this.#present, active: changed ?? this.active });
   }
 
   #change(changes) {
     Object.assign(this, changes, { touched: true, remark: "" });
+    const { answers, marks } = this;
+    if (answers !== this.#present.answers || marks !== this.#present.marks) {
+      this.#past = [...this.#past.slice(-MOST_UNDONE), this.#present];
+      this.#present = { answers, marks };
+      this.#undone = [];
+    }
     this.#keep();
     this.#onChange();
   }

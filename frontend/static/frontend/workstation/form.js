@@ -26,9 +26,10 @@ export class Form {
     );
     find("#facts").replaceChildren(make("h2", {}, nameOf(assignment) || "Photograph"), ...attributes, this.#urgent);
     const grades = assignment.grades ?? [];
-    showComparison(find("#comparison"), protocol, grades);
-    const agreed = unanimous(grades, protocol);
-    this.#rows = protocol.questions.map((question) => this.#row(question, question.name in agreed ? [] : grades));
+    showComparison(find("#comparison"), protocol, assignment);
+    const agreed = unanimous(assignment, protocol);
+    const row = (question) => this.#row(question, question.name in agreed ? [] : grades, { assignment, protocol });
+    this.#rows = protocol.questions.map(row);
     find("#questions").replaceChildren(...this.#rows.map(({ element }) => element));
     find("#sheet").scrollTop = 0;
     this.#fresh = true;
@@ -57,10 +58,10 @@ export class Form {
   }
 
   /** The `grades` are those that disagree on the question, if any do. */
-  #row(question, grades) {
+  #row(question, grades, task) {
     const widget = widgetOf(question);
     const onInput = (input) => this.#edit((draft) => draft.enter(question, input));
-    const control = widget.build(question, { disputed: answersTo(question, grades), onInput });
+    const control = widget.build(question, { disputed: answersTo(question, grades), onInput, ...task });
     const legend = make("legend", {}, question.text, widget.hint && make("small", {}, ` ${widget.hint}`));
     return { question, control, element: make("fieldset", { name: question.name }, legend, control.element) };
   }

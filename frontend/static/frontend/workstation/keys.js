@@ -8,6 +8,7 @@ export const KEYS = {
     ["Submit", { Enter: "submit" }],
     ["Previous or next question", { "↑": "up", "↓": "down" }],
     ["Clear an answer", { Backspace: "clear" }],
+    ["Undo or redo", { "Ctrl Z": "undo", "Ctrl Y": "redo" }],
     ["Type a comment", { T: "comment" }],
     ["Skip", { S: "skip" }],
     ["Amend a recent grade", { A: "amend" }],
@@ -24,9 +25,13 @@ export const KEYS = {
     ["Sliders for both", { "Shift F": "light" }],
     ["As taken, with no filter", { "Shift R": "asTaken" }],
   ],
-  "Mark and measure": [
+  "Draw and measure": [
     ["Mark lesions", { M: "mark" }],
-    ["Remove the last mark", { "Shift M": "unmark" }],
+    ["Remove the last mark or shape", { "Shift M": "unmark" }],
+    ["Select the previous or next shape", { "[": "previousShape", "]": "nextShape" }],
+    ["Drop the selected shape", { Delete: "drop" }],
+    ["Keep all the graders' shapes, or those they share", { "Shift A": "keepAll", "Shift S": "keepShared" }],
+    ["Hide or show the shapes", { "Shift H": "hide" }],
     ["Rings at 1 and 2 disc diameters", { G: "rings" }],
     ["Calibrate the rings on the disc", { "Shift G": "calibrate" }],
     ["Click at the arrows' crosshair (full stop)", { ".": "point" }],
@@ -40,14 +45,15 @@ export const KEYS = {
 };
 
 const BINDINGS = Object.values(KEYS).flat().flatMap(([, keys]) => Object.entries(keys));
-const ACTIONS = new Map([...BINDINGS, ["=", "zoomIn"]]);
+const ACTIONS = new Map([...BINDINGS, ["=", "zoomIn"], ["PageUp", "previousShape"], ["PageDown", "nextShape"]]);
 const NAMES = { " ": "Space", Escape: "Esc", ArrowLeft: "←", ArrowUp: "↑", ArrowDown: "↓", ArrowRight: "→" };
-const REPEATING = /^(zoom|pan|up|down|left|right|brighter|darker|harder|softer)/;
+const REPEATING = /^(zoom|pan|up|down|left|right|brighter|darker|harder|softer|undo|redo)/;
 const TEXT = "textarea, input:not([type=radio], [type=checkbox], [type=range])";
 
 /** Shift counts only with a letter or an arrow: some keyboards need it for digits and signs. */
-function nameOf({ key, shiftKey }) {
+function nameOf({ key, shiftKey, ctrlKey, metaKey }) {
   const name = NAMES[key] ?? (key.length === 1 ? key.toUpperCase() : key);
+  if (ctrlKey || metaKey) return `Ctrl ${shiftKey && name === "Z" ? "Y" : name}`;
   return shiftKey && /^[A-Z←↑↓→]$/.test(name) ? `Shift ${name}` : name;
 }
 
@@ -61,11 +67,12 @@ function worksControl(target, name) {
 export function connectActions(actions, onOptionKey) {
   document.addEventListener("keydown", (event) => {
     // A browser's autofill sends key events that have no key.
-    if (!event.key || event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
+    if (!event.key || event.altKey || event.isComposing) return;
     // The focus lingers for a moment in a dialog that has closed.
     const target = event.target.closest("dialog:not([open])") ? document.body : event.target;
     const name = nameOf(event);
     const action = ACTIONS.get(name);
+    if (!action && name.startsWith("Ctrl ")) return;
     const dialog = document.querySelector("dialog[open]");
     if (target.matches(TEXT)) {
       if (name === "Esc" && !dialog) target.blur();
@@ -92,7 +99,7 @@ export function connectActions(actions, onOptionKey) {
       document.activeElement.blur();
       if (control.control) setTimeout(() => control.control.blur());
     }
-    actions[control.dataset.action]?.(event);
+    actions[control.dataset.action]?.(event, control);
   }, true);
 
   for (const [key, action] of BINDINGS) {

@@ -49,8 +49,27 @@ function answer(change) {
   if (gradable()) form.reveal();
 }
 
+function draw(action) {
+  return gradable() && overlay.draw(action);
+}
+
+function takeUp(pen) {
+  draw((drawing) => drawing.takeUp(pen));
+}
+
+/** Answer with "all" of the graders' shapes, or with the "shared" ones: for the active question, or the first. */
+function keep(which) {
+  answer((draft) => {
+    const { shapes = {} } = session.task.assignment;
+    const question = [draft.active, ...draft.questions].find(({ name }) => Object.hasOwn(shapes, name));
+    if (question) draft.enter(question, shapes[question.name][which]);
+  });
+}
+
 function submit() {
   if (!gradable()) return;
+  // An outline that is still open is closed first, and would otherwise be lost.
+  if (draw((drawing) => drawing.finish())) return;
   session.submit();
   if (session.draft.missing.length) form.reveal();
 }
@@ -89,7 +108,7 @@ function update() {
 /** Undo the innermost thing that is going on. */
 function back() {
   if (strip.comparing) strip.select(0);
-  else if (overlay.tool) overlay.use(null);
+  else if (overlay.busy) overlay.back();
   else if (!find("#light").hidden) showSliders(false);
   else if (session.amending) cancelAmendment();
   else session.report("");
@@ -101,11 +120,11 @@ function cancelAmendment() {
   else session.cancelAmendment();
 }
 
-/** The arrows move a tool's crosshair while there is a tool. */
+/** The arrows move a selected shape or a tool's crosshair, while there is one. */
 const arrow = (right, down, otherwise) => (event) =>
-  overlay.tool ? overlay.nudge(right, down, event.repeat) : otherwise(event);
+  overlay.busy ? overlay.nudge(right, down, event.repeat) : otherwise(event);
 const turn = (by) => (event) => session.state === "ready" && !event.repeat && strip.step(by);
-const tool = (name) => () => gradable() && overlay.toggle(name);
+const drop = () => draw((drawing) => drawing.dropCorner() || drawing.dropSelected());
 
 connectActions(
   {
@@ -115,7 +134,9 @@ connectActions(
     down: arrow(0, 1, () => answer((draft) => draft.move(1))),
     left: arrow(-1, 0, turn(-1)),
     right: arrow(1, 0, turn(1)),
-    clear: () => answer((draft) => draft.clear()),
+    clear: () => drop() || answer((draft) => draft.clear()),
+    undo: () => draw((drawing) => drawing.dropCorner()) || edit((draft) => draft.undo()),
+    redo: () => edit((draft) => draft.redo()),
     comment: () => find("#comment").focus(),
     skip: () => session.idle && !buttonFor("skip").disabled && askWhySkip((why) => session.skip(why)),
     amend: () => session.idle && offerRecent(api, (assignment) => session.amend(assignment)),
@@ -137,11 +158,19 @@ connectActions(
     asTaken: () => viewer.adjust(AS_TAKEN),
     light: () => showSliders(),
 
-    mark: tool("mark"),
-    rings: tool("rings"),
-    calibrate: tool("calibrate"),
-    point: () => overlay.tool && overlay.takeCrosshair(),
-    unmark: () => edit((draft) => draft.setMarks(draft.marks.slice(0, -1))),
+    mark: () => takeUp({ isSwitch: true }),
+    takeUp: (_, { name, value }) =>
+      takeUp({ question: session.draft.protocol.questions.find((each) => each.name === name), value, isSwitch: true }),
+    rings: () => gradable() && overlay.toggleRings(),
+    calibrate: () => gradable() && overlay.toggleCalibration(),
+    point: () => gradable() && overlay.busy && overlay.takeCrosshair(),
+    unmark: () => draw((drawing) => drawing.dropLast()),
+    previousShape: () => gradable() && overlay.step(-1),
+    nextShape: () => gradable() && overlay.step(1),
+    drop,
+    keepAll: () => keep("all"),
+    keepShared: () => keep("shared"),
+    hide: () => overlay.toggleShapes(),
 
     together: () => together.click(),
     help: showHelp,
@@ -150,7 +179,7 @@ connectActions(
     dismiss: () => session.report(""),
     retry: () => session.retryPicture(),
   },
-  (key) => answer((draft) => draft.press(key)),
+  (key) => answer((draft) => draft.press(key, takeUp)),
 );
 connectLooks(viewer);
 together.checked = localStorage.getItem(TOGETHER) === "true";

@@ -1,28 +1,37 @@
 // Pictures for the viewer. The browser may not cache them, so they are held here until closed.
 
 import { make } from "./dom.js";
+import { Crop } from "./drawing/layers.js";
 
 const SCREEN_SIDE = 1600; // As in annotation/photographs/renditions.py. A smaller rendition is the full one.
 const THUMBNAIL_RETRIES_MS = [2000, 10_000];
 
 /** The picture at this address, decoded. */
 export async function loadPicture(api, address) {
-  const bitmap = await api.bitmap(address, "screen");
+  const { bitmap, edges } = await api.rendition(address, "screen");
+  const crop = new Crop(edges);
   let full = null;
   const loadFull = () =>
-    api.bitmap(address, "full").catch((error) => {
+    api.rendition(address, "full").then((rendition) => cutTo(crop, rendition)).catch((error) => {
       full = null;
       throw error;
     });
   const reduced = Math.max(bitmap.width, bitmap.height) >= SCREEN_SIDE;
   return {
     bitmap,
+    crop,
     sharper: reduced ? () => (full ??= loadFull()) : null,
     close() {
       bitmap.close();
       full?.then((each) => each.close(), console.warn);
     },
   };
+}
+
+/** The full picture must show the same rectangle, even if the field mask has changed meanwhile. */
+function cutTo({ left, top, right, bottom }, { bitmap, edges }) {
+  if (`${edges}` === `${[left, top, right, bottom]}`) return bitmap;
+  return createImageBitmap(bitmap, left - edges[0], top - edges[1], right - left, bottom - top).finally(() => bitmap.close());
 }
 
 export function thumbnailOf({ picture }) {

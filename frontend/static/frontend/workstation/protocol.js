@@ -45,13 +45,14 @@ export function inView(protocol, answers) {
 export const unanswered = (protocol, answers) =>
   protocol.questions.filter((question) => applies(question, answers) && !(question.name in answers));
 
-/** The answers to the questions that all of these grades answer, and agree on. */
-export function unanimous(grades, protocol) {
+/** The answers to the questions that all of an assignment's grades answer, and agree on. */
+export function unanimous(assignment, protocol) {
+  const grades = assignment.grades ?? [];
   const agreed = answersFrom();
   for (const question of protocol.questions) {
     const given = answersTo(question, grades);
     if (given.length === 0 || given.includes(undefined)) continue;
-    const answer = widgetOf(question).commonAnswer(question, given);
+    const answer = widgetOf(question).commonAnswer(question, given, assignment);
     if (answer !== undefined && decideAlike(protocol, question, given)) agreed[question.name] = answer;
   }
   return agreed;

@@ -1,4 +1,7 @@
 // Mouse, pen and fingers: the wheel and a pinch zoom, a drag pans, and a short touch is a tap.
+//
+// A tool may take a drag for itself. The other mouse buttons and two fingers then still pan, and
+// so does one finger once a pen has been used, since it may be the hand that holds the pen.
 
 const TAP_PIXELS = 6;
 const PIXELS_PER_LINE = 33;
@@ -7,8 +10,15 @@ const distance = (a, b) => Math.hypot(a.clientX - b.clientX, a.clientY - b.clien
 
 export function followGestures(element, viewer) {
   const pointers = new Map();
-  let start = null; // Null from the moment that a second finger comes down.
+  let start = null; // Null unless one pointer is down, and it is one that can draw.
   let dragged = false;
+  let stroke = null;
+  let hasPen = false;
+
+  function giveUp() {
+    stroke?.(null, true);
+    start = stroke = null;
+  }
 
   element.addEventListener("wheel", (event) => {
     event.preventDefault();
@@ -18,24 +28,32 @@ export function followGestures(element, viewer) {
     viewer.zoomBy(factor, { about: viewer.pointAt(event) });
   }, { passive: false });
 
+  element.addEventListener("contextmenu", (event) => event.preventDefault());
+
   element.addEventListener("pointerdown", (event) => {
-    if (event.button !== 0) return;
+    const isPalm = hasPen && event.pointerType === "touch";
+    if (isPalm && start) return;
+    if (event.pointerType === "pen") {
+      hasPen = true;
+      pointers.clear();
+    }
+    giveUp();
     element.setPointerCapture(event.pointerId);
     pointers.set(event.pointerId, event);
-    start = pointers.size === 1 ? event : null;
+    start = pointers.size === 1 && event.button === 0 && !isPalm ? event : null;
     dragged = !start;
   });
 
   element.addEventListener("pointermove", (event) => {
     const last = pointers.get(event.pointerId);
-    if (!last) return;
-    dragged ||= distance(start, event) > TAP_PIXELS;
+    if (!last) return viewer.dispatchEvent(new CustomEvent("hover", { detail: viewer.pointAt(event) }));
+    if (!dragged && distance(start, event) > TAP_PIXELS) {
+      dragged = true;
+      stroke = viewer.onDrag(viewer.pointAt(start));
+    }
     if (!dragged) return;
     pointers.set(event.pointerId, event);
-    if (start && viewer.onStroke) {
-      viewer.onStroke(viewer.pointAt(start), viewer.pointAt(event), false);
-      return;
-    }
+    if (stroke) return stroke(viewer.pointAt(event), false);
     const share = 1 / pointers.size;
     viewer.panBy((event.clientX - last.clientX) * share, (event.clientY - last.clientY) * share, { glide: false });
     const other = [...pointers.values()].find((each) => each !== event);
@@ -48,9 +66,10 @@ export function followGestures(element, viewer) {
   element.addEventListener("pointerup", (event) => {
     if (!pointers.delete(event.pointerId) || !start) return;
     const point = viewer.pointAt(event);
-    if (dragged) viewer.onStroke?.(viewer.pointAt(start), point, true);
+    if (dragged) stroke?.(point, true);
     else viewer.dispatchEvent(new CustomEvent("tap", { detail: point }));
+    start = stroke = null;
   });
 
-  element.addEventListener("pointercancel", (event) => pointers.delete(event.pointerId));
+  element.addEventListener("pointercancel", (event) => pointers.delete(event.pointerId) && giveUp());
 }

@@ -21,12 +21,12 @@ export const mirrored = (view) => ({ ...view, x: -view.x });
 
 export const clamp = (value, low, high) => Math.min(high, Math.max(low, value));
 
-/** Sends "change" after each drawing, and "tap" with the point as its detail. */
+/** Sends "change" after each drawing, and "tap" and "hover" with the point as their detail. */
 export class Viewer extends EventTarget {
   /** Lies exactly over the picture, so that what is placed in it by percentages follows the view. */
   layer = Object.assign(document.createElement("div"), { className: "layer" });
-  /** While set, a drag calls it with (from, to, finished) and does not pan. */
-  onStroke = null;
+  /** Given where a drag begins, it may return a function of (to, finished), which then follows it in place of a pan. */
+  onDrag = () => null;
   look = AS_TAKEN;
 
   #element;
@@ -96,6 +96,18 @@ export class Viewer extends EventTarget {
     const { zoom, x, y } = this.#goal;
     const { width, height } = this.#box(FITTED);
     this.#go({ zoom, x: x + right / width, y: y + down / height }, glide);
+  }
+
+  centreOn({ x, y }) {
+    const { zoom } = this.#goal;
+    this.#go({ zoom, x: (0.5 - x) * zoom, y: (0.5 - y) * zoom }, true);
+  }
+
+  /** Pan to a point if it has left the window. */
+  keepInView(point) {
+    const { left, top, width, height } = this.#box(this.#goal);
+    const [x, y] = [left + point.x * width, top + point.y * height];
+    if (x < 0 || y < 0 || x > this.#element.clientWidth || y > this.#element.clientHeight) this.centreOn(point);
   }
 
   pointAt({ clientX, clientY }) {

@@ -9,10 +9,12 @@ const DEFAULTS = {
   hint: "",
   /** Whether one input completes the answer, so that the next question becomes the active one. */
   advances: true,
+  /** What keys stand for, as {key, label, value, definition}. One that `isClass` is drawn with. */
+  optionsOf: ({ options }) => options,
   /** The answer after an input, which is an option's value if its key was pressed. Undefined is none. */
   answerAfter: (question, answer, input) => input,
   /** What graders' answers amount to, or undefined if they disagree, as the type's `common_answer` says. */
-  commonAnswer: (question, answers) => (same(...answers) ? answers[0] : undefined),
+  commonAnswer: (question, answers, assignment) => (same(...answers) ? answers[0] : undefined),
 };
 
 const widgets = new Map();
@@ -20,8 +22,8 @@ const widgets = new Map();
 /**
  * A widget may replace any of the defaults, and must have two functions:
  * - `inWords(question, answer)` returns the answer as text.
- * - `build(question, {disputed, onInput})` returns `{element, show(answer, isActive)}`. For an
- *   adjudicator, `disputed` holds each grader's answer if they disagree.
+ * - `build(question, {disputed, onInput, assignment, protocol})` returns `{element, show(answer, isActive)}`.
+ *   For an adjudicator, `disputed` holds each grader's answer if they disagree.
  */
 export function registerWidget(type, widget) {
   widgets.set(type, { ...DEFAULTS, ...widget });
