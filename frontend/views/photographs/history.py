@@ -11,8 +11,11 @@ from annotation.access import access_to_reopen, access_unhidden, photograph_of
 from annotation.api.grading import companions
 from annotation.blinding.disclosure import Disclosure, Sight
 from annotation.grading.managing import ask_again, refer_to_adjudicator, reopen_photograph, set_gold
-from annotation.models import Assignment, Membership
+from annotation.lesions.placing import crop_of
+from annotation.lesions.shapes import drawings_in
+from annotation.models import Assignment, Grade, Membership, Photograph
 from annotation.photographs.field_masks import shown_marks
+from annotation.photographs.history import Event
 from annotation.photographs.renditions import picture_response
 from frontend.pages import Request, manager_page
 from imaging.modality import DESCRIPTIONS
@@ -36,6 +39,7 @@ def photograph_page(request: Request, member: Membership, photograph_id: int) ->
         "events": events,
         "why_set_aside": DESCRIPTIONS.get(photograph.set_aside_reason),
         "marked": marked,
+        "drawing": _chosen_drawing(request, photograph, events),
         "attributes": attributes_shown(photograph, member, sight),
         "open_split": open_split.contains(photograph),
         "other_names": photograph.file_names.exclude(
@@ -45,6 +49,28 @@ def photograph_page(request: Request, member: Membership, photograph_id: int) ->
         "skipped": (skips.filter(user=member.user) if sight == Sight.NONE else skips).exists(),
     }
     return TemplateResponse(request, "frontend/photographs/photograph.html", context)
+
+
+def _chosen_drawing(
+    request: Request, photograph: Photograph, events: list[Event]
+) -> dict[str, object] | None:
+    """The shapes that are put on the picture: those asked for, or else the label's or the last."""
+    opinions = (event.row for event in events if event.kind in ("grade", "consensus"))
+    rows = {str(n): row for n, row in enumerate((r for r in opinions if drawings_in(r.answers)), 1)}
+    if not rows:
+        return None
+    for number, row in rows.items():
+        row.drawing_number = number
+    label = next((row for row in rows.values() if row == photograph.consensus), None)
+    row = rows.get(request.GET.get("shapes", "")) or label or rows[str(len(rows))]
+    its_pass = row.reading.request if isinstance(row, Grade) else row.request
+    return {
+        "number": row.drawing_number,
+        "is_label": row is label,
+        "answers": row.answers,
+        "protocol": its_pass.version.protocol,
+        "crop": crop_of(photograph),
+    }
 
 
 @manager_page
