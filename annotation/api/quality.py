@@ -11,6 +11,7 @@ from rest_framework.response import Response
 from annotation.access import access_membership
 from annotation.api.grading import MarkSerializer
 from annotation.api.views import ManagerView, Paged, Shape, estimate, query_parameters
+from annotation.quality.lesions import lesion_agreements
 from annotation.quality.measures import Kind
 from annotation.quality.overruled import overruled_grades, show_overruled
 from annotation.quality.report import Panel, ProjectQuality
@@ -43,6 +44,15 @@ class AccuracySerializer(Shape):
     undecided = serializers.IntegerField()
 
 
+class LesionAgreementSerializer(Shape):
+    question = serializers.CharField(source="question.name")
+    lesion = serializers.CharField(source="lesion.value", help_text="The class.")
+    shapes = serializers.IntegerField(help_text="Of both readers.")
+    matched = estimate(help_text="The share of them that match one of the other reader's.")
+    overlap = estimate(help_text="The median intersection over union of those that match.")
+    is_partial = serializers.BooleanField(help_text="Whether older photographs are left out.")
+
+
 class ReaderFiguresSerializer(Shape):
     name = serializers.CharField()
     grades = serializers.IntegerField()
@@ -60,6 +70,7 @@ class PanelSerializer(Shape):
     with_colleagues = AgreementSerializer(many=True)
     with_consensus = AgreementSerializer(many=True)
     readers = ReaderFiguresSerializer(many=True, help_text="Only for a target.")
+    lesions = LesionAgreementSerializer(many=True, help_text="For each class of shapes.")
     seconds = estimate()
 
 
@@ -99,6 +110,7 @@ def panel_figures(panel: Panel, request: Request) -> dict[str, Any]:
         "with_colleagues": panel.named.by_reader(measure),
         "with_consensus": panel.with_consensus(measure),
         "readers": panel.readers(measure) if measure.kind == Kind.TARGET else [],
+        "lesions": lesion_agreements(panel.protocol, panel.pairs),
         "seconds": panel.seconds,
     }
 
@@ -130,6 +142,7 @@ class OverruledLineSerializer(Shape):
 class NoteSerializer(Shape):
     comment = serializers.CharField()
     marks = MarkSerializer(many=True)
+    shapes = serializers.DictField(help_text="By question.")
 
 
 class OverruledSerializer(Shape):

@@ -14,8 +14,11 @@ from django.utils import timezone
 from annotation.blinding.disclosure import Disclosure
 from annotation.bulk import as_text
 from annotation.grading.policies import Resolution, Stage
+from annotation.lesions.placing import Crop, crop_of
+from annotation.lesions.shapes import drawings_in
 from annotation.models import Assignment, Grade, Membership, Reading
 from annotation.photographs.field_masks import shown_marks
+from annotation.protocols.schema import Answers, Protocol
 
 REQUEST = "reading__request"
 CONSENSUS = f"{REQUEST}__photograph__consensus"
@@ -35,6 +38,7 @@ class ComparedAnswer:
 class Note:
     comment: str
     marks: list[dict[str, float]]
+    shapes: Answers
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,8 @@ class Overruled:
     lines: list[ComparedAnswer]
     own: Note
     adjudicator: Note
+    protocol: Protocol
+    crop: Crop
 
 
 def overruled_grades(member: Membership) -> list[int]:
@@ -82,7 +88,10 @@ def overruled_grades(member: Membership) -> list[int]:
 
 def show_overruled(member: Membership, ids: Sequence[int]) -> list[Overruled]:
     """Some of `overruled_grades`. The person can never again grade their photographs."""
-    related = ("reading__assignment", f"{REQUEST}__photograph", f"{REQUEST}__protocol_version")
+    related = (
+        *("reading__assignment", f"{REQUEST}__protocol_version"),
+        f"{REQUEST}__photograph__camera",
+    )
     grades = Grade.objects.select_related(*related).in_bulk(ids)
     shown = Disclosure(member).show_opinions(
         (grades[pk] for pk in ids), lambda grade: grade.reading.request.photograph_id
@@ -110,5 +119,10 @@ def _case(grade: Grade, ruling: Grade) -> Overruled:
         for question in protocol.questions
         if question.name in own | final
     ]
-    notes = (Note(each.comment, shown_marks(each)) for each in (grade, ruling))
-    return Overruled(assignment.pk, assignment.ends_at, lines, *notes)
+    crop = crop_of(grade.reading.request.photograph)
+    notes = _note(grade), _note(ruling)
+    return Overruled(assignment.pk, assignment.ends_at, lines, *notes, protocol, crop)
+
+
+def _note(grade: Grade) -> Note:
+    return Note(grade.comment, shown_marks(grade), drawings_in(grade.answers))

@@ -9,6 +9,7 @@ from django.urls import path
 
 from annotation.models import Membership
 from annotation.protocols.schema import REFERABLE
+from annotation.quality.lesions import lesion_agreements
 from annotation.quality.measures import Measure
 from annotation.quality.report import Panel, ProjectQuality
 from frontend.pages import Request, manager_page, page_of
@@ -48,6 +49,7 @@ def summary(panel: Panel, target: Measure) -> dict[str, object]:
         "agreements": [panel.pairs.overall(target), *panel.by_question()],
         "measurements": panel.measurements(),
         "readers": panel.readers(target),
+        "lesions": lesion_agreements(panel.protocol, panel.pairs),
     }
 
 
