@@ -12,6 +12,7 @@ from annotation import bulk
 from annotation.bulk import among
 from annotation.grading.consensus import locked, settle_all, supersede_all
 from annotation.grading.requests import PRIORITY
+from annotation.lesions.shapes import is_drawing
 from annotation.models import Grade, Photograph, Project, Purpose, Reading, ReadingRequest
 from annotation.protocols.schema import Answers, Protocol
 
@@ -28,6 +29,7 @@ class LabelOutcome(Enum):
     UNCHANGED = auto()
     CONFLICT = auto()
     BEING_READ = auto()
+    SHAPES_IN_HISTORY = auto()
 
 
 def deciding(labels: Sequence[ImportedLabel]) -> list[ImportedLabel]:
@@ -131,9 +133,18 @@ def _plan(protocol: Protocol, labels: Sequence[ImportedLabel], stored: _Stored) 
         and not protocol.differences([label.answers for label in standing])
     )
     if standing == stored.in_force or confirms:
+        if any(_has_other_shapes(label, stored.in_force) for label in fresh if not label.grader):
+            return _Plan(LabelOutcome.SHAPES_IN_HISTORY, fresh)
         history = [label for label in fresh if label.grader]
         return _Plan(LabelOutcome.STORED if history else LabelOutcome.UNCHANGED, history)
     return _Plan(LabelOutcome.STORED, [label for label in fresh if label not in standing], standing)
+
+
+def _has_other_shapes(label: ImportedLabel, in_force: Sequence[ImportedLabel]) -> bool:
+    return any(
+        is_drawing(answer) and all(answer != each.answers.get(name) for each in in_force)
+        for name, answer in label.answers.items()
+    )
 
 
 def _unseen(labels: Sequence[ImportedLabel], known: Sequence[ImportedLabel]) -> list[ImportedLabel]:
