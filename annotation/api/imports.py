@@ -27,6 +27,7 @@ from annotation.importing.options import DATE_ORDERS, Options
 from annotation.importing.report import NEW, Outcome
 from annotation.importing.sheets.entries import DETAILS
 from annotation.importing.uploads import import_upload
+from annotation.lesions.coco import Exif
 from annotation.models import Import, User
 from jobs.models import Status
 
@@ -78,6 +79,9 @@ class ImportOptionsSerializer(serializers.Serializer[Any]):
     prefix = text("The start of the files' names, if the sheet leaves it out.")
     tab = text("The tab of a workbook that has several.")
     dates = serializers.ChoiceField(DATE_ORDERS, default="", allow_blank=True)
+    exif = serializers.ChoiceField(
+        Exif.values, default="", allow_blank=True, help_text="For a COCO file's coordinates."
+    )
     loose_paths = flag("The sheet's folders need not be those that the files are in.")
     unlisted = flag("Also take pictures that neither sheet nor pattern covers, with no patient id.")
     override_tags = flag("Take a detail even where a DICOM tag contradicts it.")

@@ -21,8 +21,9 @@ from annotation.importing.options import Options
 from annotation.importing.photographs import import_photographs
 from annotation.importing.report import ImportReport, Progress
 from annotation.importing.sheets import tables
-from annotation.importing.sheets.columns import Sheet, read_sheet
-from annotation.importing.sheets.legend import Legend, UnreadNames, legends
+from annotation.importing.sheets.columns import Sheet
+from annotation.importing.sheets.legend import Legend, UnreadNames
+from annotation.lesions.coco_import import CocoSheet, explain_grades, read_grades
 from annotation.models import Import, Project, User
 from annotation.projects.examinations import import_examinations
 from annotation.protocols.schema import Protocol
@@ -104,7 +105,7 @@ def discard_expired() -> None:
 
 
 def work(attempt: Attempt, *, import_id: str) -> None:
-    carry_out(attempt, import_id, read=read_sheet, explain=legends, store=_import)
+    carry_out(attempt, import_id, read=read_grades, explain=explain_grades, store=_import)
 
 
 def carry_out(
@@ -160,6 +161,8 @@ def _import(
     if upload.kind == Import.Kind.GRADES:
         assert sheet is not None
         return import_grades(sheet=sheet, resumed_from=resumed_from, key=upload.pk, **common)
+    if isinstance(sheet, CocoSheet):
+        raise Refusal("A COCO file holds grades. Import it as those, after the photographs.")
     if upload.kind == Import.Kind.EXAMINATIONS:
         assert sheet is not None
         return import_examinations(sheet=sheet, **common)

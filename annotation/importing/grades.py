@@ -25,6 +25,8 @@ from annotation.importing.sheets.answers import AnswerReader
 from annotation.importing.sheets.columns import ATTRIBUTE, UNREAD_GRADE, Sheet
 from annotation.importing.sheets.faults import Faults
 from annotation.importing.sheets.graded_rows import GradedRow, graded_rows
+from annotation.lesions.coco_import import CocoSheet
+from annotation.lesions.placing import frames_for, placed
 from annotation.models import Import, ImportRecord, Photograph, Project, User
 from annotation.photographs.copies import remember_labels
 from annotation.photographs.storing import LONGEST_FOLDER
@@ -37,6 +39,10 @@ _RESULTS = {
     LabelOutcome.STORED: (Outcome.ADDED, ""),
     LabelOutcome.UNCHANGED: (Outcome.UNCHANGED, ""),
     LabelOutcome.CONFLICT: (Outcome.CONFLICT, "has conflicting grades, for adjudication"),
+    LabelOutcome.SHAPES_IN_HISTORY: (
+        Outcome.KEPT,
+        "keeps the label that it was given here, so these shapes are only among its grades",
+    ),
     LabelOutcome.BEING_READ: (
         Outcome.KEPT,
         "is being graded here, so its row is not stored",
@@ -56,6 +62,11 @@ class SheetGrades:
     @property
     def name(self) -> str:
         return " = ".join(self.names)
+
+    def add(self, name: str, copy: int, labels: list[ImportedLabel]) -> None:
+        self.names[name] = None
+        self.labels += labels
+        self.by_copy.setdefault(copy, []).extend(labels)
 
 
 def import_grades(
@@ -132,9 +143,8 @@ def _store(
             # They have the sheet, and the report says whether what is stored agrees with it.
             Disclosure.to(actor, project).reveal(chunk)
         outcomes = record_all_labels(project, {pk: each.labels for pk, each in chunk.items()})
-        stored = [
-            pk for pk in chunk if outcomes[pk] in (LabelOutcome.STORED, LabelOutcome.CONFLICT)
-        ]
+        unwritten = (LabelOutcome.UNCHANGED, LabelOutcome.BEING_READ)
+        stored = [pk for pk in chunk if outcomes[pk] not in unwritten]
         audit.record_each(actor, ACTION, project, stored)
         remember_labels(
             {
@@ -152,7 +162,10 @@ def _store(
 
 
 def _read(project: Project, sheet: Sheet, report: ImportReport) -> dict[int, SheetGrades]:
+    if isinstance(sheet, CocoSheet):
+        return _read_coco(project, sheet, report)
     sheet.refuse_repeats()
+    frames = frames_for(project, [column.subject for column in sheet.columns])
     reader, faults = AnswerReader(sheet), Faults()
     if not reader.columns:
         questions = sheet.protocol.question_names
@@ -169,16 +182,26 @@ def _read(project: Project, sheet: Sheet, report: ImportReport) -> dict[int, She
             labels = understood[cells]
             for photograph in row.photographs:
                 if theirs := labels[photograph.eye]:
-                    graded[photograph.pk].names[photograph.name] = None
-                    graded[photograph.pk].labels += theirs
-                    copy = row.copies[photograph.pk]
-                    graded[photograph.pk].by_copy.setdefault(copy, []).extend(theirs)
+                    if frame := frames.get(photograph.pk):
+                        theirs = [
+                            each._replace(answers=placed(sheet.protocol, each.answers, frame))
+                            for each in theirs
+                        ]
+                    graded[photograph.pk].add(photograph.name, row.copies[photograph.pk], theirs)
             if row.photographs and not any(labels[each.eye] for each in row.photographs):
                 report.add(f"{row.row.place}: {row.photographs[0].name}", Outcome.NO_ANSWERS)
     faults.refuse_if_any()
     if not graded:
         raise Refusal("No row of the sheet has both a photograph and an answer.")
     report.notes += _notes(sheet, reader)
+    return graded
+
+
+def _read_coco(project: Project, sheet: CocoSheet, report: ImportReport) -> dict[int, SheetGrades]:
+    graded: dict[int, SheetGrades] = defaultdict(SheetGrades)
+    for row, label in sheet.labels(project, report):
+        [(pk, name, _)] = row.photographs
+        graded[pk].add(name, row.copies[pk], [label])
     return graded
 
 

@@ -21,6 +21,8 @@ class Options:
     """What the files' names begin with, and the sheet leaves out."""
     tab: str = ""
     dates: str = ""
+    exif: str = ""
+    """Whether a COCO file's maker `applied` or `ignored` the pictures' EXIF orientations."""
     loose_paths: bool = False
     """The sheet's folders need not be those that the files are in."""
     unlisted: bool = False
