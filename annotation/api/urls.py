@@ -1,6 +1,6 @@
 from django.urls import URLPattern, URLResolver, include, path
 
-from annotation.api import grading, imports
+from annotation.api import grading, imports, lesions
 
 project: list[URLPattern | URLResolver] = [
     path("imports/", imports.ImportsView.as_view(), name="imports"),
@@ -11,6 +11,7 @@ project: list[URLPattern | URLResolver] = [
     path("queue/next/", grading.NextView.as_view(), name="next"),
     path("queue/recent/", grading.RecentView.as_view(), name="recent"),
     path("protocols/<int:number>/", grading.ProtocolView.as_view(), name="protocol"),
+    path("coco.json", lesions.CocoView.as_view(), name="coco"),
     path("", include("annotation.api.exports")),
 ]
 

@@ -70,6 +70,7 @@ ENTRIES = [
     (MANAGERS, "api:heatmaps api:heatmap api:heatmap-picture"),
     (MANAGERS, "urgent urgent-reveal urgent-acknowledge"),
     (MANAGERS, "export download-snapshot delete-snapshot api:grades api:grades-file"),
+    (MANAGERS, "export-coco api:coco"),
     (MANAGERS, "export-predictions export-embeddings api:predictions-file api:embeddings-file"),
     (MANAGERS, "api:snapshots api:snapshot api:snapshot-file"),
     (MANAGERS, "erasures erase-patient resume-erasure readmit-patient api:erasure-preview"),
