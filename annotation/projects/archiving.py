@@ -14,7 +14,7 @@ _READING = """
     export snapshots export-predictions export-embeddings predictions-file embeddings-file
     photograph-reveal urgent-reveal urgent-unseen heatmaps
     add_snapshot export_snapshot export_model export_predictions export_embeddings
-    plan_study draw_thumbnails
+    export-coco export_coco plan_study draw_thumbnails
 """
 _ERASING = """
     erasures erase-patient resume-erasure erasure-preview erasure-resume erase_patient
