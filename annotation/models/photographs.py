@@ -223,6 +223,14 @@ class Photograph(models.Model):
             models.Index(fields=["camera", "state", "draw"], name="camera_draw"),
             # It gives a camera's labels in the table's order, twice as fast as `camera_draw` does.
             models.Index(fields=["camera", "state"], name="camera_state"),
+            # It answers the counts of a camera's pages alone. Reading the table is 3 times as slow.
+            models.Index(
+                fields=[
+                    *("camera", "state", "patient", "visit", "eye", "field", "consensus"),
+                    *("draw", "drawn", "gold", "set_aside_reason", "id"),
+                ],
+                name="camera_census",
+            ),
             models.Index(fields=["camera", "consensus"], name="camera_labels"),
             models.Index(fields=["project", "field"], name="project_field"),
             models.Index(fields=["project", "sha256"], name="photograph_by_bytes"),
