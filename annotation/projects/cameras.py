@@ -1,12 +1,13 @@
 """A project's cameras, and the readings that each has cost."""
 
-from collections import Counter
 from dataclasses import dataclass
+from operator import sub
 
 from django.db.models import Count, Q, QuerySet
 
 from annotation import audit
 from annotation.blinding.amending import undisclosed_to
+from annotation.chunks import in_chunks
 from annotation.errors import Refusal
 from annotation.grading.consensus import locked
 from annotation.grading.policies import Stage
@@ -53,20 +54,18 @@ def readings_done(viewer: Membership) -> QuerySet[Reading]:
 def readings_spent(camera: Camera, viewer: Membership) -> list[Spent]:
     """Superseded passes took time too, so they count. Imported grades took none, and do not."""
     done = readings_done(viewer).filter(request__photograph__camera=camera)
-    counts: dict[str, Counter[str]] = {
-        on: Counter() for on in ("Training", "Validation and test", "Doubted labels", "Checks")
-    }
-    kinds = done.values_list("request__purpose", "request__photograph__patient__split", "stage")
-    for purpose, split, stage, count in kinds.annotate(Count("pk")):
-        counts.setdefault(_spent_on(purpose, split), Counter())[stage] += count
-    return [Spent(on, n[Stage.GRADING], n[Stage.ADJUDICATION]) for on, n in counts.items()]
+    check, doubt = Q(request__purpose__in=CHECKS), Q(request__purpose=Purpose.DOUBTED)
 
+    def labelling(*splits: Split) -> Q:
+        return Q(request__photograph__patient__split__in=splits) & ~check & ~doubt
 
-def _spent_on(purpose: str, split: str) -> str:
-    if purpose in CHECKS:
-        return "Checks"
-    if purpose == Purpose.DOUBTED:
-        return "Doubted labels"
-    if split == Split.COHORT:
-        return "Cohorts"
-    return "Training" if split == Split.TRAIN else "Validation and test"
+    # Grouping would sort every reading. Training has most of them, and is what the others leave.
+    kinds = [Q(), labelling(Split.VALIDATION, Split.TEST), doubt, check, labelling(Split.COHORT)]
+    filters = [*kinds, *(Q(stage=Stage.ADJUDICATION) & kind for kind in kinds)]
+    counts = done.aggregate(**{f"n{i}": Count("pk", filter=each) for i, each in enumerate(filters)})
+    readings, rulings = (
+        [total - sum(others), *others] for total, *others in in_chunks(counts.values(), len(kinds))
+    )
+    names = ("Training", "Validation and test", "Doubted labels", "Checks", "Cohorts")
+    *always, cohorts = map(Spent, names, map(sub, readings, rulings), rulings)
+    return [*always, cohorts] if cohorts.readings else always
