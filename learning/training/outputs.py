@@ -39,14 +39,17 @@ def truth_of(
 ) -> dict[str, np.ndarray]:
     """From each label's answers and targets, an (n,) array for each output. NaN is unknown."""
     # Most labels are alike, so each distinct one is read once.
-    known: dict[str, dict[str, int]] = {}
+    numbers: dict[str, int] = {}
+    known: list[dict[str, int]] = []
     rows = []
     for answers, targets in labels:
-        if (key := repr((answers, targets))) not in known:
-            known[key] = dict(_known(protocol, protocol.without_aliases(answers), targets))
-        rows.append(known[key])
+        if (key := repr((answers, targets))) not in numbers:
+            numbers[key] = len(known)
+            known.append(dict(_known(protocol, protocol.without_aliases(answers), targets)))
+        rows.append(numbers[key])
+    which = np.array(rows, int)
     return {
-        output.name: np.array([row.get(output.name, nan) for row in rows], float)
+        output.name: np.array([each.get(output.name, nan) for each in known], float)[which]
         for output in _outputs(protocol)
     }
 
