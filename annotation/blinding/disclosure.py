@@ -211,8 +211,8 @@ class Disclosure:
     def showable(self, ids: Collection[int]) -> set[int]:
         """The ids of those photographs of which `show_opinions` would let a row through."""
         showable = set[int]()
-        for chunk in in_chunks(ids, CHUNK):
-            chosen = self._project.photographs.filter(pk__in=chunk)
+        for chunk in in_chunks(ids, bulk.MOST_PARAMETERS):
+            chosen = self._project.photographs.filter(pk__in=bulk.among(chunk))
             showable |= _ids(chosen.exclude(self.unread())) - self.withheld(chosen)
         return showable
 
