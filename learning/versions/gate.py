@@ -1,18 +1,18 @@
 """A project's gate, and judging a model version by it on the test set."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import Any
 
 import numpy as np
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Case, Exists, OuterRef, Q, Value, When
 from django.template.defaultfilters import pluralize
 
 from annotation import audit
 from annotation.blinding.amending import end_managers_amending, undisclosed_to_a_manager
 from annotation.errors import Refusal
-from annotation.grading.requests import picked
+from annotation.grading.requests import picked, reached_by_draw
 from annotation.models import Camera, Photograph, Project, Split, User
 from annotation.models.photographs import PhotographQuerySet
 from learning.embeddings.store import Ensemble
@@ -67,14 +67,18 @@ def judged_on(version: ModelVersion, camera: Camera | None = None) -> Photograph
 
 
 def _in_graded_eyes(camera: Camera, photographs: PhotographQuerySet) -> PhotographQuerySet:
-    awaited = Photograph.objects.filter(
-        # The double negative hides the camera's index, which SQLite would scan for each row.
-        ~Q(~Q(camera=camera)),
-        Q(state__in=[Photograph.State.POOL, Photograph.State.QUEUED])
-        | undisclosed_to_a_manager(camera.project),
-        **{name: OuterRef(name) for name in ("patient", "visit", "eye")},
-    ).exclude(eye="")
-    return photographs.filter(~Exists(awaited))
+    same_eye = Photograph.objects.filter(
+        **{name: OuterRef(name) for name in ("patient", "visit", "eye")}
+    )
+    unread = same_eye.filter(
+        camera=camera, state__in=[Photograph.State.POOL, Photograph.State.QUEUED]
+    )
+    # The double negative hides the camera's index, which SQLite would scan for each row.
+    amendable = same_eye.filter(~Q(~Q(camera=camera)), undisclosed_to_a_manager(camera.project))
+    graded = Q(eye="") | (~Exists(unread) & ~Exists(amendable))
+    # No patient has the number 0. But with no term about them, SQLite would ask all this of every
+    # label before it has looked at the patient's split.
+    return photographs.filter(Q(patient__number=0) | graded)
 
 
 def judge_on_test(version: ModelVersion) -> GateJudgement:
@@ -160,17 +164,22 @@ def count_patients(photographs: PhotographQuerySet) -> int:
 def left_to_grade(camera: Camera, split: Split, *, wanted: int) -> str:
     """Say whether `wanted` more are left to grade: photographs in training, or else patients."""
     photographs = camera.photographs.filter(patient__split=split)
-    ungraded = photographs.filter(
-        Q(state__in=[Photograph.State.POOL, Photograph.State.QUEUED])
-        | undisclosed_to_a_manager(camera.project)
-    )
+    ungraded = Q(state__in=[Photograph.State.POOL, Photograph.State.QUEUED])
+    ungraded |= undisclosed_to_a_manager(camera.project)
     if split == Split.TRAIN:
-        unit, left, ahead = "training photograph", ungraded.count(), 0
+        unit, left, ahead = "training photograph", photographs.filter(ungraded).count(), 0
     else:
-        unit, left = f"{split.label.lower()} patient", count_patients(ungraded)
-        begun = ungraded | (counted(camera) & photographs)
-        others = photographs.exclude(patient__group__in=begun.values("patient__group"))
-        ahead = count_patients(others.labelled())
+        unit, labelled = f"{split.label.lower()} patient", Q(state=Photograph.State.FINAL)
+        kind = Case(
+            When(ungraded, then=Value("left")),
+            When(labelled & reached_by_draw(camera), then=Value("counted")),
+            When(labelled, then=Value("ahead")),
+        )
+        patients = defaultdict(set)
+        for name, group in photographs.values_list(kind, "patient__group"):
+            patients[name].add(group)
+        left = len(patients["left"])
+        ahead = len(patients["ahead"] - patients["left"] - patients["counted"])
     if not left:
         return f"No {unit} is left to grade, so import more photographs."
     sentence = f"{left:,} {unit}{pluralize(left, ' is,s are')} left to grade."
