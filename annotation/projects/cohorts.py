@@ -4,17 +4,20 @@ A patient who is found to be in the study too leaves the cohort's side, as `spli
 keep `Patient.cohort`, so that a report can count who was left out.
 """
 
+import json
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import cache
+from typing import NamedTuple
 
 from django.core.exceptions import ValidationError
 from django.db.models import Count, Exists, OuterRef, QuerySet, Subquery, TextChoices
 from django.utils.text import slugify
 
 from annotation.blinding.amending import AMENDABLE, count_by_state, undisclosed_to_a_manager
+from annotation.bulk import as_text
 from annotation.errors import Refusal
 from annotation.grading.managing import queue_photographs
-from annotation.models import Camera, Cohort, Examination, Photograph, Project, Split, User
+from annotation.models import Camera, Cohort, Examination, Patient, Photograph, Project, Split, User
 from annotation.models.photographs import PhotographQuerySet
 from annotation.protocols.schema import Answers, Finding
 
@@ -73,7 +76,8 @@ def photographs_of(cohort: Cohort, camera: Camera | None = None) -> PhotographQu
 
 def cohorts_of(camera: Camera) -> QuerySet[Cohort]:
     """The cohorts that this camera has photographed."""
-    theirs = camera.photographs.filter(patient__cohort=OuterRef("pk"), patient__split=Split.COHORT)
+    photographed = Exists(camera.photographs.filter(patient=OuterRef("pk")))
+    theirs = Patient.objects.filter(photographed, cohort=OuterRef("pk"), split=Split.COHORT)
     return camera.project.cohorts.filter(Exists(theirs))
 
 
@@ -99,13 +103,14 @@ def truths(photographs: PhotographQuerySet, reference: Reference) -> dict[int, T
 
     An examination does not say if gradable.
     """
-    columns: list[Any] = [
-        Subquery(_examination().values(name))
+    columns = [
+        Subquery(_examination().values_list(as_text(name)))
         if reference == Reference.EXAMINATION
-        else f"consensus__{name}"
+        else as_text(f"consensus__{name}")
         for name in Truth._fields
     ]
-    return {pk: Truth(*rest) for pk, *rest in photographs.values_list("pk", *columns)}
+    parsed = cache(lambda *texts: Truth(*map(json.loads, texts)))  # Most are alike.
+    return {pk: parsed(*texts) for pk, *texts in photographs.values_list("pk", *columns)}
 
 
 def census(cohort: Cohort) -> Census:

@@ -16,9 +16,11 @@ from annotation import audit
 from annotation.blinding.disclosure import Disclosure
 from annotation.errors import Refusal
 from annotation.models import Membership, User
+from annotation.projects.cohorts import Reference
 from annotation.protocols.schema import REFERABLE
 from learning.analysis.heatmaps import check_target
 from learning.models import Cause, ModelVersion
+from learning.reports.samples import Sample
 from learning.reports.schemas import EvaluatedSet
 from learning.reports.sets import TEST, JudgedSet, sets_of
 from learning.versions.gate import record_look
@@ -93,14 +95,18 @@ def show(member: Membership, found: ErrorReview, mistakes: Sequence[Mistake]) ->
     return mistakes
 
 
-def code_cause(*, member: Membership, found: ErrorReview, photograph_id: int, cause: str) -> None:
-    """Store the cause of one mistake. An empty `cause` removes the stored one."""
+def code_cause(
+    *, member: Membership, found: ErrorReview, photograph_id: int, cause: str
+) -> ErrorReview:
+    """Store the cause of one mistake, and return the review with it. An empty one removes it."""
     mistakes = show(member, found, [m for m in found.mistakes if m.photograph == photograph_id])
     if not mistakes:
         raise Refusal("That photograph is not among the mistakes that you may see.")
     if cause and cause not in (causes := CAUSES[mistakes[0].error]):
         raise Refusal(f"The causes of this kind of mistake are: {', '.join(causes)}.")
     _store(member.user, found, photograph_id, cause)
+    coded = [replace(m, cause=cause) if m is mistakes[0] else m for m in found.mistakes]
+    return replace(found, mistakes=coded)
 
 
 def tally(found: ErrorReview) -> dict[str, Any]:
@@ -163,7 +169,9 @@ def _tally(found: ErrorReview, counts: dict[Error, tuple[int, int]]) -> dict[str
 
 
 def _review(version: ModelVersion, judged: JudgedSet, target: str) -> ErrorReview:
-    sample = judged.sample(judged.predictions(version))
+    # Unlike an eye, an image waits for no other, so `judged.sample` need not look for those.
+    examined = judged.reference == Reference.EXAMINATION
+    sample = Sample([judged.predictions(version)], examined=examined)
     trial, ids = sample.gradable(target, Level.IMAGE), sample.ids[sample.firsts[Level.IMAGE]]
     codings = version.codings.filter(target=target, reference=judged.reference)
     causes, mistakes, among = dict(codings.values_list("photograph", "cause")), [], {}

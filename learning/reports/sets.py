@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from annotation import bulk
 from annotation.blinding.amending import undisclosed_to_a_manager
 from annotation.models import Camera, Photograph, Split
 from annotation.models.photographs import PhotographQuerySet
@@ -60,7 +61,10 @@ class JudgedSet:
 
     def predictions(self, version: ModelVersion) -> Predictions:
         """The version's predictions, with the cached `truths`, since grading goes on meanwhile."""
-        truths, found = self.truths, predict(version, self.photographs)
+        truths, photographs = self.truths, self.photographs
+        if len(truths) <= bulk.MOST_PARAMETERS:  # Looking them up is quicker than finding them.
+            photographs = Photograph.objects.filter(pk__in=bulk.among(truths))
+        found = predict(version, photographs)
         found = found.where(np.isin(found.ids, list(truths)))
         labels = ((truths[pk].answers, truths[pk].targets) for pk in found.ids.tolist())
         return replace(found, truth=truth_of(self.camera.project.protocol, labels))

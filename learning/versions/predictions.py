@@ -1,15 +1,17 @@
 """What a model version says of stored photographs. It reads their vectors, and needs no torch."""
 
-from collections import defaultdict
+import json
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Self
 
 import numpy as np
 import safetensors.numpy
 from django.db.models import QuerySet
 
+from annotation.bulk import MOST_PARAMETERS, among, as_text
 from annotation.errors import Refusal
 from annotation.files import is_intact, read_hashed
 from annotation.models import Camera, Photograph
@@ -27,6 +29,9 @@ from methods.learners.registry import learner_named
 
 RETRAIN = "Have it taken from a backup, or run a round and use the new model that it trains."
 SHARDS_REMEMBERED = 1000
+SETS_REMEMBERED = 4
+WORTH_REMEMBERING = range(1000, MOST_PARAMETERS)
+"""Sizes of sets. Fewer photographs are scored in a moment, and more are a whole camera's."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,70 +107,94 @@ def predict(version: ModelVersion, photographs: QuerySet[Photograph]) -> Predict
 
     An outside model has a row for every photograph, also where it gave no answer.
     """
+    columns = ("patient", "visit", "eye", "field", "patient__group", "camera")
+    labels = (as_text("consensus__answers"), as_text("consensus__targets"))
+    rows = {pk: row for pk, *row in photographs.values_list("pk", *columns, *labels)}
     screener: Screener | OutsideScreener
     if outside := version.outside:
         screener = OutsideScreener(version.rules, _thresholds(version), outside.calls_only)
         ids, opinions = opinions_of(outside, photographs)
     else:
         screener = load_screener(version)
-        ids, opinions = _look(version, screener, photographs)
-    columns = ("patient", "visit", "eye", "field", "patient__group")
-    labels = ("consensus__answers", "consensus__targets")
-    rows = {pk: row for pk, *row in photographs.values_list("pk", *columns, *labels)}
+        cameras = Counter(row[5] for row in rows.values())
+        ids, opinions = _look(version, screener, cameras, photographs)
 
-    # Grading goes on meanwhile, so a photograph may have left the set between the two queries.
+    # Grading goes on meanwhile, so a photograph may have joined the set between the two queries.
     order = ids.argsort()[np.isin(np.sort(ids), list(rows))]
-    table = [rows[pk] for pk in ids[order]]
+    table = [rows[pk] for pk in ids[order].tolist()]
+    parsed = cache(lambda text: json.loads(text or "{}"))  # Most labels are alike.
     return Predictions(
         screener=screener,
         ids=ids[order],
         groups=np.array([row[4] for row in table], np.int64),
         places=Places.of((row[0], row[1], row[2], row[3]) for row in table),
         truth=truth_of(
-            version.camera.project.protocol, ((row[5] or {}, row[6] or {}) for row in table)
+            version.camera.project.protocol, ((parsed(row[6]), parsed(row[7])) for row in table)
         ),
         opinions=opinions[order],
     )
 
 
 def _look(
-    version: ModelVersion, screener: Screener, photographs: QuerySet[Photograph]
+    version: ModelVersion,
+    screener: Screener,
+    cameras: Counter[int],
+    photographs: QuerySet[Photograph],
 ) -> tuple[np.ndarray, Opinions]:
+    """`cameras` counts the photographs, by their camera's id."""
     found, parts = [np.empty(0, np.int64)], [screener.unread(0)]
-    for camera in Camera.objects.filter(pk__in=photographs.values("camera")):
-        for chunk, opinions in _score(version, screener, camera, photographs):
+    for camera in Camera.objects.filter(pk__in=cameras):
+        ensemble = Ensemble(camera, version.recipes)
+        if ensemble.keeps_patches or cameras[camera.pk] in WORTH_REMEMBERING:
+            chunks = _remembered(version, ensemble, photographs)
+        else:
+            chunks = (
+                (ids, screener.look(vectors)) for ids, vectors in ensemble.stream(photographs)
+            )
+        for chunk, opinions in chunks:
             found.append(chunk)
             parts.append(opinions)
     return np.concatenate(found), Opinions.joined(parts)
 
 
-def _score(
-    version: ModelVersion, screener: Screener, camera: Camera, photographs: QuerySet[Photograph]
+def _remembered(
+    version: ModelVersion, ensemble: Ensemble, photographs: QuerySet[Photograph]
 ) -> Iterator[tuple[np.ndarray, Opinions]]:
-    """The ids of the camera's photographs and the model's opinions, a chunk at a time."""
-    ensemble = Ensemble(camera, version.recipes)
-    if not ensemble.keeps_patches:
-        yield from ((ids, screener.look(vectors)) for ids, vectors in ensemble.stream(photographs))
-        return
-    [store], by_shard = ensemble.stores, defaultdict(list)
+    """The ids of the ensemble's photographs and the model's opinions, a chunk at a time.
+
+    A test set takes long to read and score, and the gallery of mistakes asks at every click. The
+    answer can be remembered, because neither a version nor a shard's file ever changes.
+    """
     rows = Embedding.objects.filter(
-        shard__camera=camera, recipe_key=store.recipe.key, photograph__in=photographs
+        recipe_key__in=[store.recipe.key for store in ensemble.stores], photograph__in=photographs
     )
-    for shard, pk in rows.order_by("photograph").values_list("shard__file", "photograph"):
+    files = dict(ensemble.camera.shards.values_list("pk", "file"))
+    by_shard = defaultdict(list)
+    for shard, pk in rows.order_by("photograph").values_list("shard", "photograph"):
         by_shard[shard].append(pk)
-    for shard, ids in by_shard.items():
-        yield from _score_patches(version.pk, store, shard, tuple(ids))
+    places = [(files[shard], tuple(ids)) for shard, ids in by_shard.items() if shard in files]
+    if not ensemble.keeps_patches:
+        yield from _score_vectors(version, ensemble.camera, frozenset(places))
+        return
+    for file, ids in places:
+        yield from _score_patches(version.pk, ensemble.stores[0], file, ids)
+
+
+@lru_cache(maxsize=SETS_REMEMBERED)
+def _score_vectors(
+    version: ModelVersion, camera: Camera, places: frozenset[tuple[str, tuple[int, ...]]]
+) -> list[tuple[np.ndarray, Opinions]]:
+    """Score the photographs of these `places`, each of which is a shard's file and their ids."""
+    screener, ids = load_screener(version), {pk for _, ids in places for pk in ids}
+    chunks = Ensemble(camera, version.recipes).stream(Photograph.objects.filter(pk__in=among(ids)))
+    return [(found, screener.look(vectors)) for found, vectors in chunks]
 
 
 @lru_cache(maxsize=SHARDS_REMEMBERED)
 def _score_patches(
     version_id: int, store: Store, shard: str, ids: tuple[int, ...]
 ) -> list[tuple[np.ndarray, Opinions]]:
-    """Score the patch features of these photographs, which lie in the file named `shard`.
-
-    That takes seconds for a test set, and the gallery of mistakes asks at every click. The answer
-    can be remembered, because neither a version nor a shard's file ever changes.
-    """
+    """Score the patch features of these photographs, which lie in the file named `shard`."""
     screener = load_screener(ModelVersion.objects.get(pk=version_id))
     return [(found, screener.look(grids)) for found, grids in store.stream(list(ids))]
 

@@ -63,12 +63,13 @@ def code(
 ) -> HttpResponseBase:
     version, cause = find_version(member.project, version_id), request.POST.get("cause", "")
     try:
-        found = _review(request, version)
-        errors.code_cause(member=member, found=found, photograph_id=photograph_id, cause=cause)
+        found = errors.code_cause(
+            member=member, found=_review(request, version), photograph_id=photograph_id, cause=cause
+        )
     except Refusal as refusal:  # The page is out of date: a label has changed since it was drawn.
         messages.error(request, str(refusal))
         return HttpResponseClientRefresh()
-    context = {"tally": errors.tally(_review(request, version))}
+    context = {"tally": errors.tally(found)}
     return TemplateResponse(request, "frontend/learning/analysis/causes.html", context)
 
 

@@ -1,9 +1,13 @@
 """The gallery of a version's mistakes, and their causes."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 
 from annotation.models import Examination, Exposure, Photograph, Role, Split
+from learning.embeddings import store
+from learning.versions import predictions
 from tests.support.cast import MILD, MODERATE, NORMAL, UNGRADABLE, run_jobs
 
 SICK, WELL = np.zeros((2, 16))
@@ -53,6 +57,21 @@ def test_mistakes_are_the_test_photographs_on_the_wrong_side_and_one_look(erring
     assert listed(erring, error="false_negative") == misses
     assert erring.version.looks.filter(purpose="mistakes").count() == 1
     assert "no set “x”" in erring.study.maria.get(erring.address, set="x").json()["detail"]
+
+
+def test_a_large_set_is_scored_again_only_when_its_photographs_change(erring, monkeypatch):
+    before, read = listed(erring), Mock(wraps=store.read_hashed)
+    monkeypatch.setattr(predictions, "WORTH_REMEMBERING", range(100))
+    monkeypatch.setattr(store, "read_hashed", read)
+    predictions._score_vectors.cache_clear()
+    assert listed(erring) == before
+    assert read.called
+    read.reset_mock()
+    assert listed(erring) == before
+    assert not read.called
+
+    surest = add(erring, WELL * 2, MODERATE)
+    assert listed(erring) == [(surest, "false_negative", ""), *before]
 
 
 def test_causes_are_counted_on_the_page_and_in_a_report_made_before(erring):
