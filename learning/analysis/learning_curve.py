@@ -6,7 +6,7 @@ from enum import StrEnum, auto
 from typing import Any
 
 import numpy as np
-from django.db.models import Count, Sum
+from django.db.models import BooleanField, ExpressionWrapper
 
 from annotation.files import DamagedFile
 from annotation.models import Camera, Split
@@ -18,7 +18,7 @@ from learning.embeddings.store import Ensemble
 from learning.models import ModelVersion
 from learning.rounds.lifecycle import plan_of
 from learning.training.dataset import FINDING, load_labels, usable
-from learning.versions.gate import count_patients, left_to_grade
+from learning.versions.gate import left_to_grade
 from learning.versions.predictions import load_model
 from methods.stats.estimates import FEW_PATIENTS, Estimate, auroc, auroc_gain, difference
 
@@ -72,6 +72,15 @@ class LabelCounts:
 
 
 @dataclass(frozen=True)
+class ValidationCounts:
+    labels: int
+    patients: int
+    referable_patients: int
+    checksum: int | None
+    """It changes whenever a label does."""
+
+
+@dataclass(frozen=True)
 class LearningCurve:
     version: ModelVersion
     """The newest."""
@@ -81,6 +90,8 @@ class LearningCurve:
     """Whether a worker is still scoring the versions on today's validation labels."""
     error: str
     """Why that failed, if it did."""
+    unscored: int
+    """How many validation labels are left out, because no round has embedded them yet."""
 
     @property
     def mixed(self) -> bool:
@@ -94,11 +105,6 @@ class LearningCurve:
     @property
     def method_changed(self) -> bool:
         return not all(point.same_method for point in self.points)
-
-    @property
-    def unscored(self) -> int:
-        """How many validation labels are left out, because no round has embedded them yet."""
-        return validation_labels(self.version.camera).count() - scorable(self.version).count()
 
 
 def validation_labels(camera: Camera) -> PhotographQuerySet:
@@ -116,22 +122,29 @@ def curve_today(camera: Camera, *, renew: bool) -> LearningCurve | None:
         return None
     slow = Ensemble(camera, newest.recipes).keeps_patches
     subject, task = f"curve:{camera.pk}", "learning.rescore_patches" if slow else "learning.rescore"
-    scoring = cached_answer(
-        camera.project, subject, _basis(newest), renew, task, camera_id=camera.pk
-    )
+    graded, scored = _count_validation(newest)
+    basis = f"{newest.pk}:{scored.labels}:{scored.checksum}:{scored.patients}"
+    scoring = cached_answer(camera.project, subject, basis, renew, task, camera_id=camera.pk)
     # A round may have ended since the worker was asked, and gains are the newest version's.
     current = scoring.basis.startswith(f"{newest.pk}:")
     points = _points(newest, (scoring.answer or {}) if current else {})
-    verdict = _verdict(newest, points)
-    return LearningCurve(newest, points, verdict, scoring.waiting, scoring.job.error)
+    verdict, unscored = _verdict(camera, points, graded, scored), graded.labels - scored.labels
+    return LearningCurve(newest, points, verdict, scoring.waiting, scoring.job.error, unscored)
 
 
-def _basis(newest: ModelVersion) -> str:
-    """A key that changes with a new version, and whenever a scorable label does."""
-    labels = scorable(newest).aggregate(
-        count=Count("pk"), ids=Sum("consensus"), patients=Count("patient__group", distinct=True)
-    )
-    return ":".join(map(str, [newest.pk, *labels.values()]))
+def _count_validation(newest: ModelVersion) -> tuple[ValidationCounts, ValidationCounts]:
+    """Of all validation labels and of the `scorable` ones, in one pass over the camera."""
+
+    def counts(rows: list[tuple[int, int, str, bool]]) -> ValidationCounts:
+        patients = {group for _, group, *_ in rows}
+        referable = {group for _, group, finding, _ in rows if finding == "yes"}
+        checksum = sum(consensus for consensus, *_ in rows) or None
+        return ValidationCounts(len(rows), len(patients), len(referable), checksum)
+
+    embedded = ExpressionWrapper(Ensemble(newest.camera, newest.recipes).embedded, BooleanField())
+    labels = validation_labels(newest.camera)
+    rows = list(labels.values_list("consensus", "patient__group", FINDING, embedded))
+    return counts(rows), counts([row for row in rows if row[-1]])
 
 
 def _points(newest: ModelVersion, rescored: dict[str, Any]) -> list[CurvePoint]:
@@ -155,12 +168,15 @@ def _method(version: ModelVersion) -> tuple[str, list[Recipe]]:
     return version.kind, [replace(recipe, weights="") for recipe in version.recipes]
 
 
-def _verdict(newest: ModelVersion, points: list[CurvePoint]) -> CurveVerdict:
+def _verdict(
+    camera: Camera, points: list[CurvePoint], graded: ValidationCounts, scored: ValidationCounts
+) -> CurveVerdict:
     """The verdict, asking for nothing that is graded already, and saying what is left to grade."""
-    camera = newest.camera
-    graded = LabelCounts(usable(camera).training().count(), *_patients(validation_labels(camera)))
-    patients, referable = _patients(scorable(newest))
-    verdict = judge(points, {"patients": patients, "referable_patients": referable}, graded)
+    today = LabelCounts(0, graded.patients, graded.referable_patients)
+    verdict = judge(points, asdict(scored), today)
+    if verdict.lacking == Split.TRAIN:  # Only now is it worth counting the training labels.
+        today = replace(today, training_labels=usable(camera).training().count())
+        verdict = judge(points, asdict(scored), today)
     if verdict.lacking is None:
         return verdict
     left = left_to_grade(camera, verdict.lacking, wanted=verdict.wanted)
@@ -225,11 +241,6 @@ def _needing(needs: str, split: Split, more: int) -> CurveVerdict:
     if more <= 0:
         return CurveVerdict(Outlook.UNKNOWN, "a round, to take in the labels that have come since")
     return CurveVerdict(Outlook.UNKNOWN, needs, lacking=split, wanted=more)
-
-
-def _patients(labelled: PhotographQuerySet) -> tuple[int, int]:
-    """How many patients these photographs are of, and how many of those are referable."""
-    return count_patients(labelled), count_patients(labelled.filter(**{FINDING: "yes"}))
 
 
 def _more_patients(gain: Estimate, patients: int) -> int:
