@@ -10,10 +10,19 @@ from django.core.cache import cache
 from django.db.models import Q, QuerySet
 
 from annotation import clock
+from annotation.bulk import among
 from annotation.chunks import in_chunks
 from annotation.grading.consensus import locked
 from annotation.grading.policies import Stage
-from annotation.models import AuditEntry, Consensus, Grade, Project, Reading
+from annotation.models import (
+    AuditEntry,
+    Consensus,
+    Grade,
+    Photograph,
+    Project,
+    Reading,
+    ReadingRequest,
+)
 from annotation.photographs.renditions import VIEWED
 from annotation.quality.table import PHOTOGRAPH, RawGrades, read
 
@@ -24,7 +33,7 @@ EVERYDAY_ACTIONS = [
     *("grade.submitted", "grade.amended", "ruling.submitted", "ruling.amended"),
     *("reading.skipped", "round.started_itself", VIEWED),
 ]
-CHUNK = 900
+CHUNK = 5000
 
 
 def disputes_of(project: Project) -> QuerySet[Reading]:
@@ -33,12 +42,11 @@ def disputes_of(project: Project) -> QuerySet[Reading]:
 
 def everyday_grades(project: Project) -> RawGrades:
     """The grades of photographs that have a consensus or await a ruling, less reader studies'."""
-    standing = Grade.objects.standing().filter(
-        Q(reading__request__photograph__consensus__isnull=False)
-        | Q(reading__request__in=disputes_of(project).values("request")),
-        reading__request__superseded=False,
-        reading__request__study=None,
-    )
+    standing = Grade.objects.standing()
+    # The double negative hides the index of studies, in which SQLite would look for None.
+    passes = ReadingRequest.objects.filter(~Q(~Q(study=None)), superseded=False)
+    concluded = Q(photograph__state__in=[Photograph.State.FINAL, Photograph.State.EXCLUDED])
+    in_dispute = Q(pk__in=disputes_of(project).values("request"))
     # Changes are stamped under the lock, so one that the queries below miss is stamped later.
     with locked(project.pk):
         as_of, disputed = clock.now(), _disputed(project)
@@ -47,11 +55,15 @@ def everyday_grades(project: Project) -> RawGrades:
     if kept_at and not _upset_since(project, kept_at):
         # A dispute can begin or end with no stamp, when a job applies a new policy.
         changed = _stamped_since(project, kept_at) | (disputed ^ disputed_then)
-        grades = grades.without(changed)
-        for chunk in in_chunks(changed, CHUNK):
-            grades = read(standing.filter(**{f"{PHOTOGRAPH}__in": chunk}), onto=grades)
     else:
-        grades = read(standing.filter(reading__project=project))
+        # By camera and state, the `camera_census` index has all that is needed of a photograph.
+        finished = passes.filter(concluded, photograph__camera__in=project.cameras.all())
+        grades = read(finished, standing)
+        changed = disputed
+    grades = grades.without(changed)
+    for chunk in in_chunks(changed, CHUNK):
+        chosen = passes.filter(concluded | in_dispute, photograph__in=among(chunk))
+        grades = read(chosen, standing, onto=grades)
     if len(grades.rows) >= WORTH_KEEPING:
         cache.set(key, (as_of, disputed, grades), KEPT_FOR.total_seconds())
     return grades

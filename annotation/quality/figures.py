@@ -73,7 +73,7 @@ class Pairs:
         self.photographs = photographs[self.sides[0]]
 
     def overall(self, measure: Measure) -> Agreement:
-        names = [self.grades.names[reader] for reader in np.unique(self.readers).tolist()]
+        names = list(self.grades.names_of(self.readers).values())
         named = len(names) == 2 and not self.nameless
         rows, columns = names if named else ("one reader", "another")
         return _tally(measure, rows, columns, self._categories(measure), self.photographs)
@@ -134,8 +134,8 @@ def _tally(
     measure: Measure, rows: str, columns: str, categories: np.ndarray, photographs: np.ndarray
 ) -> Agreement:
     """`categories` is (2, pairs). Pairs in which both answered share their photograph's weight."""
-    answered = (categories != UNANSWERED).all(axis=0)
-    _, which, pairs = np.unique(photographs[answered], return_inverse=True, return_counts=True)
-    counts = np.zeros((len(measure.categories),) * 2)
-    np.add.at(counts, tuple(categories[:, answered]), 1 / pairs[which])
-    return Agreement(measure, rows, columns, counts.tolist())
+    answered, size = (categories != UNANSWERED).all(axis=0), len(measure.categories)
+    cells, theirs = (categories[0] * size + categories[1])[answered], photographs[answered]
+    which = theirs - theirs.min(initial=photographs.max(initial=0))
+    counts = np.bincount(cells, 1 / np.bincount(which)[which], size**2).astype(float)
+    return Agreement(measure, rows, columns, counts.reshape(size, size).tolist())

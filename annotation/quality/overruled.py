@@ -58,32 +58,36 @@ def overruled_grades(member: Membership) -> list[int]:
     """The ids of the grades that this person may now review, newest first."""
     project = member.project
     rulings = project.readings.filter(state=Reading.State.DONE, stage=Stage.ADJUDICATION)
-    # Rulings are few beside a grader's grades. With the project or the assignment's user in this
-    # filter, SQLite would start from the grades.
+    # Rulings are few beside a grader's grades. With the project in this filter, SQLite would
+    # start from the grades.
     grades = Grade.objects.standing().filter(
         reading__request__in=rulings.values("request"),
         reading__reader=member.user,
         reading__stage=Stage.GRADING,
-        reading__assignment__state=Assignment.State.GRADED,
-        reading__assignment__ends_at__lte=timezone.now() - settings.AMEND_WINDOW,
         reading__request=F(f"{CONSENSUS}__request"),
         reading__request__photograph__consensus__resolution=Resolution.ADJUDICATED,
     )
-    records = grades.order_by("-reading__assignment__ends_at", "-pk").values_list(
+    recent = project.assignments.filter(
+        user=member.user,
+        state=Assignment.State.GRADED,
+        ends_at__gt=timezone.now() - settings.AMEND_WINDOW,
+    )
+    records = grades.exclude(reading__assignment__in=recent).values_list(
         *("pk", f"{REQUEST}__photograph", f"{REQUEST}__protocol_version"),
         *(as_text("answers"), as_text(f"{CONSENSUS}__answers")),
     )
     protocols = {version.pk: version.protocol for version in project.protocol_versions.all()}
 
     @cache
-    def differ(version: int, *answers: str) -> bool:
+    def differ(case: tuple[int, str, str]) -> bool:
+        version, *answers = case
         return bool(protocols[version].differences([json.loads(each) for each in answers]))
 
-    if not (overruled := [(pk, photograph) for pk, photograph, *case in records if differ(*case)]):
+    if not (overruled := [record[:2] for record in records if differ(record[2:])]):
         return []
-    ruled = project.photographs.filter(pk__in=rulings.values("request__photograph"))
-    withheld = Disclosure(member).withheld(ruled, unread=True)
-    return [pk for pk, photograph in overruled if photograph not in withheld]
+    # These all have a consensus, so the person can be asked to read only those that await them.
+    withheld = Disclosure(member).withheld(project.photographs.all())
+    return sorted((pk for pk, photograph in overruled if photograph not in withheld), reverse=True)
 
 
 def show_overruled(member: Membership, ids: Sequence[int]) -> list[Overruled]:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 from django.db.models import Q
 
 from annotation.blinding.amending import undisclosed_to
@@ -131,7 +132,7 @@ class ProjectQuality(Panel):
     @property
     def adjudication_rate(self) -> Estimate | None:
         """The share of photographs with several graders that need or needed an adjudicator."""
-        compared = self.grades[self.pairs.sides[0]]
+        compared = self.grades[np.sort(self.pairs.sides[0])]
         sent = compared.where(lambda case: case.resolution in (Resolution.ADJUDICATED, None))
         return proportion(sent.photographs, compared.photographs) if len(compared) else None
 

@@ -1,4 +1,4 @@
-"""Grades as arrays, read in one query.
+"""Grades as arrays, read in two queries: one for passes, and one for their grades.
 
 Most grades are alike, so each distinct case is parsed once and the rows only point at it.
 """
@@ -11,22 +11,26 @@ from itertools import count
 from typing import Any, Self
 
 import numpy as np
-from django.db.models import BooleanField, ExpressionWrapper, Q, QuerySet
+from django.db.models import Case, QuerySet, Value, When
 
-from annotation.bulk import as_text
+from annotation.bulk import among, as_text
 from annotation.grading.policies import Resolution, Stage
-from annotation.models import Grade, Project, Purpose, User
+from annotation.models import Grade, Project, Purpose, ReadingRequest, User
 from annotation.protocols.schema import Protocol
 from annotation.quality.measures import Measure, VersionedAnswers
 
 CHUNK = 5000
+MOST_LOOKED_UP = 20_000
+"""For more passes than this, going through all grades in their order is twice as fast."""
+PASS = np.dtype([(name, int) for name in ("request", "photograph", "patient", "outcome")])
+GRADE = np.dtype([("request", int), ("reader", int), ("seconds", float), ("answers", int)])
 ROW = np.dtype(
     [(name, int) for name in ("photograph", "request", "patient", "reader")]
     + [("seconds", float), ("case", int)]
 )
 
 PHOTOGRAPH = "reading__request__photograph"
-CONSENSUS = f"{PHOTOGRAPH}__consensus"
+CONSENSUS = "photograph__consensus"
 
 
 @dataclass(frozen=True)
@@ -75,7 +79,7 @@ class GradeArrays:
 
     @property
     def photographs(self) -> int:
-        return len(np.unique(self.rows["photograph"]))
+        return int(np.count_nonzero(np.diff(self.rows["photograph"], prepend=0)))
 
     @property
     def seconds(self) -> np.ndarray:
@@ -84,7 +88,11 @@ class GradeArrays:
 
     @property
     def readers(self) -> dict[int, str]:
-        return {reader: self.names[reader] for reader in np.unique(self.rows["reader"]).tolist()}
+        return self.names_of(self.rows["reader"])
+
+    def names_of(self, readers: np.ndarray) -> dict[int, str]:
+        present = np.flatnonzero(np.bincount(readers.ravel()))
+        return {reader: self.names[reader] for reader in present.tolist()}
 
     def _column(self, by_case: Iterable[object], dtype: type) -> np.ndarray:
         return np.fromiter(by_case, dtype)[self.rows["case"]]
@@ -107,57 +115,107 @@ NO_GRADES = RawGrades(np.empty(0, ROW), [])
 
 def load(project: Project, grades: QuerySet[Grade], *, without: Collection[int]) -> GradeArrays:
     """Those of these grades that people gave as graders, except of the photographs `without`."""
-    return as_arrays(project, read(grades).without(without))
+    passes = ReadingRequest.objects.filter(pk__in=grades.values("reading__request"))
+    return as_arrays(project, read(passes, grades).without(without))
 
 
-def read(grades: QuerySet[Grade], *, onto: RawGrades = NO_GRADES) -> RawGrades:
-    """The graders' grades among these, added to any that were read before."""
-    peoples = grades.filter(reading__stage=Stage.GRADING, reading__reader__isnull=False)
-    records = peoples.values_list(
-        *(PHOTOGRAPH, "reading__request", f"{PHOTOGRAPH}__patient__group"),
-        *("reading__reader", "seconds"),
-        *("reading__request__purpose", "reading__request__protocol_version", as_text("answers")),
+def read(
+    passes: QuerySet[ReadingRequest], grades: QuerySet[Grade], *, onto: RawGrades = NO_GRADES
+) -> RawGrades:
+    """The graders' grades among these, of these passes, added to any that were read before."""
+    of_passes, outcomes = _read_passes(passes)
+    of_grades, answers = _read_grades(grades, of_passes["request"])
+    theirs = of_passes.take(of_passes["request"].searchsorted(of_grades["request"]))
+    pairs, which = np.unique(
+        theirs["outcome"] * len(answers) + of_grades["answers"], return_inverse=True
+    )
+    cases = _numbering(onto.cases)
+    numbers = [
+        cases[answers[pair % len(answers)], *outcomes[pair // len(answers)]] for pair in pairs
+    ]
+    rows = np.empty(len(of_grades), ROW)
+    rows[["photograph", "patient"]] = theirs[["photograph", "patient"]]
+    rows[["request", "reader", "seconds"]] = of_grades[["request", "reader", "seconds"]]
+    rows["case"] = np.array(numbers, int)[which]
+    return RawGrades(np.concatenate([onto.rows, rows]), list(cases))
+
+
+def _read_passes(passes: QuerySet[ReadingRequest]) -> tuple[np.ndarray, list[tuple[Any, ...]]]:
+    """Rows of dtype PASS in order of `request`, and the distinct outcomes that they point at."""
+    # The flags are text, because Django would convert booleans row by row.
+    records = passes.values_list(
+        *("pk", "photograph", "photograph__patient__group", "purpose", "protocol_version"),
         *(f"{CONSENSUS}__resolution", f"{CONSENSUS}__request__protocol_version"),
         *(as_text(f"{CONSENSUS}__{name}") for name in ("answers", "targets", "covers")),
-        f"{PHOTOGRAPH}__gold",
-        ExpressionWrapper(Q(reading__request__model_findings__isnull=False), BooleanField()),
+        Case(When(photograph__gold=True, then=Value("gold"))),
+        Case(When(model_findings__isnull=False, then=Value("consulted"))),
     )
-    distinct = defaultdict(count(len(onto.cases)).__next__, zip(onto.cases, count()))
-    rows = np.fromiter(((*each[:5], distinct[each[5:]]) for each in records.iterator(CHUNK)), ROW)
-    return RawGrades(np.concatenate([onto.rows, rows]), list(distinct))
+    outcomes = _numbering()
+    rows = np.fromiter(((*each[:3], outcomes[each[3:]]) for each in records.iterator(CHUNK)), PASS)
+    return rows.take(rows["request"].argsort()), list(outcomes)
+
+
+def _read_grades(grades: QuerySet[Grade], passes: np.ndarray) -> tuple[np.ndarray, list[str]]:
+    """Rows of dtype GRADE, and the distinct answers that they point at."""
+    peoples = grades.filter(reading__stage=Stage.GRADING, reading__reader__isnull=False)
+    if len(passes) <= MOST_LOOKED_UP:
+        peoples = peoples.filter(reading__request__in=among(passes.tolist()))
+    records = peoples.order_by("pk").values_list(
+        "reading__request", "reading__reader", "seconds", as_text("answers")
+    )
+    answers = _numbering()
+    rows = np.fromiter(
+        (
+            (request, reader, seconds, answers[given])
+            for request, reader, seconds, given in records.iterator(CHUNK)
+        ),
+        GRADE,
+    )
+    return rows.compress(np.isin(rows["request"], passes)), list(answers)
+
+
+def _numbering(known: Collection[Any] = ()) -> defaultdict[Any, int]:
+    """Gives each new key the next number."""
+    return defaultdict(count(len(known)).__next__, zip(known, count()))
 
 
 def as_arrays(project: Project, grades: RawGrades) -> GradeArrays:
     rows = grades.rows.copy()
-    ids, positions = np.unique(rows["reader"], return_inverse=True)
+    ids, positions = _renumbered(rows["reader"])
     names = dict(User.objects.filter(pk__in=ids.tolist()).values_list("pk", "username"))
     in_order = sorted(names.values())
     rows["reader"] = np.array([in_order.index(names[pk]) for pk in ids], int)[positions]
-    present, rows["case"] = np.unique(rows["case"], return_inverse=True)
+    present, rows["case"] = _renumbered(rows["case"])
     versions = {v.pk: (v.number, v.protocol) for v in project.protocol_versions.all()}
     return GradeArrays(
-        rows.take(np.lexsort((rows["reader"], rows["photograph"]))),
+        rows.take((rows["photograph"] * len(ids) + rows["reader"]).argsort(kind="stable")),
         [_case(versions, *grades.cases[number]) for number in present],
         dict(enumerate(in_order)),
     )
 
 
+def _renumbered(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """What `np.unique` gives with its inverse, for small numbers and without sorting them."""
+    occurs = np.bincount(numbers) > 0
+    return np.flatnonzero(occurs), (occurs.cumsum() - 1)[numbers]
+
+
 def _case(
     versions: dict[int, tuple[int, Protocol]],
+    given: str,
     purpose: str,
     version: int,
-    given: str,
     resolution: str | None,
     final_version: int,
     final_answers: str,
     final_targets: str,
     covers: str,
-    gold: bool,
-    model_consulted: bool,
+    gold: str | None,
+    consulted: str | None,
 ) -> GradeAndConsensus:
     (number, protocol), answers = versions[version], json.loads(given)
     own = judged = VersionedAnswers(number, answers, protocol.findings(answers))
-    reference = None
+    reference, model_consulted = None, bool(consulted)
     # One person's grade is no reference, unless a manager has made it gold for the others.
     vouched_for = gold and purpose in (Purpose.GOLD, Purpose.STUDY)
     single = resolution in (Resolution.SINGLE, Resolution.MODEL_AGREED)

@@ -5,7 +5,7 @@ from django.core.cache import cache
 
 from annotation.grading.managing import refer_to_adjudicator, reopen_photograph, set_gold
 from annotation.quality import everyday, table
-from tests.support.cast import MILD, MODERATE, NORMAL, run_jobs
+from tests.support.cast import MILD, MODERATE, NORMAL, Study, run_jobs
 from tests.support.graded import add_graded
 
 
@@ -64,6 +64,20 @@ def test_they_follow_the_job_that_applies_a_new_policy(study):
     check(study, 0)
 
 
+def test_going_through_all_grades_finds_the_same_as_looking_them_up(study, monkeypatch):
+    other = Study("other")
+    for each in study, other:
+        add_graded(each.project, [({each.alice.user: MILD, each.bob.user: NORMAL}, MILD)] * 2)
+    study.add_many(2)
+    study.alice.grade(NORMAL), study.alice.grade(NORMAL)
+    study.bob.act(study.bob.grade(NORMAL), "amend", answers=MODERATE)
+    looked_up = described(everyday.everyday_grades(study.project))
+    cache.clear()
+    monkeypatch.setattr(table, "MOST_LOOKED_UP", 0)
+    assert described(everyday.everyday_grades(study.project)) == looked_up
+    assert len(looked_up) == 6
+
+
 def test_after_everyday_grading_only_the_new_grades_are_read(study, monkeypatch):
     add_graded(study.project, [({study.alice.user: MILD, study.bob.user: MILD}, None)] * 5)
     study.add()
@@ -71,9 +85,9 @@ def test_after_everyday_grading_only_the_new_grades_are_read(study, monkeypatch)
     study.alice.grade(), study.bob.grade()
     sizes = []
 
-    def counting(grades, **options):
-        sizes.append(grades.count())
-        return table.read(grades, **options)
+    def counting(passes, grades, **options):
+        sizes.append(grades.filter(reading__request__in=passes).count())
+        return table.read(passes, grades, **options)
 
     monkeypatch.setattr(everyday, "read", counting)
     assert study.maria.open("quality/").context["agreements"][0].n == 6
