@@ -19,16 +19,18 @@ from annotation.models import (
     Photograph,
     Reading,
     ReadingRequest,
+    UrgentFinding,
 )
 from tests.support.cast import MODERATE, NORMAL, Study
 
 COPIED = [
     *(Patient, Photograph, FileName, MeasuredTraits),
-    *(ReadingRequest, Assignment, Reading, Grade, Consensus),
+    *(ReadingRequest, Assignment, Reading, Grade, Consensus, UrgentFinding),
 ]
 TEMPLATE = 10
 STRIDE = 20
 """More than the rows that the ten photographs have in any one table."""
+PRIME = 2**31 - 1
 
 
 @transaction.atomic
@@ -41,6 +43,12 @@ def build(count, *, graded=5, half_read=1, queued=True):
         member = study.project.memberships.get(user__username=name)
         for index in range(share):
             submit_grade(assignment=next_assignment(member), answers=[MODERATE, NORMAL][index % 2])
+    multiply(count // TEMPLATE, STRIDE)
+    return study
+
+
+def multiply(times, stride):
+    """Copy the photographs and their grades. `stride` is above every id that they have."""
     with connection.cursor() as cursor:
         for model in COPIED:
             fields = model._meta.concrete_fields
@@ -48,18 +56,17 @@ def build(count, *, graded=5, half_read=1, queued=True):
             cursor.execute(
                 f"INSERT INTO {model._meta.db_table} ({columns}) "
                 f"WITH RECURSIVE copies(k) AS "
-                f"(SELECT 1 UNION ALL SELECT k + 1 FROM copies WHERE k < {count // TEMPLATE - 1}) "
-                f"SELECT {', '.join(map(_in_copy, fields))} "
+                f"(SELECT 1 UNION ALL SELECT k + 1 FROM copies WHERE k < {times - 1}) "
+                f"SELECT {', '.join(_in_copy(field, stride) for field in fields)} "
                 f"FROM copies CROSS JOIN (SELECT * FROM {model._meta.db_table}) AS source"
             )
         for statement in connection.ops.sequence_reset_sql(no_style(), COPIED):
             cursor.execute(statement)
         if connection.vendor == "postgresql":
             cursor.execute("ANALYZE")  # As its autovacuum would have, while the project grew.
-    return study
 
 
-def _in_copy(field):
+def _in_copy(field, stride):
     """The SQL for this column's value in copy number k."""
     column = f'source."{field.column}"'
     refers_to = field.model if field.primary_key else field.related_model
@@ -69,11 +76,11 @@ def _in_copy(field):
     if refers_to is Assignment:
         return f"printf('%08x', k * 2654435761 % 4294967296) || substr({column}, 9)"
     if refers_to in COPIED:
-        return f"{column} + k * {STRIDE}"
+        return f"{column} + k * {stride}"
     if field.name in ("fingerprint", "identifier", "name"):
         return f"substr(k || '-' || {column}, 1, {field.max_length})"
     if field is Patient._meta.get_field("key"):
         return f"k || '-' || {column}"
-    if field.name in ("draw", "group"):
-        return "abs(random() / 2)" if sqlite else "random() * 2 ^ 62"
+    if field.name in ("draw", "group"):  # Scattered, but equal in a copy where they were equal.
+        return f"{column} % {PRIME} * (k * 2654435761 % {PRIME}) % {PRIME} * {PRIME}"
     return column

@@ -33,17 +33,16 @@ class Visitor:
         self.factory.cookies = self.person.client.cookies
         self.factory.cookies["csrftoken"] = CSRF
 
-    def ask(self, *request):
-        return self.reply_to(*request).status_code
-
-    def reply_to(self, address, method="GET", body=None):
-        """The reply, once all of it has been read."""
+    def ask(self, address, method="GET", body=None):
         request = self.factory.generic(method, address, json.dumps(body or {}), "application/json")
+        return self.send(request)[0].status_code
+
+    def send(self, request):
+        """The reply, once all of it has been read, and its length."""
         reply = application()(request.environ, lambda status, headers: None)
-        for _ in reply:
-            pass
+        length = sum(map(len, reply))
         reply.close()
-        return reply
+        return reply, length
 
 
 def cost_of(work):
