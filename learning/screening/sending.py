@@ -110,7 +110,7 @@ def _bring_in(actor: User, screening: Screening, image: ScreenedImage) -> Photog
         field_name=image.field,
     )
     try:
-        if stored := project.photographs.filter(sightings__in=sighting).first():
+        if stored := project.photographs.filter(pk__in=sighting.values("photograph")).first():
             photograph, took_details = update_details(
                 actor=actor,
                 project=project,
