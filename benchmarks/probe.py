@@ -70,7 +70,9 @@ def add_rulings(count):
     bob, dave = (User.objects.get(username=name) for name in ("bob", "dave"))
     project = Project.objects.get()
     add_graded(project, [({bob: NORMAL, dave: MILD}, MILD)] * count)
-    picture = project.photographs.values("original", "sha256", "outline", "modality").earliest("pk")
+    first = project.photographs.values().earliest("pk")
+    shared = {"original", "sha256", "outline", "modality"}  # The first release has no modality.
+    picture = {name: first[name] for name in shared & first.keys()}
     project.photographs.filter(original="").update(**picture)
 
 
