@@ -8,6 +8,7 @@ from io import StringIO
 from itertools import islice, product
 
 from django.core.management import call_command
+from knox.models import AuthToken
 
 from annotation.models import Assignment, Photograph, Project, User
 from annotation.protocols.files import built_in_source
@@ -38,6 +39,7 @@ def known_values(folder):
     ids += [each.photograph for each in errors.review(version).mistakes[:1]]
     predictions._score_vectors.cache_clear()  # Or the mistakes would have no first view.
     latest = Assignment.objects.filter(user__username="alice").order_by("-claimed_at")[:2]
+    imports = project.imports.all()[:1]
     question = project.protocol.questions[0]
     rows = photographs.filter(consensus=None).values_list("name", flat=True)[:SHEET_ROWS]
 
@@ -70,7 +72,8 @@ def known_values(folder):
         "source": f"{built_in_source(project.protocol.name)}# Another version.\n",
         "ids": list(photographs.values_list("pk", flat=True)[:SHEET_ROWS]),
         "patient": photographs[0].patient.identifier,
-        "id": OneOf([Round.objects.latest("pk").pk, 1, *(each.pk for each in latest)]),
+        "id": OneOf(each.pk for each in [Round.objects.latest("pk"), *latest, *imports]),
+        "key": OneOf(AuthToken.objects.values_list("token_key", flat=True)[:1] or ["none"]),
         "user_id": User.objects.get(username="dave").pk,
         "job_id": OneOf(Job.objects.order_by("-pk").values_list("pk", flat=True)[:5]),
     }
@@ -93,6 +96,7 @@ def start_work(known):
     with known["sheet"][0].open("rb") as sheet:
         preview = {"kind": "grades", "sheet": sheet, "dry_run": True}
         maria.post("imports/", preview, format="multipart")
+    maria.post("/api/v1/tokens/")
     alice.next()
 
 
