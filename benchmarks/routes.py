@@ -81,9 +81,10 @@ def print_growth(names, walks):
             grew = partial(growth, small[name], large[name])
             slower = large[name]["seconds"] / small[name]["seconds"]
             output = max(grew("bytes"), grew("rows"))
+            has_output = "bytes" in large[name] and not large[name].get("stopped")
             if slower > MARGIN * times:
                 faster.append(name)
-            elif "bytes" in large[name] and max(slower, grew("queries")) > output * times / 2:
+            elif has_output and max(slower, grew("queries")) > output * times / 2:
                 needless.append(name)
     print_table("Grows faster than the project", faster, walks)
     print_table("Grows with the project, though what it sends and stores does not", needless, walks)
