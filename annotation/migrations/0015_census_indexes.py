@@ -2,7 +2,7 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-    dependencies = [("annotation", "0013_photograph_indexes")]
+    dependencies = [("annotation", "0014_corrections")]
 
     operations = [
         migrations.AddIndex(
