@@ -42,14 +42,33 @@ def open_hashed(
 
     Raises `DamagedFile`, whose message calls the file `what` and ends with the `remedy`.
     """
-    expected = sha256 or hash_in(name)
+    with _reporting_damage(name, what, remedy), ExitStack() as closing:
+        file = closing.enter_context(default_storage.open(name))
+        if (expected := sha256 or hash_in(name)) and sha256_of(file) != expected:
+            raise _Mismatch
+        file.seek(0)
+        closing.pop_all()
+        return cast(BinaryIO, file)
+
+
+def read_hashed(name: str, *, what: str = "", remedy: str = FROM_BACKUP) -> bytes:
+    """What `open_hashed` would give, read only once."""
+    with _reporting_damage(name, what, remedy), default_storage.open(name) as file:
+        content: bytes = file.read()
+        if (expected := hash_in(name)) and hashlib.sha256(content).hexdigest() != expected:
+            raise _Mismatch
+        return content
+
+
+class _Mismatch(Exception):
+    pass
+
+
+@contextmanager
+def _reporting_damage(name: str, what: str, remedy: str) -> Iterator[None]:
     try:
-        with ExitStack() as closing:
-            file = closing.enter_context(default_storage.open(name))
-            if not expected or sha256_of(file) == expected:
-                file.seek(0)
-                closing.pop_all()
-                return cast(BinaryIO, file)
+        yield
+    except _Mismatch:
         fault = "it is damaged"
     except FileNotFoundError:
         fault = "it is missing"
@@ -57,13 +76,10 @@ def open_hashed(
         if outage_behind(error):
             raise
         fault = str(error.strerror)
+    else:
+        return
     which = f"of {what}" if what else name
     raise DamagedFile(f"The stored file {which} cannot be read: {fault}. {remedy}")
-
-
-def read_hashed(name: str, *, what: str = "", remedy: str = FROM_BACKUP) -> bytes:
-    with open_hashed(name, what=what, remedy=remedy) as file:
-        return file.read()
 
 
 def is_intact(name: str, *, sha256: str | None = None) -> bool:

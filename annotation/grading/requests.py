@@ -9,6 +9,7 @@ from annotation.compiled import compiled_once
 from annotation.grading.consensus import locked
 from annotation.models import (
     Camera,
+    Patient,
     Photograph,
     Project,
     Purpose,
@@ -107,7 +108,9 @@ def reached_by_draw(camera: Camera) -> Q:
     pool = camera.photographs.held_out().in_pool().order_by("draw")
     passed = ~Q(state=Photograph.State.SET_ASIDE) & ~picked()
     for split in Split.VALIDATION, Split.TEST:
-        if waiting := pool.filter(patient__split=split).first():
+        # Without this, a side that has no patients is sought through the whole pool.
+        has_patients = Exists(Patient.objects.filter(project=camera.project_id, split=split))
+        if waiting := pool.filter(has_patients, patient__split=split).first():
             passed &= ~Q(patient__split=split) | Q(draw__lt=waiting.draw)
     return Q(drawn=True) | passed
 
