@@ -3,10 +3,10 @@
 from datetime import timedelta
 
 from django.core import signing
-from django.urls import reverse
 
 from annotation.models import User
 
+LINK_PREFIX = "first-admin"
 SALT = "first admin"
 LIFETIME = timedelta(days=1)
 
@@ -14,7 +14,8 @@ LIFETIME = timedelta(days=1)
 def first_admin_path() -> str | None:
     if _has_admin():
         return None
-    return reverse("first-admin", args=[signing.dumps("", salt=SALT)])
+    # `reverse` would load every page into the process that prints the link: 80 MB.
+    return f"/{LINK_PREFIX}/{signing.dumps('', salt=SALT)}/"
 
 
 def link_is_good(token: str) -> bool:

@@ -12,7 +12,7 @@ from django.urls import path
 from annotation.accounts.members import add_user, user_named
 from frontend.pages import refusals_shown_on
 from frontend.signing_in import sign_in
-from frontend.views.accounts.first_admin import link_is_good
+from frontend.views.accounts.first_admin import LINK_PREFIX, link_is_good
 
 
 class LoginForm(AuthenticationForm):
@@ -62,5 +62,5 @@ def first_admin(request: HttpRequest, token: str) -> HttpResponse:
 urlpatterns = [
     path("login/", LoginView.as_view(), name="login"),
     path("logout/", auth_views.LogoutView.as_view(), name="logout"),
-    path("first-admin/<str:token>/", first_admin, name="first-admin"),
+    path(f"{LINK_PREFIX}/<str:token>/", first_admin, name="first-admin"),
 ]
