@@ -40,8 +40,9 @@ def beating(beat: Callable[[], object]) -> Iterator[None]:
         finished.set()
 
 
-def report_alive(role: str, pid: int | None = None) -> None:
-    name = worker_name(pid or os.getpid())
+def report_alive(role: str, name: str = "") -> None:
+    """For this process, unless another is named."""
+    name = name or worker_name(os.getpid())
     worker = Worker(name=name, role=role, hears_broker=broker_answers(), seen_at=timezone.now())
     Worker.objects.bulk_create(
         [worker],

@@ -28,6 +28,10 @@ def task(name: str, *, queue: Queue) -> Callable[[Work], Work]:
     return register
 
 
-def find_task(name: str) -> Task:
+def load_tasks() -> None:
     autodiscover_modules("tasks")
+
+
+def find_task(name: str) -> Task:
+    load_tasks()
     return _tasks[name]

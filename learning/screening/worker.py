@@ -1,15 +1,11 @@
-"""What sets the screening queue's worker apart: it warms promoted models, and listens closely."""
+"""What sets the screening queue's worker apart: it warms promoted models."""
 
 import logging
-import sqlite3
 import threading
 import time
-from contextlib import closing, suppress
 
-from django.conf import settings
 from django.db import close_old_connections
 from django.db.models import Max, Q
-from kombu.transport.sqlalchemy import Transport
 
 from annotation.models import Camera
 from learning.models import ModelVersion
@@ -18,7 +14,6 @@ from learning.screening import KEPT_WARM
 logger = logging.getLogger(__name__)
 
 WATCH_SECONDS = 3
-BUSY_POLL_SECONDS, IDLE_POLL_SECONDS = 0.04, 1.0
 
 
 def keep_warm() -> None:
@@ -34,29 +29,16 @@ def latest_promoted() -> list[ModelVersion]:
     return list(versions.order_by("-promotions__pk")[:KEPT_WARM])
 
 
-def forget_delivered() -> None:
-    """The SQLite broker keeps every message, and each poll reads them all: 50 ms at 100,000."""
-    if settings.CELERY_BROKER_URL.startswith("sqla"):
-        address = f"{settings.BROKER_FILE.resolve().as_uri()}?mode=rw"
-        # The worker itself reports a broker that is busy or gone.
-        with suppress(sqlite3.Error), closing(sqlite3.connect(address, uri=True)) as broker, broker:
-            broker.execute("DELETE FROM kombu_message WHERE visible = 0")
-
-
 def _watch() -> None:
     met: list[ModelVersion] = []
     while True:
         try:
             close_old_connections()
             earlier, met = met, latest_promoted()
-            # The SQLite broker is polled. As a transport option, the interval would be passed on
-            # to SQLAlchemy, which refuses it.
-            Transport.polling_interval = BUSY_POLL_SECONDS if met else IDLE_POLL_SECONDS
             for version in set(met) - set(earlier):
                 _warm(version.pk)
         except Exception as error:  # A screening will load the model itself, or fail and say why.
             logger.warning("Promoted models could not be warmed: %s", error)
-        forget_delivered()
         time.sleep(WATCH_SECONDS)
 
 

@@ -4,7 +4,7 @@ from django.core.management.base import CommandError, CommandParser
 
 from annotation.management.base import RetiloopCommand, find_project
 from annotation.photographs.storing import find_camera
-from jobs.foreground import finish
+from jobs.foreground import Foreground
 from jobs.models import UNFINISHED, Job, Status
 from learning.rounds.lifecycle import round_picking, start_round
 from learning.training.evaluation import summary
@@ -28,14 +28,19 @@ class Command(RetiloopCommand):
         # Without workers, nobody else would end a round that was interrupted after its batch.
         earlier = camera.rounds.filter(number__lt=round.number).values("jobs")
         left_over = Job.objects.filter(pk__in=earlier, status__in=UNFINISHED).order_by("pk")
-        for step, job in round.steps.items():
-            if finish(job, step).status != Status.DONE:
-                raise CommandError(f"{round} ended as {job.status}. {job.error}".strip())
-            round.refresh_from_db()
-            if note := round.notes[step]:
-                self.stdout.write(note)
-        for job in left_over:
-            finish(job, "earlier round")
+        told: dict[str, str] = {}
+        with Foreground() as foreground:
+            for step, job in round.steps.items():
+                if foreground.finish(job, step).status != Status.DONE:
+                    raise CommandError(f"{round} ended as {job.status}. {job.error}".strip())
+                round.refresh_from_db()
+                for name in round.steps:  # A step may add to an earlier one's note.
+                    note = round.notes.get(name, "")
+                    if news := note.removeprefix(told.get(name, "")).strip():
+                        self.stdout.write(news)
+                    told[name] = note
+            for job in left_over:
+                foreground.finish(job, "earlier round")
         if round.version:
             self.stdout.write("\n".join(summary(round.version)))
         self.stdout.write(f"{round} is done.")

@@ -1,20 +1,20 @@
 import os
 import socket
-import sys
 from functools import partial
 from typing import Any
 
-from celery import current_app
 from django.conf import settings
 from django.core.management.base import CommandError
 from filelock import FileLock, Timeout
 
+from jobs.broker import forget_all
 from jobs.dispatch import take_back
-from jobs.heartbeat import report_alive
 from jobs.models import Job, Queue, Status
+from jobs.registry import load_tasks
 from retiloop.management.commands import web
+from retiloop.on_demand import OnDemandWorkers, end_standby
 from retiloop.supervisor import Supervisor
-from retiloop.upkeep import do_chores, ticks
+from retiloop.upkeep import keep_up
 
 
 class Command(web.Command):
@@ -30,23 +30,21 @@ class Command(web.Command):
             raise CommandError(f"Retiloop is already serving {settings.HOME}.") from None
 
     def prepare(self) -> None:
-        # The jobs' rows are the truth, so old messages can go.
-        if settings.CELERY_BROKER_URL.startswith("sqla"):
-            with current_app.connection_for_write() as broker:
-                for queue in Queue:
-                    broker.default_channel.queue_purge(queue.value)
+        forget_all()  # The jobs' rows are the truth, so old messages can go.
         Job.objects.filter(status=Status.QUEUED).update(sent_at=None)
 
     def serve(self, listener: socket.socket, processes: int) -> None:
-        commands = {
-            "web": web.gunicorn(listener, processes),
-            **{q: [sys.executable, "-m", "retiloop", "worker", q] for q in Queue.values},
-        }
-        with Supervisor(commands, inherit=[listener.fileno()]) as supervisor:
-            for queue in Queue.values:  # Or the first pages would say that there is no worker.
-                report_alive(queue, supervisor.pids[queue])
+        with Supervisor() as supervisor:
+            supervisor.start("web", web.gunicorn(listener, processes), [listener.fileno()])
+            workers = OnDemandWorkers(supervisor)
+            workers.report_standby()  # Or the first pages would say that there is no worker.
             self.announce(os.environ["RETILOOP_URL"])
             self.stdout.flush()
-            for _ in ticks():
-                do_chores(partial(take_back, supervisor.restart_dead(), died=True))
+            keep_up(
+                every_tick=[workers.tend],
+                every_sweep=[workers.keep_screening_warm],
+                # So that nothing is left to import when a batch's last label comes.
+                on_new_grades=[partial(workers.wake, [Queue.SHORT]), load_tasks],
+            )
         take_back([os.getpid(), *supervisor.pids.values()])
+        end_standby()

@@ -1,4 +1,6 @@
+import importlib
 import os
+import signal
 import threading
 import warnings
 from functools import partial
@@ -6,15 +8,17 @@ from typing import Any
 
 from celery import current_app, signals
 from celery.exceptions import SecurityWarning
-from django.conf import settings
 from django.core.management.base import CommandParser
-from filelock import FileLock
 
 from annotation.management.base import RetiloopCommand
+from jobs.broker import prepare_queue
 from jobs.dispatch import take_back
 from jobs.heartbeat import beating, report_alive
 from jobs.models import Queue
 from learning.screening.worker import keep_warm
+
+FOR_PICKING = ["learning.tasks", "learning.rounds.selection", "faiss"]
+"""Imported before the first job, so that graders do not wait for them at the end of a batch."""
 
 
 class Command(RetiloopCommand):
@@ -28,18 +32,23 @@ class Command(RetiloopCommand):
         warnings.simplefilter("ignore", SecurityWarning)
         os.environ["CELERY_SKIP_CHECKS"] = "true"  # They would load every page.
         signals.worker_shutting_down.connect(_leave_at_once)
-        if settings.CELERY_BROKER_URL.startswith("sqla"):
-            # Its first user creates the broker's tables, and two must not race to.
-            lock = FileLock(settings.HOME / "broker.lock")
-            with lock, current_app.connection_for_write() as broker:
-                broker.default_channel.queue_declare(queue)
+        signals.worker_ready.connect(_take_over_termination)
+        prepare_queue(queue)
         if queue == Queue.SCREENING:
             keep_warm()
+        if queue == Queue.SHORT:
+            for module in FOR_PICKING:
+                importlib.import_module(module)
         report_alive(queue)
         with beating(partial(report_alive, queue)):
             current_app.worker_main(
                 ["--quiet", "worker", f"--queues={queue}", f"--hostname={queue}@%h"]
             )
+
+
+def _take_over_termination(**details: Any) -> None:
+    """Celery's own handler would print a line whenever `serve` lets an idle worker go."""
+    signal.signal(signal.SIGTERM, lambda *_: _leave_at_once())
 
 
 def _leave_at_once(**details: Any) -> None:

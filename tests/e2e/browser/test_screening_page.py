@@ -27,7 +27,7 @@ DROP = """([name, content]) => {
 def test_a_visit_is_dropped_screened_by_a_warm_worker_and_sent_to_graders(browser, site):
     site.python(STUDY)
     page = sign_in(browser, site.serve(), "maria")
-    [worker] = running(site, "worker screening")
+    [worker] = wait_for(lambda: running(site, "worker screening"), what="the worker")
     wait_for(lambda: "torch" in libraries(worker), what="warming, before any request")
 
     page.goto("/projects/study/screenings/")

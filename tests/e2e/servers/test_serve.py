@@ -5,12 +5,13 @@ import pytest
 import requests
 
 from tests.support.processes import alive, descendants, libraries, linux, running
-from tests.support.serving import DRAWN_STUDY, run_round
+from tests.support.serving import DRAWN_STUDY, ended, grade, preview, run_round
 from tests.support.site import Site, wait_for
 
 
 @linux
 def test_workers_run_a_round_with_torch_and_faiss_apart_and_neither_in_the_web(any_site):
+    any_site.environment["RETILOOP_IDLE_SECONDS"] = "600"
     any_site.python(DRAWN_STUDY)
     api = any_site.serve().api("maria")
     round = run_round(api)
@@ -26,10 +27,11 @@ def test_workers_run_a_round_with_torch_and_faiss_apart_and_neither_in_the_web(a
 
 @linux
 def test_a_dead_worker_is_restarted_and_ctrl_c_leaves_no_process(site):
-    site.serve()
-    [first] = running(site, "worker long")
+    site.python("from tests.support.cast import Study; Study().add()")
+    grade(site.serve().api("alice"))
+    [first] = wait_for(lambda: running(site, "worker short"), what="a grade to wake the picker")
     os.kill(first, signal.SIGKILL)
-    wait_for(lambda: running(site, "worker long") not in ([], [first]), what="a new worker")
+    wait_for(lambda: running(site, "worker short") not in ([], [first]), what="a new worker")
     assert "already serving" in site.run("serve", "--port", "0", check=False).stderr
 
     processes = descendants(site.server.pid)
@@ -37,6 +39,23 @@ def test_a_dead_worker_is_restarted_and_ctrl_c_leaves_no_process(site):
     assert site.server.returncode == 0
     assert not any(map(alive, processes))
     assert "superuser" not in site.log.read_text()
+
+
+@linux
+def test_workers_come_for_work_and_leave_when_idle_without_a_warning(tmp_path):
+    def no_worker():
+        return not running(site, " worker ")
+
+    with Site(tmp_path / "home", RETILOOP_IDLE_SECONDS="1") as site:
+        site.python("from tests.support.cast import Study; Study()")
+        maria = site.serve().api("maria")
+        assert no_worker()
+        assert ended(maria, preview(maria))["status"] == "done"
+        wait_for(no_worker, what="the worker to leave")
+        assert ended(maria, preview(maria))["status"] == "done"
+        wait_for(no_worker, what="the second worker to leave")
+        assert maria.get("/readyz").json() == {"ready": True, "detail": ""}
+        assert len(site.log.read_text().splitlines()) == 1
 
 
 @linux
@@ -51,6 +70,8 @@ def test_run_round_needs_no_server(site):
     lines = site.run("run_round", "study", "--camera", "eidon").stdout.splitlines()
     assert lines[:2] == ["Embedded 16 new photographs.", "Trained model 1 on 10 photographs."]
     assert lines[-1] == "Round 1 of eidon is done."
+    workers = "from jobs.models import Job; print(len(set(Job.objects.values_list('worker'))))"
+    assert site.python(workers) == "2\n"
 
 
 def test_a_database_that_a_newer_version_migrated_is_refused(site):

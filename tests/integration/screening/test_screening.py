@@ -14,10 +14,11 @@ from PIL import Image
 from pydicom.uid import JPEGBaseline8Bit
 
 from annotation.models import Patient, Photograph, Split
+from jobs.broker import forget_delivered
 from learning.erasure.erasing import erase_patient
 from learning.models import ModelVersion, ScreenedImage, Screening
 from learning.screening import intake
-from learning.screening.worker import forget_delivered, latest_promoted
+from learning.screening.worker import latest_promoted
 from learning.training.dataset import counted
 from learning.versions.predictions import load_model, predict
 from learning.versions.promotion import promote, roll_back
