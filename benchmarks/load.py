@@ -102,6 +102,8 @@ def measure(site, options):
     wait_for(lambda: manager.get("projects/study/rounds/").ok)
     for api in graders:  # So that a short run does not time the server's start.
         api.post("projects/study/queue/next/").raise_for_status()
+    # The manager starts every round, and must not be overtaken.
+    manager.patch("projects/study/plan/", json={"labels_per_round": 0}).raise_for_status()
     start = time.monotonic()
     deadline = start + options.seconds
     with ThreadPoolExecutor(len(tokens)) as threads:
