@@ -59,7 +59,7 @@ def replay(fold, pooled, outputs, starter):
         upcoming = free[shortlist(candidates, shortlist_length(BATCH), rng)]
         rows = np.flatnonzero(np.isin(free, upcoming if listed is None else listed))
         candidates = rescore(candidates, rows, model.probabilities(grids.vectors[free[rows]]))
-        positives = count_positives(outputs, labelled)
+        positives = count_positives(outputs, labelled.truth)
         batch = choose(DEFAULT_STRATEGY, candidates, labelled.vectors, positives, (BATCH, 0), rng)
 
         own = replace(grids, representative=drawn).where(taken)

@@ -1,6 +1,8 @@
 """One camera's embeddings by one recipe: float16 shards in file storage, streamed in chunks."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from itertools import islice
 from typing import Any
@@ -24,9 +26,14 @@ from methods.learners.scale import AS_STORED, Scale
 
 SCALE_SAMPLE = 1000
 SHARDS_AT_ONCE = 8
+READ_AHEAD = 3
 REBUILD = "learning.rebuild_shard"
 
 Wanted = QuerySet[Photograph] | list[int]
+Chunk = tuple[np.ndarray, np.ndarray]
+
+# Checking a file's hash is most of the work of reading it, and leaves the interpreter free.
+_readers = ThreadPoolExecutor(READ_AHEAD, "shards")
 
 
 class LostVectors(Prerequisite, Conflict):
@@ -64,27 +71,29 @@ class Store:
                 update_fields=["shard"],
             )
 
-    def stream(self, photographs: Wanted) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def stream(self, photographs: Wanted) -> Iterator[Chunk]:
         """Ids (n,) and vectors (n, d) of those photographs that have one, a shard at a time."""
         rows = Embedding.objects.filter(recipe_key=self.recipe.key, photograph__in=photographs)
         places = np.fromiter(rows.values_list("shard", "photograph").iterator(), (np.int64, 2))
         shard_ids, wanted = places[places[:, 0].argsort()].T.copy()
         shards = self.camera.shards.filter(recipe_key=self.recipe.key)
+        reading: deque[tuple[int, Future[Chunk]]] = deque()
         for pk, name in shards.order_by("pk").values_list("pk", "file"):
             start, end = shard_ids.searchsorted([pk, pk + 1])
             if start < end:
-                try:
-                    arrays = safetensors.numpy.load(read_hashed(name))
-                except DamagedFile as damage:
-                    raise self._start_rebuilding(pk) from damage
-                found = np.isin(arrays["ids"], wanted[start:end])
-                vectors = arrays["vectors"][found]
-                yield (
-                    arrays["ids"][found],
-                    by_reference(vectors) if are_patches(vectors) else vectors,
-                )
+                reading.append((pk, _readers.submit(_read, name, wanted[start:end])))
+            if len(reading) > READ_AHEAD:
+                yield self._once_read(*reading.popleft())
+        while reading:
+            yield self._once_read(*reading.popleft())
 
-    def load(self, photographs: Wanted) -> tuple[np.ndarray, np.ndarray]:
+    def _once_read(self, shard_id: int, chunk: Future[Chunk]) -> Chunk:
+        try:
+            return chunk.result()
+        except DamagedFile as damage:
+            raise self._start_rebuilding(shard_id) from damage
+
+    def load(self, photographs: Wanted) -> Chunk:
         """What `stream` gives, all at once. It must fit in memory."""
         return _joined(self.stream(photographs))
 
@@ -122,7 +131,13 @@ class Ensemble:
         """A filter for photographs that have every member's vector."""
         return Q(*(store.embedded for store in self.stores))
 
-    def stream(self, photographs: Wanted) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def among(self, photographs: QuerySet[Photograph]) -> list[int]:
+        """The ids of those that are embedded. It is quick where they are a few among many."""
+        shards = self.camera.shards.filter(recipe_key=self.stores[0].recipe.key)
+        few = Embedding.objects.filter(shard__in=shards).values("photograph")
+        return list(photographs.filter(self.embedded, pk__in=few).values_list("pk", flat=True))
+
+    def stream(self, photographs: Wanted) -> Iterator[Chunk]:
         first, *others = self.stores
         chunks = first.stream(photographs)
         # Members' shards need not line up, so a few at a time saves reading the others' again.
@@ -135,7 +150,7 @@ class Ensemble:
             if len(ids):
                 yield ids, vectors
 
-    def load(self, photographs: Wanted) -> tuple[np.ndarray, np.ndarray]:
+    def load(self, photographs: Wanted) -> Chunk:
         ids, vectors = _joined(self.stream(photographs))
         return ids, by_reference(vectors) if self.keeps_patches else vectors
 
@@ -144,14 +159,25 @@ class Ensemble:
 
         None without any.
         """
-        sample = self.camera.photographs.training().filter(self.embedded).order_by("draw", "pk")
         if self.keeps_patches:
             return AS_STORED
+        sample = self.camera.photographs.training().filter(self.embedded).order_by("draw", "pk")
+        # The same sample, without sorting every photograph: the index on `draw` begins with state.
+        draws = sample.in_pool().order_by("draw").values_list("draw", flat=True)
+        for last in draws[SCALE_SAMPLE : SCALE_SAMPLE + 1]:
+            sample = sample.filter(state__in=Photograph.State.values, draw__lte=last)
         _, vectors = self.load(list(sample.values_list("pk", flat=True)[:SCALE_SAMPLE]))
         return Scale.of(vectors) if len(vectors) else None
 
 
-def _joined(chunks: Iterable[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
+def _read(name: str, wanted: np.ndarray) -> Chunk:
+    arrays = safetensors.numpy.load(read_hashed(name))
+    found = np.isin(arrays["ids"], wanted)
+    vectors = arrays["vectors"][found]
+    return arrays["ids"][found], by_reference(vectors) if are_patches(vectors) else vectors
+
+
+def _joined(chunks: Iterable[Chunk]) -> Chunk:
     if not (chunks := list(chunks)):
         return np.empty(0, np.int64), np.empty((0, 0), np.float16)
     ids, vectors = zip(*chunks, strict=True)

@@ -55,7 +55,10 @@ class Plan(models.Model):
     )
     fine_tune = models.JSONField(default=dict, blank=True, help_text="Empty for frozen networks.")
     labels_per_round = models.PositiveIntegerField(
-        default=0, help_text="A round starts by itself after so many new labels. 0 is never."
+        null=True,
+        blank=True,
+        help_text="A round starts by itself after so many new labels. 0 is never. With none, that "
+        "is five sixths of a batch, once a manager has started the camera's first round.",
     )
 
     class Meta:
@@ -91,6 +94,9 @@ class Plan(models.Model):
 
 class ProjectPlan(Plan):
     project = models.OneToOneField(Project, models.CASCADE, related_name="plan")
+    follows_default_preset = models.BooleanField(
+        default=False, help_text="Nobody has changed it. It was stored to keep its rounds manual."
+    )
 
     def __str__(self) -> str:
         return f"Plan of {self.project}"

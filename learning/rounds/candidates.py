@@ -6,15 +6,22 @@ from typing import Self
 
 import numpy as np
 
-from annotation.models import Split
+from annotation.models import Camera, Split
 from annotation.models.photographs import PhotographQuerySet
-from learning.embeddings.store import Ensemble
+from learning.embeddings.store import Ensemble, Wanted
 from learning.models import ModelVersion, Round
 from learning.outside.picking import OutsideScorer, outside_scorer, scored_first
+from learning.rounds.lifecycle import newest_version
 from learning.starters.serving import starter_for
-from learning.training.dataset import counted, load_labels, load_lenders, referable_answers
-from learning.training.outputs import outputs_of
-from learning.versions.predictions import files_are_intact, load_model
+from learning.training.dataset import (
+    counted,
+    disclosed_labels,
+    load_labels,
+    load_lenders,
+    referable_answers,
+)
+from learning.training.outputs import outputs_of, truth_of
+from learning.versions.predictions import load_model
 from methods.learners.borrowing import fit_best
 from methods.learners.examples import REFERABLE, UNGRADABLE, count_positives
 from methods.learners.interface import Model
@@ -34,7 +41,7 @@ class Scorer:
     """What notes and a photograph's history call a model that is not a version."""
 
     def score(
-        self, ensemble: Ensemble, photographs: PhotographQuerySet, sought: list[str]
+        self, ensemble: Ensemble, photographs: Wanted, sought: list[str]
     ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         """The ids of those that are embedded, and their probabilities, read a shard at a time."""
         model = self.model.only([*sought, REFERABLE, UNGRADABLE])
@@ -57,9 +64,9 @@ class ScoredPool:
     scorer: Scorer | OutsideScorer | None
     rescorer: Scorer | None = None
 
-    def rescored_by(self, scorer: Scorer, features: Ensemble, pool: PhotographQuerySet) -> Self:
+    def rescored_by(self, scorer: Scorer, features: Ensemble, shortlist: list[int]) -> Self:
         """Let a patch model score the candidates that have patch features."""
-        ids, probabilities = scorer.score(features, pool, list(self.positives))
+        ids, probabilities = scorer.score(features, shortlist, list(self.positives))
         _, rows, found = np.intersect1d(self.ids, ids, return_indices=True)
         better = {name: values[found] for name, values in probabilities.items()}
         return replace(self, candidates=rescore(self.candidates, rows, better), rescorer=scorer)
@@ -71,13 +78,20 @@ class ScoredPool:
         return self.scorer if head else None
 
 
-def score_pool(round: Round, pool: PhotographQuerySet) -> ScoredPool | None:
-    """Score the embedded part of the pool from its pooled vectors. None if none of it is."""
+def score_pool(
+    round: Round, pool: PhotographQuerySet, *, left_to: Scorer | None = None
+) -> ScoredPool | None:
+    """Score the embedded part of the pool from its pooled vectors. None if none of it is.
+
+    A pool that is `left_to` a patch model is only listed, for that model to score its shortlist.
+    """
     ensemble = Ensemble(round.camera, round.pool_recipes)
     if not (scale := ensemble.scale()):
         return None
     scorer: Scorer | OutsideScorer | None
-    if scorer := outside_scorer(round):
+    if left_to:
+        scorer, positives = None, _positives(round.camera, left_to)
+    elif scorer := outside_scorer(round):
         positives = dict.fromkeys(scorer.targets, 0)
     elif round.keeps_patches:
         scorer, positives = _quick_model(ensemble, scale)
@@ -106,18 +120,24 @@ def patch_scorer(round: Round) -> Scorer | None:
     """The camera's newest model for the round's patch features, or else the starter."""
     if outside_scorer(round):
         return None
-    for version in round.camera.versions.defer("trained_on", "borrowed", "doubts").iterator():
-        # A damaged one is passed over, since only a training after this batch can replace it.
-        if version.recipes == round.model_recipes and files_are_intact(version):
-            return Scorer(load_model(version), version)
+    if version := newest_version(round):
+        return Scorer(load_model(version), version)
     starter = starter_for(round).starter
     return Scorer(starter.model, name="the starter model") if starter else None
 
 
 def _own_model(round: Round) -> tuple[Scorer | None, dict[str, int]]:
-    if not (version := round.version):
+    if not (version := round.version if "train" in round.notes else newest_version(round)):
         return None, {}
     return Scorer(load_model(version), version), version.evaluation.positives
+
+
+def _positives(camera: Camera, scorer: Scorer) -> dict[str, int]:
+    if scorer.version:
+        return scorer.version.evaluation.positives
+    protocol, labelled = camera.project.protocol, disclosed_labels(camera).training()
+    labels = labelled.values_list("consensus__answers", "consensus__targets")
+    return count_positives(outputs_of(protocol), truth_of(protocol, labels))
 
 
 def _quick_model(ensemble: Ensemble, scale: Scale) -> tuple[Scorer | None, dict[str, int]]:
@@ -126,7 +146,7 @@ def _quick_model(ensemble: Ensemble, scale: Scale) -> tuple[Scorer | None, dict[
     labelled = counted(ensemble.camera).exclude(patient__split=Split.TEST)
     labels = load_labels(ensemble, labelled).on(scale)
     training, lenders = labels.of(Split.TRAIN), list(load_lenders(ensemble).values())
-    positives = count_positives(outputs, training)
+    positives = count_positives(outputs, training.truth)
     if len(referable_answers([training, *lenders])) < 2:
         return None, positives
     fit = fit_best(RidgeModel, outputs, training, labels.of(Split.VALIDATION), lenders).fit

@@ -7,7 +7,7 @@ import pydantic
 from django.conf import settings as django_settings
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.db.models import F, Max
+from django.db.models import Exists, Max, OuterRef, Q
 from django.forms import model_to_dict
 
 from annotation import audit
@@ -24,18 +24,27 @@ from inference.finetuning.settings import Settings
 from jobs.dispatch import enqueue, stop
 from jobs.models import UNFINISHED, Job, Queue, Status
 from learning.embeddings.store import Ensemble
-from learning.models import Plan, ProjectPlan, Round
+from learning.models import ModelVersion, Plan, ProjectPlan, Round
 from learning.outside.lookup import picking_model
 from learning.rounds.presets import PRESETS
+from learning.versions.predictions import files_are_intact
 from methods.learners.patch_model import PatchModel
 from methods.learners.registry import DEFAULT_LEARNER, LEARNERS, learner_named
+from methods.selection.pace import labels_between_rounds
 from methods.selection.strategies.registry import STRATEGIES
+
+logger = logging.getLogger(__name__)
+
+SETTLED_LABELS = 500
 
 
 def plan_of(project: Project) -> ProjectPlan:
-    """Until somebody changes it, a project's plan is unsaved and follows the default preset."""
-    default = ProjectPlan(project=project, **PRESETS[django_settings.DEFAULT_PRESET].settings)
-    return ProjectPlan.objects.filter(project=project).first() or default
+    """Until somebody changes it, a project's plan follows the default preset."""
+    plan = ProjectPlan.objects.filter(project=project).first()
+    plan = plan or ProjectPlan(project=project, follows_default_preset=True)
+    if plan.follows_default_preset:
+        vars(plan).update(PRESETS[django_settings.DEFAULT_PRESET].settings)
+    return plan
 
 
 @transaction.atomic
@@ -54,6 +63,7 @@ def change_plan(*, actor: User | None, project: Project, **settings: Any) -> Pro
         setattr(plan, key, value)
     if changed := [key for key in settings if getattr(plan, key) != was[key]]:
         _validate(plan)
+        plan.follows_default_preset = False
         plan.save()
         before = {key: as_json(was[key]) for key in changed}
         after = {key: as_json(getattr(plan, key)) for key in changed}
@@ -84,7 +94,7 @@ def start_round(
     with locked(camera.project_id) as project:
         if running := round_picking(camera):
             raise Conflict(f"{running} is still under way.")
-        plan = model_to_dict(plan_of(project), exclude=["id", "project"])
+        plan = model_to_dict(plan_of(project), exclude=["id", "project", "follows_default_preset"])
         plan["strategy"] = strategy or plan["strategy"]
         round = Round(camera=camera, number=camera.rounds.count() + 1, **plan)
         round.automatic = automatic
@@ -113,16 +123,40 @@ def _enqueue_steps(round: Round) -> None:
 
 
 def _steps(round: Round) -> list[str]:
-    """Ridge trains in moments, and picks the batch. A patch model trains after the batch."""
+    """Ridge trains first, and picks the batch. A patch model trains after the batch."""
     if not round.keeps_patches:
+        if round.automatic and _has_settled_model(round) and _can_pick(round):
+            return ["select", "embed", "train"]
         return [*(["tune"] if round.fine_tune else []), "embed", "train", "select"]
     after_the_batch = ["features", "train", "shortlist"]
-    if not round.camera.rounds.filter(notes__has_key="select").exists():
+    if not _has_picked(round.camera):
         return ["embed", "first_shortlist", "select", *after_the_batch]
-    if Job.objects.filter(queue=Queue.LONG, status__in=UNFINISHED).exists() and _can_pick(round):
-        # Embedding first would put the batch behind whatever the long worker is busy with.
+    # Embedding first would put the batch behind whatever the long worker is busy with.
+    busy = Job.objects.filter(queue=Queue.LONG, status__in=UNFINISHED).exists()
+    if (round.automatic or busy) and _can_pick(round):
         return ["select", *after_the_batch, "embed"]
     return ["embed", "select", *after_the_batch]
+
+
+def _has_picked(camera: Camera) -> bool:
+    return camera.rounds.filter(notes__has_key="select").exists()
+
+
+def _has_settled_model(round: Round) -> bool:
+    """Whether the last model has so many labels that a refit is slow, and changes little."""
+    version = None if round.fine_tune else newest_version(round)
+    return version is not None and version.evaluation.train.photographs >= SETTLED_LABELS
+
+
+def newest_version(round: Round) -> ModelVersion | None:
+    """The camera's newest model for the round's embeddings.
+
+    A damaged one is passed over, since only a training after this batch can replace it.
+    """
+    for version in round.camera.versions.defer("trained_on", "borrowed", "doubts").iterator():
+        if version.recipes == round.model_recipes and files_are_intact(version):
+            return version
+    return None
 
 
 def _can_pick(round: Round) -> bool:
@@ -181,18 +215,29 @@ def _validate_patches(plan: Plan) -> None:
         )
 
 
-logger = logging.getLogger(__name__)
+def pace_of(camera: Camera) -> int:
+    """After how many new labels its next round starts by itself. 0 is never."""
+    plan = plan_of(camera.project)
+    if plan.labels_per_round is not None:
+        return plan.labels_per_round
+    # A fine-tune takes hours, nothing is picked where everything is graded, and a project that
+    # only collects labels wants no networks at all.
+    if plan.fine_tune or camera.project.supply == Supply.EVERYTHING or not _has_picked(camera):
+        return 0
+    return labels_between_rounds(plan.batch_size)
 
 
 def start_due_rounds() -> None:
     """The periodic sweep. It takes no lock and writes nothing until a round is due."""
-    cameras = Camera.objects.annotate(pace=F("project__plan__labels_per_round"))
-    for camera in cameras.filter(pace__gt=0, project__archived_at=None).select_related("project"):
-        if not _is_due(camera, camera.pace):
+    begun = Exists(Round.objects.filter(camera=OuterRef("pk")))
+    by_default = Q(begun, project__plan__labels_per_round=None)
+    cameras = Camera.objects.filter(Q(project__plan__labels_per_round__gt=0) | by_default)
+    for camera in cameras.filter(project__archived_at=None).select_related("project"):
+        if not (pace := pace_of(camera)) or not _is_due(camera, pace):
             continue
         try:
             with locked(camera.project_id):
-                if _is_due(camera, camera.pace):  # A manager or another server may have been first.
+                if _is_due(camera, pace):  # A manager or another server may have been first.
                     start_round(actor=None, camera=camera, automatic=True)
         except Refusal as refusal:
             logger.warning("A round of %s is due, but cannot start: %s", camera, refusal)

@@ -18,10 +18,10 @@ from annotation.protocols.schema import REFERABLE
 from jobs.runner import Attempt
 from learning.embeddings.store import Ensemble
 from learning.models import Pick, Round
-from learning.rounds.candidates import patch_scorer, score_pool
+from learning.rounds.candidates import ScoredPool, Scorer, patch_scorer, score_pool
 from learning.rounds.held_out import HeldOutDraw
 from methods.selection.batch import choose
-from methods.selection.strategies.registry import RANDOM
+from methods.selection.strategies.registry import COLD_START, RANDOM, STRATEGIES
 
 RESERVE_BATCHES = 2
 
@@ -103,7 +103,7 @@ def _way(pick: Pick, round: Round) -> str:
     if pick.strategy != round.strategy:
         reason = "no model had scored them" if round.keeps_patches else "there is no model yet"
         return f"picked by coverage of the embedding space ({reason})"
-    if (round.keeps_patches or pick.scored_by) and pick.target:
+    if ("train" not in round.notes or pick.scored_by) and pick.target:
         model = f"model {pick.version.number}" if pick.version else pick.scored_by
         return f"picked by {pick.strategy} with {model}"
     return f"picked by {pick.strategy}"
@@ -122,16 +122,37 @@ def free_to_pick() -> Q:
 
 
 def rank_pool(round: Round, counts: tuple[int, int]) -> list[Pick]:
-    """Give the batch's picks and then the reserve's, unsaved and as yet without a purpose."""
-    camera = round.camera
-    training, free = camera.photographs.training(), free_to_pick()
-    if not (pool := score_pool(round, training.filter(free))):
-        return []
-    if round.keeps_patches and (rescorer := patch_scorer(round)):
-        features = Ensemble(camera, round.model_recipes)
-        pool = pool.rescored_by(rescorer, features, training.filter(free))
+    """Give the batch's picks and then the reserve's, unsaved and as yet without a purpose.
 
-    taken = training.exclude(free).exclude(state=Photograph.State.SET_ASIDE)
+    Ranking the whole pool takes seconds, so it is done only if the shortlist cannot fill both.
+    """
+    free = round.camera.photographs.training().filter(free_to_pick())
+    rescorer = patch_scorer(round) if round.keeps_patches else None
+    shortlist = Ensemble(round.camera, round.model_recipes).among(free) if rescorer else []
+    if STRATEGIES[round.strategy].needs_model and len(shortlist) >= sum(counts) > 0:
+        picks = _picks(
+            round, score_pool(round, free, left_to=rescorer), rescorer, shortlist, counts
+        )
+        if all(pick.strategy != COLD_START for pick in picks):
+            return picks
+    return _picks(round, score_pool(round, free), rescorer, shortlist, counts)
+
+
+def _picks(
+    round: Round,
+    pool: ScoredPool | None,
+    rescorer: Scorer | None,
+    shortlist: list[int],
+    counts: tuple[int, int],
+) -> list[Pick]:
+    if not pool:
+        return []
+    camera = round.camera
+    if rescorer:
+        pool = pool.rescored_by(rescorer, Ensemble(camera, round.model_recipes), shortlist)
+
+    begun = [Photograph.State.QUEUED, Photograph.State.FINAL, Photograph.State.EXCLUDED]
+    taken = camera.photographs.training().filter(state__in=begun).exclude(free_to_pick())
     known = pool.scale(Ensemble(camera, round.pool_recipes).load(taken)[1])
     rng = np.random.default_rng(camera.project.lot("round", camera.slug, round.number))
     picks = []

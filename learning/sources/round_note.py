@@ -18,6 +18,8 @@ GROUPS_NAMED = 4
 
 def note_shortcuts(attempt: Attempt, round: Round) -> None:
     """Add to the training step's note. A job that runs twice says it once."""
+    if round.automatic and not (round.version and round.version.settings.round == round.number):
+        return  # It made no model, so it has no call to look at held-out patients.
     if (note := round.camera.project.protocol.reword(_note(round))) not in round.notes["train"]:
         with attempt.writing():
             round.say("train", f"{round.notes['train']} {note}")

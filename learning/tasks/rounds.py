@@ -23,12 +23,11 @@ def embed(attempt: Attempt, *, round_id: int) -> None:
 
 @task("learning.train", queue=Queue.SHORT)
 def train(attempt: Attempt, *, round_id: int) -> None:
-    from learning.sources.round_note import note_shortcuts
     from learning.training.train import train_for_round
 
     round = Round.objects.get(pk=round_id)
     train_for_round(attempt, round)
-    note_shortcuts(attempt, round)
+    _note_shortcuts_last(attempt, round)
 
 
 @task("learning.select", queue=Queue.SHORT)
@@ -43,6 +42,15 @@ def select(attempt: Attempt, *, round_id: int) -> None:
     tidy_tunings(attempt, round)
     if not round.keeps_patches:
         discard_unneeded_features(attempt, round.camera)
+    _note_shortcuts_last(attempt, round)
+
+
+def _note_shortcuts_last(attempt: Attempt, round: Round) -> None:
+    """Once there is both a model and a batch, so that graders do not wait for the check."""
+    from learning.sources.round_note import note_shortcuts
+
+    if {"train", "select"} <= round.notes.keys():
+        note_shortcuts(attempt, round)
 
 
 @task("learning.features", queue=Queue.LONG)

@@ -46,7 +46,7 @@ def evaluate(
         without_patient_id=without_patient_id(camera.project, imported_by=timezone.now()).count(),
         validation=_split_figures(camera, Split.VALIDATION, model, thresholds, labels),
         test=_split_figures(camera, Split.TEST, model, thresholds, labels),
-        positives=count_positives(outputs_of(camera.project.protocol), training),
+        positives=count_positives(outputs_of(camera.project.protocol), training.truth),
         sources=sources,
         out_of_fold_auroc=out_of_fold,
     )

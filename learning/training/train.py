@@ -24,6 +24,7 @@ from learning.training.dataset import (
     Labels,
     LabelSample,
     counted,
+    disclosed_labels,
     load_labels,
     load_lenders,
     referable_answers,
@@ -41,6 +42,7 @@ from methods.learners.examples import URGENT
 from methods.learners.interface import Fit
 from methods.learners.registry import learner_named
 from methods.learners.scale import Scale
+from methods.selection.pace import worth_retraining
 from methods.stats.estimates import FEW_PATIENTS
 
 MOST_LABEL_ERRORS = 100
@@ -55,6 +57,9 @@ def train_for_round(attempt: Attempt, round: Round) -> None:
     _wait_for_earlier_training(attempt, round)
     if later := overtaken_by(round):
         note = f"Training was skipped, as round {later.number} had started before it began."
+    elif standing := _still_good(round):
+        round.version = standing
+        note = f"Model {standing.number} stands, as its labels have grown by less than a fifth."
     else:
         mark_drawn(round.camera)
         status = starter_for(round)
@@ -76,6 +81,22 @@ def _wait_for_earlier_training(attempt: Attempt, round: Round) -> None:
     while trainings.filter(status=Status.RUNNING, heartbeat_at__isnull=False).exists():
         attempt.progress(0, 0)  # This ends the wait if the round is cancelled.
         sleep(1)
+
+
+def _still_good(round: Round) -> ModelVersion | None:
+    """The newest model, if an automatic round has too little to add for another to be made."""
+    camera, latest = round.camera, round.camera.versions.first()
+    if not (round.automatic and latest) or latest.holds_erased or latest.stale:
+        return None
+    was, protocol = latest.settings, camera.project.protocol_version
+    then = (latest.kind, latest.recipes, was.protocol_version, was.field_mask)
+    if then != (round.learner, round.model_recipes, protocol.number, camera.field_mask):
+        return None
+    labels, newest = disclosed_labels(camera).training(), max(latest.trained_on, default=0)
+    new = labels.filter(consensus__gt=newest).count()
+    if worth_retraining(learned=labels.count() - new, new=new) or not files_are_intact(latest):
+        return None
+    return latest
 
 
 def _version_for(round: Round, starter: Starter | None) -> tuple[ModelVersion | None, str]:

@@ -1,6 +1,6 @@
 """What a model is to learn, and the labelled photographs that it learns from."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Self
 
@@ -70,10 +70,10 @@ class Examples:
         return len(positive), len(set(self.groups[self.truth[output] == 0]) - positive)
 
 
-def count_positives(outputs: Sequence[Output], examples: Examples) -> dict[str, int]:
+def count_positives(outputs: Sequence[Output], truth: Mapping[str, np.ndarray]) -> dict[str, int]:
     """Count the positive examples of each head that batches look for."""
     return {
-        name: int(np.count_nonzero(examples.truth[output.name] > rank))
+        name: int(np.count_nonzero(truth[output.name] > rank))
         for output in outputs
         if output.sought
         for rank, name in enumerate(output.heads)

@@ -76,7 +76,9 @@ def choose(
     if len(queue) < len(rest):  # Only the rescored rows have probabilities.
         queue, fallback = by_uncertainty(candidates, rest, ""), COLD_START
     queue = queue[: wanted + SPARE]
-    batch = _Batch(candidates, np.concatenate([drawn, rescored, queue, *queues.values()]), known)
+    # The queue is seldom needed behind rescored rows, and fetching it reads most of a pool's files.
+    first = rescored if len(rescored) else queue
+    batch = _Batch(candidates, np.concatenate([drawn, first, *queues.values()]), known)
 
     for row in drawn.tolist():
         batch.add(Choice(row, RANDOM))
@@ -148,6 +150,7 @@ class _Batch:
         """Let the strategy pick from the head of the queue, until there are `total` choices."""
         if (places := total - len(self.choices)) <= 0 or not len(queue):
             return
+        self._fetch(queue)
         method = STRATEGIES[strategy]
         rows = self.worthwhile(queue, method.shortlist(places) or SAMPLE)
         if last_resort:
@@ -182,6 +185,14 @@ class _Batch:
                     repeats |= chunk.min(axis=1) < NEAR_COPY
             kept = np.append(kept, block[~repeats])
         return kept[:count]
+
+    def _fetch(self, rows: np.ndarray) -> None:
+        if len(lacking := np.setdiff1d(rows, self._rows)):
+            places = self._rows.searchsorted(lacking)
+            self._vectors = np.insert(
+                self._vectors, places, self._candidates.fetch(lacking), axis=0
+            )
+            self._rows = np.insert(self._rows, places, lacking)
 
     def _chosen(self) -> np.ndarray:
         return np.array([choice.row for choice in self.choices], np.intp)

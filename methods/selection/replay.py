@@ -11,6 +11,7 @@ from methods.learners.examples import REFERABLE, Examples, Output, count_positiv
 from methods.learners.interface import Learner, Model
 from methods.learners.scale import Scale
 from methods.selection.batch import Candidates, choose
+from methods.selection.pace import worth_retraining
 from methods.selection.strategies.registry import RANDOM
 from methods.stats.estimates import auroc
 
@@ -78,25 +79,34 @@ def replay(
     strategy: str,
     batch_size: int,
     lenders: Sequence[Examples] = (),
+    *,
+    automatic: bool = False,
 ) -> Iterator[tuple[Examples, Model]]:
-    """Yield the labelled examples and their model after each round, until the pool is used up."""
+    """Yield the labelled examples and their model after each round, until the pool is used up.
+
+    `automatic` rounds pick before they train, and train only when that is `worth_retraining`.
+    """
     rng = np.random.default_rng(fold.seed)
     pool = replace(fold.pool, representative=np.zeros(len(fold.pool), bool))
     taken, nothing = np.zeros(len(pool), bool), pool.where(slice(0))
     labelled, model = nothing, fit_best(learner, outputs, nothing, nothing, lenders).fit.model
+    picker, learned = model, 0
     while not taken.all():
         free = np.flatnonzero(~taken)
         vectors = pool.vectors[free]
-        probabilities = model.probabilities(vectors) if REFERABLE in model.heads else {}
+        probabilities = picker.probabilities(vectors) if REFERABLE in picker.heads else {}
         candidates = Candidates(len(free), probabilities, vectors.__getitem__)
-        positives = count_positives(outputs, labelled)
+        positives = count_positives(outputs, labelled.truth)
         for choice in choose(
             strategy, candidates, labelled.vectors, positives, (batch_size, 0), rng
         ):
             taken[free[choice.row]] = True
             pool.representative[free[choice.row]] = choice.strategy == RANDOM
+        if worth_retraining(learned=learned, new=len(labelled) - learned):
+            picker, learned = model, len(labelled)
         labelled = pool.where(taken)
         model = fit_best(learner, outputs, labelled, nothing, lenders).fit.model
+        picker = picker if automatic else model
         yield labelled, model
 
 

@@ -16,7 +16,7 @@ from annotation.projects.cameras import readings_spent
 from frontend.charts.learning_curve import learning_curve_chart
 from frontend.pages import Request, manager_page, page_of
 from learning.analysis import learning_curve
-from learning.rounds.lifecycle import new_labels, plan_of
+from learning.rounds.lifecycle import new_labels, pace_of
 from learning.training import label_errors
 
 ROUNDS_SHOWN = 10
@@ -31,7 +31,7 @@ def camera_page(request: Request, member: Membership, camera_id: int) -> HttpRes
     camera = get_object_or_404(member.project.cameras, pk=camera_id)
     rounds = camera.rounds.select_related("version").prefetch_related("jobs")
     rounds = rounds.defer("version__trained_on", "version__doubts")
-    pace, version = plan_of(member.project).labels_per_round, camera.versions.first()
+    pace, version = pace_of(camera), camera.versions.first()
     spent = readings_spent(camera, member)
     context = {
         **_curve(camera, renew=True),

@@ -64,8 +64,9 @@ class PlanForm(SettingsForm):
         label="Start a round by itself after this many new labels",
         min_value=0,
         max_value=1_000_000,
-        help_text="For each camera. A little under the batch's size means that one stuck "
-        "photograph holds nothing up. With 0, only a manager starts a round.",
+        required=False,
+        help_text="For each camera. Leave it empty for five sixths of a batch, once you have "
+        "started the camera's first round. With 0, only a manager starts a round.",
     )
     held_out_share = PercentField(
         label="Share of each batch for validation and test (%)",

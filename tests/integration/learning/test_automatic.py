@@ -3,7 +3,7 @@ from django.test.utils import CaptureQueriesContext
 
 from jobs.dispatch import stop
 from jobs.models import Status
-from learning.models import Round
+from learning.models import Look, ModelVersion, Round
 from learning.rounds.lifecycle import start_due_rounds
 from tests.support.cast import MODERATE, NORMAL, run_jobs
 
@@ -14,9 +14,72 @@ def sweep():
     return sorted(Round.objects.values_list("camera__slug", "number"))
 
 
-def test_no_round_starts_by_itself_unless_the_plan_asks(clinic):
+def automatic_round():
+    start_due_rounds()
+    assert Round.objects.first().picking
+    run_jobs()
+    return Round.objects.first()
+
+
+def test_by_default_rounds_follow_a_managers_first_at_five_sixths_of_a_batch(clinic, study):
+    clinic.plan(batch_size=6)
     clinic.add(6, graded=True)
     assert sweep() == []
+    clinic.run_round()
+    clinic.add(4, graded=True)
+    assert len(sweep()) == 1
+    page = study.maria.open(f"cameras/{Round.objects.get().camera_id}/").text
+    assert "A round starts by itself after 5 new labels" in page
+    clinic.add(1, graded=True)
+
+    clinic.plan(labels_per_round=0)
+    assert len(sweep()) == 1
+    clinic.plan(labels_per_round=None, fine_tune={"epochs": 1})
+    assert len(sweep()) == 1
+    clinic.plan(fine_tune={})
+    study.configure(supply="everything")
+    assert len(sweep()) == 1
+    study.configure(supply="continue")
+    assert len(sweep()) == 2
+
+
+def test_automatic_rounds_make_a_model_and_look_at_test_only_after_a_fifth_more_labels(clinic):
+    clinic.plan(labels_per_round=1, batch_size=2)
+    clinic.add(10, graded=True)
+    clinic.add(2, graded=True, split="test")
+    clinic.add(6)
+    first = clinic.run_round().version
+    clinic.add(1, graded=True)
+    round = automatic_round()
+    assert round.notes["train"] == "Model 1 stands, as its labels have grown by less than a fifth."
+    assert (round.version, round.picks.exists(), Look.objects.count()) == (first, True, 1)
+
+    clinic.add(1, graded=True)
+    assert (automatic_round().version.number, Look.objects.count()) == (2, 2)
+    clinic.add(1, graded=True)
+    assert clinic.run_round().version.number == 3
+
+    ModelVersion.objects.update(holds_erased=True)
+    clinic.add(1, graded=True)
+    assert automatic_round().version.number == 4
+
+
+def test_a_settled_ridge_model_picks_before_the_next_is_trained(clinic, monkeypatch):
+    monkeypatch.setattr("learning.rounds.lifecycle.SETTLED_LABELS", 8)
+    clinic.plan(labels_per_round=2, batch_size=4)
+    clinic.add(6, graded=True)
+    clinic.add(16)
+    clinic.run_round()
+    clinic.add(2, graded=True)
+    young = automatic_round()
+    assert list(young.steps) == ["embed", "train", "select"]
+
+    clinic.add(2, graded=True)
+    round = automatic_round()
+    assert list(round.steps) == ["select", "embed", "train"]
+    assert {pick.version for pick in round.picks.exclude(target="")} == {young.version}
+    assert "picked by omedal with model 2" in round.notes["select"]
+    assert round.version.number == 3
 
 
 def test_a_round_starts_after_a_cameras_own_new_labels_and_says_so(clinic, study):
@@ -86,7 +149,7 @@ def test_an_idle_sweep_writes_nothing_and_scans_no_photographs(clinic):
     clinic.run_round()
     with CaptureQueriesContext(connection) as queries:
         start_due_rounds()
-    assert [query["sql"].split()[0] for query in queries] == ["SELECT"] * 4
+    assert [query["sql"].split()[0] for query in queries] == ["SELECT"] * 5
     if connection.vendor == "sqlite":  # PostgreSQL scans a table this small, whatever its indexes.
         with connection.cursor() as cursor:
             plan = cursor.execute(f"EXPLAIN QUERY PLAN {queries[-1]['sql']}").fetchall()

@@ -17,7 +17,9 @@ from jobs.models import Job, Queue
 from jobs.runner import run_job
 from learning.embeddings.store import Store
 from learning.models import Round
+from learning.rounds import candidates, selection
 from learning.rounds.lifecycle import start_due_rounds
+from learning.rounds.selection import rank_pool
 from tests.integration.learning.test_erasure import erase
 from tests.integration.learning.test_field_masks import LEFT_HALF, put
 from tests.support.cast import NORMAL, SEVERE, run_jobs
@@ -97,6 +99,34 @@ def test_a_round_queues_its_batch_and_then_trains_the_next_batchs_model(lesions,
     assert on_disk(lesions.camera) == sorted(kept)
 
 
+@pytest.mark.slow
+def test_a_full_shortlist_gives_the_same_picks_without_ranking_the_pool(lesions, monkeypatch):
+    def picks(counts):
+        return [(p.photograph_id, p.strategy, p.target) for p in rank_pool(round, counts)]
+
+    def quick_model(*arguments):
+        fits.append(1)
+        return fit(*arguments)
+
+    fits, fit = [], candidates._quick_model
+    monkeypatch.setattr("methods.selection.batch.NEAR_COPY", 0)
+    monkeypatch.setattr("methods.selection.batch.RANDOM_SHARE", 0)
+    lesions.run_round()
+    monkeypatch.setattr(candidates, "_quick_model", quick_model)
+    round = start(lesions)
+    from_shortlist = picks((BATCH, 2 * BATCH))
+    assert (len(from_shortlist), fits) == (3 * BATCH, [])
+    with monkeypatch.context() as patch:
+        patch.setattr(selection, "score_pool", lambda *a, **k: candidates.score_pool(*a))
+        assert picks((BATCH, 2 * BATCH)) == from_shortlist
+
+    # The shortlist has 18, so the ridge model must rank the rest.
+    assert {strategy for _, strategy, _ in picks((BATCH, 20))} <= {"omedal", "entropy", "random"}
+    # Nor is coverage a stand-in when the shortlist is long enough, but of no use.
+    monkeypatch.setattr("methods.selection.batch.NEAR_COPY", 10)
+    assert "coverage" not in {strategy for _, strategy, _ in picks((BATCH, 2 * BATCH))}
+
+
 def test_stored_patch_features_are_the_networks(lesions):
     lesions.run_round()
     photograph = Photograph.objects.get(pk=lesions.graded[0])
@@ -143,8 +173,8 @@ def test_a_cancelled_round_keeps_its_batch_and_overtakes_nothing(lesions):
 def test_the_command_trains_after_an_earlier_rounds_training_and_ends_that_round(
     lesions, monkeypatch
 ):
-    def finish(job, label):
-        """The command's own starts a process for each job."""
+    def finish(self, job, label):
+        """The command's own starts a process for each queue."""
         while ready := Job.objects.with_parts(job.pk).ready().first():
             run_job(ready.pk)
         job.refresh_from_db()
@@ -159,7 +189,7 @@ def test_the_command_trains_after_an_earlier_rounds_training_and_ends_that_round
     elsewhere = Job.objects.filter(pk=first.steps["train"].pk)
     elsewhere.update(status="running", heartbeat_at=timezone.now())
     monkeypatch.setattr("learning.training.train.sleep", let_the_other_worker_finish)
-    monkeypatch.setattr("learning.management.commands.run_round.finish", finish)
+    monkeypatch.setattr("jobs.foreground.Foreground.finish", finish)
     call_command("run_round", "study", camera="eidon", stdout=output)
     assert waits == [0]
     lines = output.getvalue().splitlines()

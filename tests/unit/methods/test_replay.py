@@ -46,6 +46,19 @@ def test_a_compact_fold_replays_as_the_whole_one_does(strategy):
     assert history(compact(fold)) == history(fold)
 
 
+def test_automatic_rounds_pick_by_an_earlier_model_that_is_renewed_as_labels_grow(monkeypatch):
+    def probabilities(model, vectors):
+        asked.append(model)
+        return original(model, vectors)
+
+    asked, original = [], RidgeModel.probabilities
+    monkeypatch.setattr(RidgeModel, "probabilities", probabilities)
+    rounds = replay(RidgeModel, next(folds(cohort(), 1)), OUTPUTS, "entropy", 10, automatic=True)
+    labels = {model: len(labelled) for labelled, model in islice(rounds, 9)}
+    # The third batch is the first with a model. 70 is less than a fifth more than 60.
+    assert [labels[model] for model in asked] == [10, 20, 30, 40, 50, 60, 60]
+
+
 def test_curves_rise_and_end_with_the_pool():
     curves = measure_curves(RidgeModel, folds(cohort(), 1), OUTPUTS, ["entropy"], 20, 400)
     assert (list(curves.labels), list(curves.aurocs)) == ([20, 40, 60, 80], ["random", "entropy"])
