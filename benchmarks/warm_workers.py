@@ -20,19 +20,19 @@ from benchmarks.cameras import DATA
 from tests.support.processes import command_of, descendants
 from tests.support.site import ROOT
 
-PHOTOGRAPHS, GRADED = 154, 100
+SIZES = {"timed": 154, "warm-up": 12}
 IDLE_SECONDS = 10
 """In place of the default 60, to keep this short."""
 
 
-def write_export(folder):
-    """Some of DeepDRiD's photographs, and the grades of most of them."""
+def write_export(folder, count):
+    """Some of DeepDRiD's photographs, and the grades of two thirds of them."""
     with (DATA / "deepdrid/labels.csv").open() as file:
-        rows = list(csv.DictReader(file))[:PHOTOGRAPHS]
+        rows = list(csv.DictReader(file))[:count]
     for row in rows:
         (copy := folder / row["file"]).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(DATA / "deepdrid" / row["file"], copy)
-    lines = ["file,dr", *(f"{row['file']},{row['dr']}" for row in rows[:GRADED])]
+    lines = ["file,dr", *(f"{row['file']},{row['dr']}" for row in rows[: 2 * count // 3])]
     folder.with_suffix(".csv").write_text("\n".join(lines))
 
 
@@ -55,21 +55,22 @@ def time_round(site, project):
     return f"{seconds:.1f} s ({cpu:.1f} s of CPU outside the server)"
 
 
-def measure(checkout, export):
+def measure(checkout, exports):
     built, site = checkout.site("built"), checkout.site("served")
-    for project in "first", "second":
+    for project in SIZES:
+        export = exports / project
         built.run("add_project", project)
         built.run("import_photographs", project, export, "--camera", "c")
         built.run("import_grades", project, export.with_suffix(".csv"))
     shutil.copytree(built.home, site.home)
-    yield "run_round, with no server", time_round(built, "first")
+    yield "run_round, with no server", time_round(built, "timed")
 
     site.environment["RETILOOP_IDLE_SECONDS"] = str(IDLE_SECONDS)
     with site.serve(cwd=checkout.root):
         time.sleep(5)
         yield "Idle", memory(site)
-        yield "run_round, the server's first", time_round(site, "first")
-        yield "run_round, the server's second", time_round(site, "second")
+        time_round(site, "warm-up")
+        yield "run_round, with a warm server", time_round(site, "timed")
         yield "Straight after a round", memory(site)
         time.sleep(IDLE_SECONDS + 2)
         yield "Idle after a round", memory(site)
@@ -80,10 +81,14 @@ def main():
     parser.add_argument("--baseline", type=Path, help="a checkout to compare with")
     baseline = parser.parse_args().baseline
     with tempfile.TemporaryDirectory() as scratch:
-        write_export(export := Path(scratch, "export"))
+        exports = Path(scratch, "exports")
+        for project, count in SIZES.items():
+            write_export(exports / project, count)
         for name, root in ({"Now": ROOT} | ({"Baseline": baseline} if baseline else {})).items():
             print(name)
-            for what, figure in measure(Checkout(root, Path(scratch, name), PHOTOGRAPHS), export):
+            for what, figure in measure(
+                Checkout(root, Path(scratch, name), SIZES["timed"]), exports
+            ):
                 print(f"  {what:32}{figure}", flush=True)
 
 
