@@ -8,7 +8,8 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks.bulk_actions import Checkout, call, describe
+from benchmarks.bulk_actions import describe
+from benchmarks.checkouts import Checkout
 from tests.support.site import ROOT
 
 IN_SITE = Path(__file__).with_name("corrections_in_site.py")
@@ -29,7 +30,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         checkout = Checkout(ROOT, Path(scratch), options.size)
         for action in options.actions:
-            figures = call(checkout.fresh_site(ACTIONS[action]), f"measure({action})", IN_SITE)
+            figures = checkout.fresh_site(ACTIONS[action]).evaluate(f"measure({action})", IN_SITE)
             print(
                 f"{action:18}preview {figures['preview']:5.2f} s; {describe(figures)}", flush=True
             )

@@ -19,6 +19,7 @@ from unittest import mock
 
 import django
 
+from benchmarks.checkouts import add_first_release
 from tests.support.site import ROOT
 
 # This module loads no numerical library, since each reads its settings as it loads.
@@ -122,8 +123,10 @@ def compare_pipelines(options):
         site.run("add_project", "study")
         site.run("import_photographs", "study", ORIGINALS_FOLDER, "--camera", "mixed")
         pipelines = {"Plain": partial(plain_pipeline, Path(folder) / "plain.npy")}
-        if options.baseline:
-            pipelines["Release 0.1.0"] = partial(first_release_pipeline, options.baseline.resolve())
+        if options.first_release:
+            pipelines["Release 0.1.0"] = partial(
+                first_release_pipeline, options.first_release.resolve()
+            )
         pipelines["Retiloop, unquantised"] = partial(retiloop_pipeline, int8=False)
         pipelines["Retiloop, int8"] = partial(retiloop_pipeline, int8=True)
         if options.spinning:
@@ -148,7 +151,7 @@ def compare_pipelines(options):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--baseline", type=Path, help="a checkout of release 0.1.0")
+    add_first_release(parser)
     parser.add_argument("--spinning", action="store_true", help="also with torch's own waiting")
     parser.add_argument("--only", choices=["pipelines", "engines"])
     options = parser.parse_args()

@@ -12,7 +12,7 @@ import time
 from itertools import pairwise
 from pathlib import Path
 
-from benchmarks.bulk_actions import Checkout
+from benchmarks.checkouts import Checkout, add_first_release
 from tests.support.processes import running
 from tests.support.site import ROOT
 
@@ -62,7 +62,7 @@ def measure(checkout, *, restoring):
     """Each step's name, its seconds by the clock and of the processor, and its notes."""
     file, waits = checkout.scratch / "backup.tar", []
     with checkout.fresh_site("graded") as site:
-        maria, dave = site.serve("web", cwd=checkout.root).api("maria"), site.api("dave")
+        maria, dave = site.serve("web").api("maria"), site.api("dave")
         for _ in range(10):
             grade(dave)
         yield from (download(site, maria, name) for name in DOWNLOADS)
@@ -84,7 +84,7 @@ def describe(name, seconds, processor, notes):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--size", type=int, default=100_000, help="photographs in the project")
-    parser.add_argument("--baseline", type=Path, help="a checkout to compare with")
+    add_first_release(parser)
     parser.add_argument("--restore", action="store_true", help="time that too, which is slow")
     options, ours = parser.parse_args(), {}
     with tempfile.TemporaryDirectory() as scratch:
@@ -92,9 +92,9 @@ def main():
         for name, *figures in measure(checkout, restoring=options.restore):
             ours[name] = figures
             print(describe(name, *figures), flush=True)
-        if options.baseline:
-            print("The baseline:")
-            checkout = Checkout(options.baseline, Path(scratch, "old"), options.size)
+        if options.first_release:
+            print("The first release:")
+            checkout = Checkout(options.first_release, Path(scratch, "old"), options.size)
             for name, *figures in measure(checkout, restoring=options.restore):
                 clock, processor = (figures[n] / ours[name][n] for n in (0, 1))
                 ratios = f"{clock:.1f} times as long, processor {processor:.1f}"

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.bulk_actions import Checkout, call
+from benchmarks.checkouts import Checkout, add_first_release
 from tests.support.site import DATABASE, ROOT, wait_for
 
 LABELS = 25
@@ -54,8 +54,7 @@ def add_patch_model():
 def build(checkout):
     site = checkout.site("home")
     if not site.home.exists():
-        site.home.mkdir(mode=0o700, parents=True)
-        call(site, f"build({checkout.size})", checkout.root / "benchmarks/large_round.py")
+        site.evaluate(f"build({checkout.size})", checkout.root / "benchmarks/large_round.py")
     return site
 
 
@@ -104,7 +103,7 @@ def time_rounds(title, site, people, repeats, *, cancel=False):
 def measure(title, site, *, also_default):
     with site:
         people = [site.api(name) for name in ("maria", "alice", "bob")]
-        site.serve(cwd=site.environment["PYTHONPATH"])
+        site.serve()
         for person in people:
             person.url = site.url
         manager, plan = people[0], "projects/study/plan/"
@@ -116,24 +115,24 @@ def measure(title, site, *, also_default):
         if also_default:
             default = {"preset": "lesions", "labels_per_round": None}
             manager.patch(plan, json=default).raise_for_status()
-            call(site, "add_patch_model()", Path(__file__))
+            site.evaluate("add_patch_model()", Path(__file__))
             time_rounds(f"{title}, default settings", site, people, 3, cancel=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--size", type=int, default=100_000, help="photographs in the project")
-    parser.add_argument("--baseline", type=Path, help="a checkout of the first release")
+    add_first_release(parser)
     parser.add_argument("--keep", type=Path, help="a folder in which to keep the built projects")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor() as threads:
-        roots = {"ours": ROOT} | ({"old": options.baseline} if options.baseline else {})
+        roots = {"ours": ROOT} | ({"old": options.first_release} if options.first_release else {})
         folder = options.keep or Path(scratch)
         checkouts = (Checkout(root, folder / name, options.size) for name, root in roots.items())
         ours, *old = threads.map(build, checkouts)
         measure("Now", ours, also_default=True)
         for site in old:
-            measure("Baseline", site, also_default=False)
+            measure("First release", site, also_default=False)
 
 
 if __name__ == "__main__":

@@ -15,10 +15,9 @@ from pathlib import Path
 
 import requests
 
-from benchmarks.bulk_actions import Checkout
 from benchmarks.cameras import DATA
+from benchmarks.checkouts import Checkout, add_first_release, checkouts
 from tests.support.processes import command_of, descendants
-from tests.support.site import ROOT
 
 SIZES = {"timed": 154, "warm-up": 12}
 IDLE_SECONDS = 10
@@ -66,7 +65,7 @@ def measure(checkout, exports):
     yield "run_round, with no server", time_round(built, "timed")
 
     site.environment["RETILOOP_IDLE_SECONDS"] = str(IDLE_SECONDS)
-    with site.serve(cwd=checkout.root):
+    with site.serve():
         time.sleep(5)
         yield "Idle", memory(site)
         time_round(site, "warm-up")
@@ -78,13 +77,13 @@ def measure(checkout, exports):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--baseline", type=Path, help="a checkout to compare with")
-    baseline = parser.parse_args().baseline
+    add_first_release(parser)
+    options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         exports = Path(scratch, "exports")
         for project, count in SIZES.items():
             write_export(exports / project, count)
-        for name, root in ({"Now": ROOT} | ({"Baseline": baseline} if baseline else {})).items():
+        for name, root in checkouts(options).items():
             print(name)
             for what, figure in measure(
                 Checkout(root, Path(scratch, name), SIZES["timed"]), exports
