@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 from uuid import UUID, uuid4, uuid5
 
-from django.db.models import Count, Exists, Max, Min, OuterRef, QuerySet
+from django.db.models import Count, Exists, Max, Min, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from annotation import bulk
@@ -48,7 +48,7 @@ def record_of_upload(project: Project, actor: User, key: UUID | None) -> ImportR
 
 def import_history(project: Project) -> QuerySet[ImportRecord]:
     """The imports that stored anything, newest first. `undoable` says if any of it is left."""
-    left = (
+    left = Q(
         Exists(FileName.objects.filter(import_record=OuterRef("pk")))
         | Exists(ImportedPass.objects.filter(record=OuterRef("pk")))
         | Exists(ImportedDetails.objects.filter(record=OuterRef("pk")))

@@ -1,5 +1,7 @@
 """A picture that was removed may be imported again. It then carries on where it left off."""
 
+from typing import Any
+
 from django.db.models import Q
 
 from annotation.models import Exposure, Photograph, Project, RemovedPhotograph, Split
@@ -39,7 +41,7 @@ def carry_over(photograph: Photograph, removed: list[RemovedPhotograph]) -> None
 
 def _carry_looks(removed: RemovedPhotograph, camera_id: int) -> None:
     if removed.camera_id not in (None, camera_id):
-        cameras = {"origin_id": removed.camera_id, "camera_id": camera_id}
+        cameras: dict[str, Any] = {"origin_id": removed.camera_id, "camera_id": camera_id}
         asked = Job.objects.filter(task=CARRY_LOOKS, created_at__gte=removed.removed_at)
         if cameras not in asked.values_list("arguments", flat=True):
             enqueue(CARRY_LOOKS, **cameras)

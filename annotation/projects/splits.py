@@ -268,14 +268,10 @@ def keep_side(patient: Patient, side: str) -> None:
 def release_sides(project: Project, patients: QuerySet[Patient]) -> None:
     """Take back the side or cohort that a sheet gave them, where nothing relies on it any more."""
     free = patients.filter(~_holds_pictures(), Q(split_given=True) | Q(split=Split.COHORT))
-    rows = [
-        {"id": pk, "split": _random_split(project, key or str(pk))}
-        for pk, key in free.values_list("pk", "key")
-    ]
+    keys = dict(free.values_list("pk", "key"))
+    rows = [{"id": pk, "split": _random_split(project, key or str(pk))} for pk, key in keys.items()]
     bulk.update(Patient, ["split"], rows)
-    Patient.objects.filter(pk__in=[row["id"] for row in rows]).update(
-        split_given=False, cohort=None
-    )
+    Patient.objects.filter(pk__in=keys).update(split_given=False, cohort=None)
 
 
 def winning_side(*sides: str) -> str:
