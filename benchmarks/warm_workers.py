@@ -64,7 +64,7 @@ def measure(checkout, exports):
     shutil.copytree(built.home, site.home)
     yield "run_round, with no server", time_round(built, "timed")
 
-    site.environment["RETILOOP_IDLE_SECONDS"] = str(IDLE_SECONDS)
+    site.environment["RETILOOP_WORKER_IDLE_SECONDS"] = str(IDLE_SECONDS)
     with site.serve():
         time.sleep(5)
         yield "Idle", memory(site)

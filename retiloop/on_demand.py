@@ -30,7 +30,7 @@ class OnDemandWorkers:
         self.wake(self._queues_with_work())
         now = time.monotonic()
         for queue, needed_at in list(self._needed_at.items()):
-            if now - needed_at > settings.IDLE.total_seconds():
+            if now - needed_at > settings.WORKER_IDLE.total_seconds():
                 self._stop(queue)
         if now - self._reported_at > settings.HEARTBEAT.total_seconds():
             self.report_standby()

@@ -7,7 +7,7 @@ from retiloop.settings.data import DEMO, HOME
 
 SILENCE = timedelta(seconds=env.setting("RETILOOP_SILENCE_SECONDS", env.positive, 45))
 HEARTBEAT = SILENCE / 9
-IDLE = timedelta(seconds=env.setting("RETILOOP_IDLE_SECONDS", env.positive, 60))
+WORKER_IDLE = timedelta(seconds=env.setting("RETILOOP_WORKER_IDLE_SECONDS", env.positive, 60))
 METRICS_TOKEN = env.setting("RETILOOP_METRICS_TOKEN", str, "")
 # `inference` knows no Django and reads this itself. Here a malformed one stops start-up.
 env.setting("RETILOOP_DEVICE", env.device, "auto")

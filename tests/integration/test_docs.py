@@ -1,6 +1,7 @@
 """The manual's links, command reference and diagrams agree with the files and the code."""
 
 import re
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -42,6 +43,12 @@ def test_every_link_leads_to_a_file_and_a_heading(page):
 def test_the_readme_links_to_every_page_of_the_manual():
     linked = {target for target, _ in links(ROOT / "README.md")}
     assert set(ROOT.glob("docs/*.md")) - linked == set()
+
+
+def test_each_environment_variable_has_one_meaning():
+    settings = "".join(file.read_text() for file in ROOT.glob("retiloop/settings/*.py"))
+    read = Counter(re.findall(r'setting\(\s*"(\w+)"', settings))
+    assert max(read.values()) == 1, read.most_common(1)
 
 
 def test_the_command_reference_is_current():

@@ -11,7 +11,7 @@ from tests.support.site import Site, wait_for
 
 @linux
 def test_workers_run_a_round_with_torch_and_faiss_apart_and_neither_in_the_web(any_site):
-    any_site.environment["RETILOOP_IDLE_SECONDS"] = "600"
+    any_site.environment["RETILOOP_WORKER_IDLE_SECONDS"] = "600"
     any_site.python(DRAWN_STUDY)
     api = any_site.serve().api("maria")
     round = run_round(api)
@@ -46,7 +46,7 @@ def test_workers_come_for_work_and_leave_when_idle_without_a_warning(tmp_path):
     def no_worker():
         return not running(site, " worker ")
 
-    with Site(tmp_path / "home", RETILOOP_IDLE_SECONDS="1") as site:
+    with Site(tmp_path / "home", RETILOOP_WORKER_IDLE_SECONDS="1") as site:
         site.python("from tests.support.cast import Study; Study()")
         maria = site.serve().api("maria")
         assert no_worker()
