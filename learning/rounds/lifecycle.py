@@ -18,7 +18,8 @@ from annotation.blinding.amending import (
 )
 from annotation.errors import Conflict, Refusal
 from annotation.grading.consensus import locked
-from annotation.models import Camera, Photograph, Project, Supply, User
+from annotation.grading.policies import Stage
+from annotation.models import Camera, Grade, Photograph, Project, Supply, User
 from annotation.typed_json import as_json
 from inference.finetuning.settings import Settings
 from jobs.dispatch import enqueue, stop
@@ -101,7 +102,8 @@ def start_round(
         round.last_label = camera.photographs.aggregate(id=Max("consensus", default=0))["id"]
         _validate(round)
         round.save()
-        end_managers_amending(project)
+        if not automatic:  # It comes unasked, so it leaves out what a manager can still amend.
+            end_managers_amending(project)
         _enqueue_steps(round)
         action = "round.started_itself" if automatic else "round.started"
         audit.record(actor, action, project, camera=camera.slug, number=round.number)
@@ -215,16 +217,19 @@ def _validate_patches(plan: Plan) -> None:
         )
 
 
-def pace_of(camera: Camera) -> int:
-    """After how many new labels its next round starts by itself. 0 is never."""
+def pace_of(camera: Camera) -> int | None:
+    """After how many new labels its next round starts by itself.
+
+    0 is never, and None is not until a manager has run the first.
+    """
     plan = plan_of(camera.project)
     if plan.labels_per_round is not None:
         return plan.labels_per_round
     # A fine-tune takes hours, nothing is picked where everything is graded, and a project that
     # only collects labels wants no networks at all.
-    if plan.fine_tune or camera.project.supply == Supply.EVERYTHING or not _has_picked(camera):
+    if plan.fine_tune or camera.project.supply == Supply.EVERYTHING:
         return 0
-    return labels_between_rounds(plan.batch_size)
+    return labels_between_rounds(plan.batch_size) if _has_picked(camera) else None
 
 
 def start_due_rounds() -> None:
@@ -254,7 +259,14 @@ def new_labels(camera: Camera, last: Round | None, *, at_most: int) -> int:
         # Those that came while it ran would undo a manager's cancelling, or repeat the failure.
         labels = labels.filter(consensus__created_at__gt=last.job.finished_at)
     final = labels.exclude(state=Photograph.State.EXCLUDED).values("pk")
-    return final.union(photographs.filter(amendable).values("pk"), all=True)[:at_most].count()
+    undisclosed = photographs.filter(amendable)
+    if last:
+        read = Grade.objects.filter(reading__stage=Stage.GRADING, revision=0)
+        since = read.filter(created_at__gt=last.created_at)
+        undisclosed = undisclosed.filter(
+            Exists(since.filter(reading__request__photograph=OuterRef("pk")))
+        )
+    return final.union(undisclosed.values("pk"), all=True)[:at_most].count()
 
 
 def _is_due(camera: Camera, pace: int) -> bool:

@@ -16,7 +16,7 @@ from jobs.models import Job, Status
 from jobs.runner import Attempt
 from learning.embeddings.field_masks import masks_in_force
 from learning.embeddings.store import Ensemble
-from learning.models import Gate, ModelVersion, Round
+from learning.models import ModelVersion, Round
 from learning.rounds.lifecycle import overtaken_by
 from learning.starters.serving import keep_starter, starter_for
 from learning.starters.starter import Starter
@@ -88,15 +88,22 @@ def _still_good(round: Round) -> ModelVersion | None:
     camera, latest = round.camera, round.camera.versions.first()
     if not (round.automatic and latest) or latest.holds_erased or latest.stale:
         return None
-    was, protocol = latest.settings, camera.project.protocol_version
-    then = (latest.kind, latest.recipes, was.protocol_version, was.field_mask)
-    if then != (round.learner, round.model_recipes, protocol.number, camera.field_mask):
+    # A manager's round that this one overtook has left its training to it.
+    owed = camera.rounds.filter(number__gt=latest.settings.round, automatic=False, version=None)
+    if owed.exists() or not _has_same_settings(latest, round):
         return None
     labels, newest = disclosed_labels(camera).training(), max(latest.trained_on, default=0)
     new = labels.filter(consensus__gt=newest).count()
     if worth_retraining(learned=labels.count() - new, new=new) or not files_are_intact(latest):
         return None
     return latest
+
+
+def _has_same_settings(version: ModelVersion, round: Round) -> bool:
+    settings = version.settings, _settings(round, starter_for(round).starter)
+    then, now = (each.model_dump(exclude={"round", "strategy"}) for each in settings)
+    same_network = (version.kind, version.recipes) == (round.learner, round.model_recipes)
+    return same_network and then == now
 
 
 def _version_for(round: Round, starter: Starter | None) -> tuple[ModelVersion | None, str]:
@@ -186,7 +193,7 @@ def _new_version(
         guard=_saved(round, out_of_distribution_check(stored, tuned=tuned).to_arrays()),
         rules=rules_of(protocol),
         operating_points=points,
-        settings=_settings(round, gate, starter),
+        settings=_settings(round, starter),
         seed=round.camera.project.seed,
         borrowed={slug: lent.consensus_ids.tolist() for slug, lent in lenders.items()},
         trained_on=training.consensus_ids.tolist(),
@@ -200,8 +207,9 @@ def _saved(round: Round, arrays: dict[str, np.ndarray]) -> str:
     return save_hashed(f"models/{round.camera_id}", to_safetensors(arrays))
 
 
-def _settings(round: Round, gate: Gate, starter: Starter | None) -> VersionSettings:
+def _settings(round: Round, starter: Starter | None) -> VersionSettings:
     project = round.camera.project
+    gate = gate_of(project)
     return VersionSettings(
         protocol=project.protocol.name,
         protocol_version=project.protocol_version.number,

@@ -36,7 +36,7 @@ def camera_page(request: Request, member: Membership, camera_id: int) -> HttpRes
     context = {
         **_curve(camera, renew=True),
         "pace": pace,
-        "new_labels": new_labels(camera, rounds.first(), at_most=pace),
+        "new_labels": new_labels(camera, rounds.first(), at_most=pace or 0),
         "spent": spent,
         "readings": sum(each.readings for each in spent),
         "labels": camera.photographs.labelled().exclude(undisclosed_to(member)).count(),

@@ -25,6 +25,8 @@ def test_by_default_rounds_follow_a_managers_first_at_five_sixths_of_a_batch(cli
     clinic.plan(batch_size=6)
     clinic.add(6, graded=True)
     assert sweep() == []
+    page = study.maria.open(f"cameras/{study.project.cameras.get().pk}/").text
+    assert "After you have run the first round" in page
     clinic.run_round()
     clinic.add(4, graded=True)
     assert len(sweep()) == 1
@@ -62,6 +64,34 @@ def test_automatic_rounds_make_a_model_and_look_at_test_only_after_a_fifth_more_
     ModelVersion.objects.update(holds_erased=True)
     clinic.add(1, graded=True)
     assert automatic_round().version.number == 4
+
+
+def test_an_automatic_round_trains_for_new_aims_and_for_a_managers_round_that_it_overtook(clinic):
+    maria = clinic.study.maria
+    clinic.plan(labels_per_round=1, batch_size=2)
+    clinic.add(12, graded=True)
+    clinic.add(6)
+    clinic.run_round()
+    maria.client.patch("/api/v1/projects/study/gate/", {"aimed_sensitivity": 0.8})
+    clinic.add(1, graded=True)
+    assert automatic_round().version.settings.aimed_sensitivity == 0.8
+
+    overtaken = clinic.run_round()
+    Round.objects.filter(pk=overtaken.pk).update(version=None)
+    clinic.add(1, graded=True)
+    assert automatic_round().version.number == 3
+
+
+def test_an_automatic_round_lets_a_manager_amend_and_counts_their_photograph_once(clinic, study):
+    clinic.plan(labels_per_round=1)
+    clinic.add(4)
+    maria = study.join("maria", "manager", "grader")
+    study.alice.grade()
+    assignment = maria.grade()
+    automatic_round()
+    assert len(sweep()) == 1
+    assert maria.act(assignment, "amend", answers=MODERATE).status_code == 200
+    assert len(sweep()) == 1
 
 
 def test_a_settled_ridge_model_picks_before_the_next_is_trained(clinic, monkeypatch):
