@@ -8,11 +8,16 @@ from annotation.models import Project
 from annotation.protocols import files
 from annotation.protocols.drafts import as_draft, check_draft
 from tests.support.glaucoma import GLAUCOMA
+from tests.support.lesions import with_lesions
 
 CHECK = "/api/v1/protocols/check/"
 
 
-@pytest.mark.parametrize("source", [GLAUCOMA, files.built_in_source("icdr")], ids=["own", "icdr"])
+@pytest.mark.parametrize(
+    "source",
+    [GLAUCOMA, files.built_in_source("icdr"), with_lesions()],
+    ids=["own", "icdr", "lesions"],
+)
 def test_a_protocol_comes_back_from_the_form_as_it_was(source):
     protocol = files.validate(source)
     checked = check_draft(json.dumps(as_draft(protocol)))

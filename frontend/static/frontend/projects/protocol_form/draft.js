@@ -6,6 +6,7 @@
 
 const CHOICES = ["single", "ordinal", "multiple"];
 const NUMBER_KEYS = ["minimum", "maximum", "unit", "tolerance", "definition"];
+const SHAPES_KEYS = ["classes", "min_overlap", "point_size", "min_agreement", "keep"];
 const TARGET_RULES = ["yes_if", "unknown_if", "no_if"];
 const LONGEST_NAME = 36;
 /** Under these codes, a sheet's Y and N, or 1 and 0, are understood too. */
@@ -13,6 +14,7 @@ const YES_OR_NO = new Map([["absent", "no"], ["present", "yes"]]);
 
 export const isChoice = ({ type }) => CHOICES.includes(type);
 export const isNumber = ({ type }) => type === "number";
+export const isShapes = ({ type }) => type === "shapes";
 
 export const titleOf = ({ title, main }) => title || main.label || "Protocol";
 
@@ -72,7 +74,7 @@ export function addTarget(draft) {
 export function listedIn(rule, question) {
   const listed = rule.get(question) ?? [];
   if (isChoice(question)) return listed.filter((each) => question.options.includes(each));
-  return listed.filter((each) => typeof each === "string");
+  return isShapes(question) ? [] : listed.filter((each) => typeof each === "string");
 }
 
 /** The name of each question, target and option. One that was not typed is made from its words. */
@@ -95,7 +97,10 @@ export function namesOf(draft, reserved) {
   const taken = new Set([...reserved, ...draft.questions.map(({ name }) => name)]);
   give(draft.targets, "name", taken, "target", /^[a-z]/);
   give(draft.questions, "name", taken, "question", /^[a-z]/);
-  for (const { options } of draft.questions) give(options, "value", new Set(), "answer", /./);
+  for (const { options, classes = [] } of draft.questions) {
+    give(options, "value", new Set(), "answer", /./);
+    give(classes, "value", new Set(), "lesion", /./);
+  }
   give([draft], "name", new Set(), "protocol", /^[a-z]/);
   return names;
 }
@@ -112,10 +117,13 @@ export function writeDraft(draft, names) {
   const writeQuestion = (question, index) => {
     const { name, text, type, options, when, multiple, ordinal, ...others } = question;
     const written = { name: names.get(question), text, type, when: condition(when, questions.slice(0, index)), ...others };
+    const coded = (items) => items.map((item) => filled({ ...item, value: names.get(item) }));
+    if (isChoice(question) || isShapes(question)) for (const key of NUMBER_KEYS) delete written[key];
+    if (isChoice(question) || isNumber(question)) for (const key of SHAPES_KEYS) delete written[key];
+    if (isShapes(question)) written.classes = coded(question.classes);
     if (isChoice(question)) {
-      for (const key of NUMBER_KEYS) delete written[key];
       if (type === "multiple" && multiple) written.ordinal = ordinal;
-      written.options = options.map((option) => filled({ ...option, value: names.get(option) }));
+      written.options = coded(options);
     }
     return filled(written);
   };
@@ -152,11 +160,13 @@ export function askedOfNormal({ questions, normal }) {
 
 function normalAnswers(draft, names) {
   const answers = askedOfNormal(draft).flatMap((question) => {
+    if (isShapes(question)) return [];
     if (!isChoice(question)) return draft.normal.has(question) ? [[names.get(question), draft.normal.get(question)]] : [];
     const values = listedIn(draft.normal, question).map((option) => names.get(option));
     return values.length ? [[names.get(question), question.type === "multiple" ? values : values[0]]] : [];
   });
-  return Object.fromEntries(answers);
+  const undrawn = answers.length ? askedOfNormal(draft).filter(isShapes).map((question) => [names.get(question), []]) : [];
+  return Object.fromEntries([...answers, ...undrawn]);
 }
 
 /** Without the keys that were left empty. */

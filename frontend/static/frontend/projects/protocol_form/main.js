@@ -6,7 +6,7 @@ import { namesOf, readDraft, writeDraft } from "./draft.js";
 import { sections } from "./sections.js";
 
 const PAUSE_MS = 250;
-const PARTS = { questions: "Question", options: "answer", targets: "Target" };
+const PARTS = { questions: "Question", options: "answer", classes: "class", targets: "Target" };
 const KEYS = {
   text: "wording",
   label: "name",

@@ -2,13 +2,19 @@
 
 import { make } from "../../workstation/dom.js";
 import { action, box, field, following, nameBox, ruleEditor, select, tick, wordsOf } from "./controls.js";
-import { addQuestion, addTarget, askedOfNormal, isChoice, isNumber, listedIn, titleOf } from "./draft.js";
+import { addQuestion, addTarget, askedOfNormal, isChoice, isNumber, isShapes, listedIn, titleOf } from "./draft.js";
 
 const TYPES = [
   ["single", "One answer"],
   ["ordinal", "A scale, mildest first"],
   ["multiple", "Several answers"],
   ["number", "A number"],
+  ["shapes", "Drawn lesions"],
+];
+const SHAPES = [
+  ["point", "Point"],
+  ["box", "Box"],
+  ["outline", "Outline"],
 ];
 const ANY = "One ticked answer, or one limit that is met, is enough.";
 const TEXT = { maxLength: 200 };
@@ -52,14 +58,16 @@ export function sections(draft, { namesAreFixed }) {
 function questionCard(draft, question, index) {
   const { questions } = draft;
   const what = `question ${index + 1}`;
-  const hasForm = isChoice(question) || isNumber(question);
+  const hasForm = TYPES.some(([type]) => type === question.type);
   const setType = (type) => {
     question.type = type;
     while (isChoice(question) && question.options.length < 2) question.options.push({ label: "" });
+    if (isShapes(question)) question.classes ??= [{ label: "" }];
   };
   const earlier = () => questions.slice(0, index).filter(isChoice);
-  const comparing = tick("Graders who differ on it need an adjudicator", question.compared !== false, (isOn) => {
-    question.compared = isOn && undefined;
+  const usually = !isShapes(question);
+  const comparing = tick("Graders who differ on it need an adjudicator", question.compared ?? usually, (isOn) => {
+    question.compared = isOn === usually ? undefined : isOn;
   });
   return card(
     `questions-${index}`,
@@ -69,7 +77,8 @@ function questionCard(draft, question, index) {
       hasForm && field("Answered with", select(TYPES, question.type, setType, { className: "reshapes" })),
       field("Column in sheets", nameBox(question, "name")),
     ),
-    isChoice(question) && options(question),
+    isChoice(question) && answers(question.options, { noun: "answer", title: "Answer", fewest: 2, add: "Add an answer" }),
+    isShapes(question) && answers(question.classes, { noun: "class", title: "Lesion", fewest: 1, add: "Add a class", drawn: true }),
     isNumber(question) && range(question),
     !hasForm && make("p", { className: "help" }, "Its other settings are kept. Edit the protocol’s text to change them."),
     index > 0 && ruleEditor("Asked after", question.when, earlier, { empty: "any answer", help: "One ticked answer is enough." }),
@@ -77,24 +86,26 @@ function questionCard(draft, question, index) {
   );
 }
 
-function options(question) {
-  const rows = question.options.map((option, index) => {
-    const what = `answer ${index + 1}`;
+/** A choice's options, or the classes that are `drawn`. */
+function answers(list, { noun, title, fewest, add, drawn }) {
+  const rows = list.map((option, index) => {
+    const what = `${noun} ${index + 1}`;
     const about = (part) => ({ ariaLabel: `${part} of ${what}` });
     return make(
       "div",
       { className: "answer" },
-      box(option, "label", { ...TEXT, ...about("Label"), placeholder: "Answer" }),
+      box(option, "label", { ...TEXT, ...about("Label"), placeholder: title }),
       box(option, "definition", { ...about("Definition"), placeholder: "Definition" }),
+      drawn && select(SHAPES, option.shape, (shape) => (option.shape = shape), about("Shape")),
       box(option, "key", { ...about("Key"), maxLength: 1, placeholder: "Key", className: "code" }),
       nameBox(option, "value", about("Code")),
-      moveUp(question.options, option, what),
-      question.options[2] && remove(question.options, option, what, "×"),
+      moveUp(list, option, what),
+      list[fewest] && remove(list, option, what, "×"),
     );
   });
-  const titles = ["Answer", "Definition", "Key", "Code in sheets"].map((title) => make("span", {}, title));
-  const add = action("Add an answer", () => question.options.push({ label: "" }));
-  return make("div", { className: "answers" }, make("div", { className: "answer help", ariaHidden: true }, titles), rows, add);
+  const titles = [title, "Definition", drawn && "Drawn as", "Key", "Code in sheets"].map((each) => each && make("span", {}, each));
+  const top = make("div", { className: "answer help", ariaHidden: true }, titles);
+  return make("div", { className: drawn ? "answers classes" : "answers" }, top, rows, action(add, () => list.push({ label: "" })));
 }
 
 function range(question) {
