@@ -18,11 +18,11 @@ from openpyxl.utils import get_column_letter
 
 from annotation.chunks import in_chunks
 from annotation.export.unsent import Unsent
+from annotation.protocols.question_types.base import LONGEST_CELL
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 ROWS_AT_ONCE = 500
 SHEET = "xl/worksheets/sheet1.xml"
-LONGEST_CELL = 32_767
 NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 

@@ -21,6 +21,9 @@ the listed limits."""
 Place = tuple[str | int, ...]
 """The keys and indexes that lead to a part of a protocol file."""
 
+LONGEST_CELL = 32_767
+"""How many characters Excel allows in the cell that holds an answer, or any other."""
+
 
 def chosen(answer: Answer | None) -> set[str]:
     """The values of the options in an answer. A number or a drawing has none."""

@@ -10,15 +10,20 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from annotation.errors import Refusal
 from annotation.lesions.matching import Lesion, lesions_in, typical
 from annotation.lesions.shapes import Kind, Shape, extremes, is_drawing, rounded
-from annotation.protocols.question_types.base import Answer, Fault, Option, Question, Significance
+from annotation.protocols.question_types.base import (
+    LONGEST_CELL,
+    Answer,
+    Fault,
+    Option,
+    Question,
+    Significance,
+)
 from annotation.protocols.question_types.choice import ANSWER_KEYS, option_faults, with_keys
 
 # The workstation has these limits too, in drawing/limits.js.
 MOST_SHAPES = 1000
 MOST_POINTS_IN_AN_OUTLINE = 2000
 MOST_POINTS = 30_000
-LONGEST_CELL = 32_767
-"""Excel's limit, in characters."""
 TOO_LONG = "too many for a cell"
 
 CLASS_KEYS = ANSWER_KEYS.replace("0", "")
