@@ -23,7 +23,7 @@ from jobs.models import UNFINISHED, Job, Status
 from jobs.runner import Attempt
 from learning.corrections.photographs import delete_photographs, losses
 from learning.corrections.preview import Preview, ids_and_patients, time_of_preview
-from learning.corrections.removals import CHUNK, complete, delete_files
+from learning.corrections.removals import CHUNK, complete
 from learning.erasure import clearing
 from learning.erasure.deleting import delete_rows
 from learning.erasure.restarting import jobs_of
@@ -142,7 +142,7 @@ def empty_project(attempt: Attempt, removal: Removal) -> None:
                 removal.done += len(ids)
                 removal.save(update_fields=["files", "done"])
                 attempt.progress(min(removal.done, total), total)
-            delete_files(attempt, removal)
+            clearing.delete_files(attempt, removal)
     clearing.compact_database()
     complete(attempt, removal)
 

@@ -14,7 +14,6 @@ from annotation.errors import Refusal
 from annotation.importing.report import counted
 from annotation.models import Import, ImportRecord, Photograph, Project, Removal, User
 from annotation.photographs.set_aside import sort_by_modality
-from annotation.photographs.thumbnails import delete_with_thumbnail
 from jobs.dispatch import enqueue
 from jobs.models import Job
 from jobs.runner import Attempt
@@ -22,7 +21,7 @@ from learning.corrections.imports import added_by, empty_cameras, labels_brought
 from learning.corrections.photographs import graded_after, remove
 from learning.corrections.preview import Preview, in_slices
 from learning.corrections.staleness import Staleness, labels_of
-from learning.erasure.clearing import drop_vectors
+from learning.erasure.clearing import delete_files, drop_vectors
 from learning.erasure.deleting import delete_rows
 from learning.erasure.dependants import forget_enquiries, retire_tunings, tunings_resting_on
 from learning.erasure.restarting import restarting_jobs
@@ -77,15 +76,6 @@ def carry_out(attempt: Attempt, removal: Removal) -> None:
         delete_files(attempt, removal)
         drop_vectors(attempt, removal)
     complete(attempt, removal)
-
-
-def delete_files(attempt: Attempt, removal: Removal) -> None:
-    if removal.files:
-        for name in removal.files:
-            delete_with_thumbnail(name)
-        with attempt.writing():
-            removal.files = []
-            removal.save(update_fields=["files"])
 
 
 def complete(attempt: Attempt, removal: Removal) -> None:

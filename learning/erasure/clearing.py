@@ -29,7 +29,10 @@ CLOCK_SKEW = timedelta(minutes=1)
 
 
 def clear_erased(attempt: Attempt, erasure: Erasure) -> None:
-    _delete_files(attempt, erasure)
+    for name in erasure.files:
+        for twin in _twins(erasure, name):
+            delete_with_thumbnail(twin)
+    delete_files(attempt, erasure)
     drop_vectors(attempt, erasure)
     for name in _strays(erasure):
         default_storage.delete(name)
@@ -49,7 +52,7 @@ def drop_vectors(attempt: Attempt, erasure: Erasure | Removal) -> None:
         with attempt.writing():
             # They may be about to open a shard by its old name.
             restart_jobs(erasure.project, Job.objects.exclude(task=attempt.row.get().task))
-        _delete_files(attempt, erasure)
+        delete_files(attempt, erasure)
 
 
 def compact_database() -> None:
@@ -80,17 +83,20 @@ def compact_database() -> None:
         raise TimeoutError("A long download or a backup is still reading the database.")
 
 
-def _delete_files(attempt: Attempt, erasure: Erasure | Removal) -> None:
-    for name in erasure.files:
-        for each in [*_twins(erasure, name), name]:
-            delete_with_thumbnail(each)
-    with attempt.writing():
-        erasure.files = []
-        erasure.save(update_fields=["files"])
+def delete_files(attempt: Attempt, erasure: Erasure | Removal) -> None:
+    if erasure.files:
+        for name in erasure.files:
+            delete_with_thumbnail(name)
+        with attempt.writing():
+            erasure.files = []
+            erasure.save(update_fields=["files"])
 
 
-def _twins(erasure: Erasure | Removal, name: str) -> Iterator[str]:
-    """Other files with an original's bytes, left by an import that died before its row."""
+def _twins(erasure: Erasure, name: str) -> Iterator[str]:
+    """Other files with an original's bytes, left by an import that died before its row.
+
+    A removal leaves them, because its pictures may be on their way in again.
+    """
     if name.startswith("originals/"):
         folder = str(PurePosixPath(name).parent)
         named = erasure.project.photographs.filter(original__startswith=folder)

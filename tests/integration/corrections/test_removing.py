@@ -72,7 +72,7 @@ def test_a_large_removal_goes_on_after_a_crash_and_takes_the_vectors(clinic, mon
     confirm_by_api(maria, "photographs/remove/", ids=ids)
     assert "0 of 5 are done" in maria.open("photographs/").text
     with monkeypatch.context() as patch:
-        patch.setattr(removals, "delete_with_thumbnail", lambda name: 1 / 0)
+        patch.setattr("learning.erasure.clearing.delete_with_thumbnail", lambda name: 1 / 0)
         run_jobs()
     assert Photograph.objects.count() == 4
     assert "has stopped half way" in maria.open("photographs/").text
