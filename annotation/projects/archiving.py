@@ -12,7 +12,7 @@ from annotation.models import Project
 
 _READING = """
     export snapshots export-predictions export-embeddings predictions-file embeddings-file
-    photograph-reveal urgent-reveal urgent-unseen heatmaps
+    photograph-reveal urgent-reveal urgent-unseen heatmaps study-answers finish-amending
     add_snapshot export_snapshot export_model export_predictions export_embeddings
     export-coco export_coco plan_study draw_thumbnails
 """

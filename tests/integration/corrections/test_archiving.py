@@ -26,6 +26,15 @@ def test_an_archived_project_is_read_but_not_graded_until_it_is_restored(study):
     study.alice.grade()
 
 
+def test_an_archive_gives_a_reader_studys_answers_and_lets_a_manager_finish_amending(study):
+    study.import_grades(study.add().pk, NORMAL)
+    made = study.maria.post("studies/", {"name": "Pilot", "readers": ["alice", "bob"]}).json()
+    study.alice.grade()
+    study.maria.post("archive/")
+    assert b",alice," in study.maria.send(f"studies/{made['id']}/answers.csv").getvalue()
+    assert "are now counted" in study.maria.send("finish-amending/").text
+
+
 @pytest.mark.slow
 def test_every_route_that_is_not_listed_refuses_to_change_an_archived_project(study):
     world = World(study)
