@@ -8,7 +8,7 @@ from PIL import Image
 from annotation.errors import Refusal
 from annotation.protocols.files import built_in_source, validate
 from learning.training.outputs import outputs_of, truth_of
-from tests.support.cast import MILD, MODERATE, speckles
+from tests.support.cast import MILD, MODERATE, NORMAL, speckles
 from tests.support.lesions import (
     CLASSES,
     ask_for_lesions,
@@ -189,6 +189,14 @@ def test_quality_gives_each_class_its_share_of_matches_and_their_overlap(study):
     assert (boxes["overlap"]["value"], boxes["overlap"]["n"]) == (0.8, 6)
     assert (outlines["shapes"], outlines["matched"]) == (0, None)
     assert "<b>67%</b>" in study.maria.open("quality/").text
+
+
+def test_a_sheet_that_disputes_a_label_does_not_dispute_its_shapes(study):
+    photograph = ask_for_lesions(study, compared=True).add()
+    for grader in study.alice, study.bob:
+        grader.grade(showing(TRIANGLE))
+    study.import_grades(photograph.pk, NORMAL)
+    assert study.carol.next()["shapes"]["lesions"]["consensus"] == [TRIANGLE]
 
 
 def test_a_reader_studys_answers_hold_the_shapes(study):

@@ -50,7 +50,9 @@ export function unanimous(assignment, protocol) {
   const grades = assignment.grades ?? [];
   const agreed = answersFrom();
   for (const question of protocol.questions) {
-    const given = answersTo(question, grades);
+    // A sheet that says nothing of lesions does not dispute them, and they must not be lost to Space.
+    const isSilent = ({ answers }) => question.classes && applies(question, answersFrom(answers)) && !Object.hasOwn(answers, question.name);
+    const given = answersTo(question, grades.filter((grade) => !isSilent(grade)));
     if (given.length === 0 || given.includes(undefined)) continue;
     const answer = widgetOf(question).commonAnswer(question, given, assignment);
     if (answer !== undefined && decideAlike(protocol, question, given)) agreed[question.name] = answer;
