@@ -148,6 +148,8 @@ def carry_out(
         upload.save(update_fields=["report", "results"])
     if _is_spent(upload):
         _delete_files(upload)
+        with attempt.writing():  # A backup takes a file that is named but gone for a lost one.
+            upload.save(update_fields=["sheet", "archive", "names"])
 
 
 def _import(

@@ -11,6 +11,7 @@ from django.utils import timezone
 from annotation.importing.background import discard_expired
 from annotation.models import Import, Role
 from jobs.models import Job, Status
+from retiloop.backups.files import files_of
 from tests.support.cast import Study, run_jobs
 from tests.support.importing import picture
 
@@ -67,6 +68,14 @@ def test_a_bad_upload_is_refused_with_its_cause(study, fields, cause):
     assert reply.status_code == 400
     assert cause in reply.content.decode()
     assert not study.project.cameras.exists()
+
+
+def test_a_finished_import_names_no_file_that_a_backup_would_miss(study):
+    address = start(
+        study.maria, "photographs", "file,patient\na,1\n", archive=archive("a.jpg"), camera="eidon"
+    )
+    assert finished(study.maria, address)["summary"] == "1 added."
+    assert list(files_of([Import])) == []
 
 
 def test_a_zip_is_previewed_then_imported_and_its_upload_deleted(study, desk):
