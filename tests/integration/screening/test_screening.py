@@ -144,7 +144,7 @@ def test_a_camera_without_a_promoted_model_is_refused_and_never_lent_one(study):
     ("count", "fields", "words"),
     [
         (3, {"eye": EYES}, "“eye” is given 2 times for 3 files"),
-        (1, {"eye": "both"}, "0.jpg: the eye “both” is none of right, left"),
+        (1, {"eye": "both"}, "0.jpg: the eye “both” stands for both eyes"),
         (101, {}, "at most 100 files"),
     ],
 )
