@@ -16,6 +16,7 @@ SAMPLED = {
     *("test_backbones", "test_embedding", "test_screen_command", "test_tuning"),
     *("test_borrowing", "test_curve", "test_protocols_learned", "test_training"),
     *("test_import_dicom", "test_import_real_sheets", "test_sheet_forms"),
+    *("test_patch_versions", "test_second_learner", "test_starters", "test_weights_file"),
 }
 """These spend their time on networks, fitting or file formats. The first test stands for each."""
 

@@ -66,15 +66,17 @@ class Site:
         assert not (check and done.returncode), done.stderr
         return done
 
-    def python(self, code):
-        """Run code against this site's database, and return what it prints.
-
-        If the site has no folder yet, it starts from a copy of a migrated database.
-        """
+    def migrated(self):
+        """If the site has no folder yet, start it from a copy of a migrated database."""
         if not self.home.exists() and not {"DATABASE_URL", "RETILOOP_DEMO"} & {*self.environment}:
             self.home.mkdir(mode=0o700, parents=True)
             (self.home / DATABASE).touch(mode=0o600)
             (self.home / DATABASE).write_bytes(migrated_database())
+        return self
+
+    def python(self, code):
+        """Run code against this site's database, and return what it prints."""
+        self.migrated()
         return self.run("shell", "--no-imports", "--command", textwrap.dedent(code)).stdout
 
     def serve(self, command="serve", port=0, cwd=ROOT):

@@ -150,7 +150,7 @@ def test_from_an_empty_folder_to_downloaded_labels(browser, site, shared_data, t
 
 
 def test_a_newcomer_grades_adjudicates_and_runs_a_round_in_the_demo(browser, site):
-    site.run("add_project", "real")
+    site.migrated().run("add_project", "real")
     site.serve("demo")
     small = ["--backbone", "resnet18.a1_in1k size=128"]  # The story above has the default one.
     Site(site.home, RETILOOP_DEMO="true").run("set_model", "demo", *small)

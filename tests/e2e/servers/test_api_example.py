@@ -14,7 +14,7 @@ from tests.support.site import PASSWORD, ROOT, Site
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     with Site(tmp_path_factory.mktemp("example") / "home") as site:
-        site.run("add_user", "maria", "--admin", "--password-stdin", input=PASSWORD)
+        site.migrated().run("add_user", "maria", "--admin", "--password-stdin", input=PASSWORD)
         maria = site.serve().api("maria")
         maria.post("projects/", json={"slug": "study", "policy": "single"}).raise_for_status()
         maria.put("projects/study/members/1/", json={"roles": ["manager", "grader"]})

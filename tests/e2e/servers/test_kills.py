@@ -39,7 +39,7 @@ STUDIES = f"""
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     with Site(tmp_path_factory.mktemp("kills") / "home", RETILOOP_SILENCE_SECONDS="9") as site:
-        yield site.serve()
+        yield site.migrated().serve()
 
 
 @pytest.fixture(scope="module")

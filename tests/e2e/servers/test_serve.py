@@ -60,7 +60,7 @@ def test_workers_come_for_work_and_leave_when_idle_without_a_warning(tmp_path):
 
 @linux
 def test_even_kill_9_of_serve_leaves_no_process(site):
-    processes = descendants(site.serve().server.pid)
+    processes = descendants(site.migrated().serve().server.pid)
     site.server.kill()
     wait_for(lambda: not any(map(alive, processes)), 20, "its children to end")
 
