@@ -13,14 +13,14 @@ from django.db import connection
 from django.db.models import DateTimeField
 from django.utils import timezone
 
+from annotation.compiled import fetch_planned
+
 TICK = timedelta(microseconds=1)
 
 
 def now() -> datetime:
     """The server's time or, while that is behind the latest stored time, a microsecond after it."""
-    with connection.cursor() as cursor:
-        cursor.execute(_latest_time_query())
-        [latest] = cursor.fetchone()
+    [(latest,)] = fetch_planned(_latest_time_query())
     if latest is None:
         return timezone.now()
     # SQLite gives text, and PostgreSQL a datetime. Both are in UTC.

@@ -19,6 +19,8 @@ Arguments = ParamSpec("Arguments")
 Row = TypeVar("Row")
 
 MOST_VARIANTS = 1024
+MOST_PLANNED_PARAMETERS = 8
+"""More are a long list of ids, whose length seldom comes again."""
 
 
 def compiled_once(build: Callable[Arguments, QuerySet[Any, Row]]) -> Callable[Arguments, list[Row]]:
@@ -50,6 +52,17 @@ def compiled_once(build: Callable[Arguments, QuerySet[Any, Row]]) -> Callable[Ar
     return rows
 
 
+def fetch_planned(sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+    """A query's rows. PostgreSQL keeps its plan, which takes longer to make than to carry out."""
+    connection: Any = connections[DEFAULT_DB_ALIAS]
+    with connection.cursor() as cursor:
+        if connection.vendor == "postgresql" and len(parameters) <= MOST_PLANNED_PARAMETERS:
+            # Django's own cursor binds in the client, and so never prepares a statement.
+            cursor.cursor = connection.Database.Cursor(connection.connection)
+        cursor.execute(sql, parameters)
+        return list(cursor.fetchall())
+
+
 class _Parameter(Expression):
     """Stands in the compiled query for one of a call's values."""
 
@@ -71,6 +84,8 @@ class _Statement(Generic[Row]):
     def __init__(self, queryset: QuerySet[Any, Row]) -> None:
         compiler: Any = queryset.query.get_compiler(DEFAULT_DB_ALIAS)
         self.sql, self.parameters = compiler.as_sql()
+        if compiler.connection.vendor == "postgresql":
+            self._write_out_constants(compiler.connection)
         columns = [column for column, *_ in compiler.select]
         self.converters = compiler.get_converters(columns)
         self.flat = queryset._iterable_class is FlatValuesListIterable
@@ -89,9 +104,16 @@ class _Statement(Generic[Row]):
             _adapted(values[each.position], connection) if type(each) is _Parameter else each
             for each in self.parameters
         ]
-        with connection.cursor() as cursor:
-            cursor.execute(self.sql, parameters)
-            return [self._read(list(row), connection) for row in cursor.fetchall()]
+        return [self._read(list(row), connection) for row in fetch_planned(self.sql, parameters)]
+
+    def _write_out_constants(self, connection: Any) -> None:
+        """A plan that is kept can use a partial index only if it sees the query's constants."""
+        texts = (
+            "%s" if type(each) is _Parameter else _literal(each, connection)
+            for each in self.parameters
+        )
+        self.sql = self.sql.replace("%%", "%%%%") % tuple(texts)
+        self.parameters = [each for each in self.parameters if type(each) is _Parameter]
 
     def _read(self, row: list[Any], connection: Any) -> Any:
         for position, (converters, column) in self.converters.items():
@@ -108,6 +130,10 @@ class _Statement(Generic[Row]):
 def _flattened(arguments: Sequence[Any]) -> Iterator[Any]:
     for each in arguments:
         yield from each if isinstance(each, list) else [each]
+
+
+def _literal(value: Any, connection: Any) -> str:
+    return str(connection.ops.compose_sql("%s", [value])).replace("%", "%%")
 
 
 def _adapted(value: Any, connection: Any) -> Any:

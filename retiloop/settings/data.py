@@ -28,6 +28,8 @@ _sqlite = {
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA fullfsync=ON",
     },
 }
+if _postgresql:  # It bears only on `annotation.compiled.fetch_planned`.
+    _postgresql.setdefault("OPTIONS", {})["prepare_threshold"] = 0
 DATABASES: dict[str, dict[str, Any]] = {
     "default": {**(_postgresql or _sqlite), "CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}
 }

@@ -142,3 +142,16 @@ def test_the_next_reading_is_found_without_reading_the_queue(study):
         before = readings_read()
         assert study.alice.next()["id"]
         assert readings_read() - before < 100
+
+
+@pytest.mark.skipif(connection.vendor != "postgresql", reason="SQLite keeps every plan")
+def test_a_query_is_planned_once_with_its_constants_as_they_are(study):
+    @compiled_once
+    def named(project):
+        return Photograph.objects.filter(project=project, name="100%s 'sure'").values_list("name")
+
+    study.add(name="100%s 'sure'"), study.add()
+    assert named(study.project.pk) == named(study.project.pk) == [("100%s 'sure'",)]
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT count(*) FROM pg_prepared_statements WHERE statement ~ 'sure'")
+        assert cursor.fetchone() == (1,)
