@@ -194,7 +194,9 @@ class Walk:
         sent, name = dict(form.sent), f"{method} {_route(urlsplit(target).path)}"
         if key := button.get("name"):
             sent[key] = button.get("value", "")
-        labels = [form.attributes.get("aria-label"), key and f"{key} {sent[key]}".strip()]
+        # A confirmation is signed anew at each view, and would never be seen to be the same form.
+        pressed = key if key in (None, "confirmation") else f"{key} {sent[key]}".strip()
+        labels = [form.attributes.get("aria-label"), pressed]
         if label := ", ".join(filter(None, labels)) or (method == "GET" and "its form"):
             name += f" ({label})"
         headers = {"HX-Request": "true"} if "hx-post" in given else {}
