@@ -56,7 +56,9 @@ def fetch_planned(sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
     """A query's rows. PostgreSQL keeps its plan, which takes longer to make than to carry out."""
     connection: Any = connections[DEFAULT_DB_ALIAS]
     with connection.cursor() as cursor:
-        if connection.vendor == "postgresql" and len(parameters) <= MOST_PLANNED_PARAMETERS:
+        # Django's log of queries cannot name a prepared statement.
+        is_planned = len(parameters) <= MOST_PLANNED_PARAMETERS and not connection.queries_logged
+        if connection.vendor == "postgresql" and is_planned:
             # Django's own cursor binds in the client, and so never prepares a statement.
             cursor.cursor = connection.Database.Cursor(connection.connection)
         cursor.execute(sql, parameters)
