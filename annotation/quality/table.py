@@ -14,6 +14,7 @@ import numpy as np
 from django.db.models import Case, QuerySet, Value, When
 
 from annotation.bulk import among, as_text
+from annotation.chunks import in_chunks
 from annotation.grading.policies import Resolution, Stage
 from annotation.models import Grade, Project, Purpose, ReadingRequest, User
 from annotation.protocols.schema import Protocol
@@ -115,8 +116,11 @@ NO_GRADES = RawGrades(np.empty(0, ROW), [])
 
 def load(project: Project, grades: QuerySet[Grade], *, without: Collection[int]) -> GradeArrays:
     """Those of these grades that people gave as graders, except of the photographs `without`."""
-    passes = ReadingRequest.objects.filter(pk__in=grades.values("reading__request"))
-    return as_arrays(project, read(passes, grades).without(without))
+    # As a subquery of the passes, PostgreSQL can take minutes over a report's grades.
+    ids, found = set(grades.values_list("reading__request", flat=True)), NO_GRADES
+    for chunk in in_chunks(sorted(ids), MOST_LOOKED_UP):
+        found = read(ReadingRequest.objects.filter(pk__in=among(chunk)), grades, onto=found)
+    return as_arrays(project, found.without(without))
 
 
 def read(
