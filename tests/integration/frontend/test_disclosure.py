@@ -57,7 +57,7 @@ REASONS = {
         "api:mistake-causes api:robustness outside-gate api:outside-gate"
     ),
     "It shows only agreement figures, without the photographs that `Disclosure` withholds.": (
-        "quality api:quality study api:study"
+        "quality api:quality"
     ),
     "It shows only shares over many screenings.": "drift",
     "It reads a pass's grades to keep its readings in step, and shows a grader none.": "api:next",
