@@ -8,7 +8,7 @@ from django.db.models import Q
 from annotation.blinding.amending import undisclosed_to
 from annotation.blinding.disclosure import Disclosure
 from annotation.grading.policies import Resolution
-from annotation.models import Grade, Membership, Photograph, Purpose, ReaderStudy
+from annotation.models import Membership, Photograph, Purpose, ReaderStudy
 from annotation.models.readings import CHECKS
 from annotation.protocols.schema import Protocol
 from annotation.quality import figures
@@ -170,8 +170,7 @@ class ProjectQuality(Panel):
 def study_panel(study: ReaderStudy, viewer: Membership) -> Panel:
     photographs = Photograph.objects.filter(pk__in=study.requests.values("photograph"))
     withheld = Disclosure(viewer).withheld(photographs, unread=True)
-    given = Grade.objects.standing().filter(reading__request__study=study)
-    grades = load(viewer.project, given, without=withheld)
+    grades = load(viewer.project, study.requests.values_list("pk", flat=True), without=withheld)
     versions = {case.own.version for case in grades.cases}
     measures = measures_of(viewer.project)
     asked = [measure for measure in measures if versions <= set(measure.versions)]

@@ -114,11 +114,13 @@ class RawGrades:
 NO_GRADES = RawGrades(np.empty(0, ROW), [])
 
 
-def load(project: Project, grades: QuerySet[Grade], *, without: Collection[int]) -> GradeArrays:
-    """Those of these grades that people gave as graders, except of the photographs `without`."""
-    # As a subquery of the passes, PostgreSQL can take minutes over a report's grades.
-    ids, found = set(grades.values_list("reading__request", flat=True)), NO_GRADES
-    for chunk in in_chunks(sorted(ids), MOST_LOOKED_UP):
+def load(project: Project, passes: Iterable[int], *, without: Collection[int] = ()) -> GradeArrays:
+    """The graders' standing grades of these passes, except of the photographs `without`.
+
+    The passes are ids, since PostgreSQL can take minutes over a subquery on new rows.
+    """
+    grades, found = Grade.objects.standing(), NO_GRADES
+    for chunk in in_chunks(sorted(set(passes)), MOST_LOOKED_UP):
         found = read(ReadingRequest.objects.filter(pk__in=among(chunk)), grades, onto=found)
     return as_arrays(project, found.without(without))
 

@@ -6,7 +6,7 @@ no model, and no model that has learned from the grade can ever judge it.
 
 from collections.abc import Mapping
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import QuerySet
 
 from annotation.grading.consensus import locked
 from annotation.grading.policies import Policy
@@ -51,13 +51,16 @@ def _findings(
     version: ModelVersion, photographs: QuerySet[Photograph]
 ) -> dict[int, Mapping[str, Finding]]:
     """By photograph, for those of patients who are new to the model that it does not turn away."""
+    groups = dict(photographs.values_list("pk", "patient__group"))
     # Any earlier label of the patient, from any camera, may have shaped it or its thresholds.
-    learned = Consensus.objects.filter(
+    earlier = Consensus.objects.filter(
         request__photograph__patient__project=version.camera.project_id,
-        request__photograph__patient__group=OuterRef("patient__group"),
+        request__photograph__patient__group__in=set(groups.values()),
         created_at__lte=version.created_at,
     )
-    predictions = predict(version, photographs.filter(~Exists(learned)))
+    learned = set(earlier.values_list("request__photograph__patient__group", flat=True))
+    new = [pk for pk, group in groups.items() if group not in learned]
+    predictions = predict(version, Photograph.objects.filter(pk__in=new))
     predictions = predictions.where(~predictions.turned_away)
     targets = [target.name for target in version.camera.project.protocol.targets]
     findings = model_findings(predictions.probabilities, targets, version.threshold)

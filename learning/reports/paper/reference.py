@@ -7,7 +7,7 @@ from django.db.models import Count, Q
 from django.utils.text import get_text_list
 
 from annotation.grading.policies import Stage
-from annotation.models import Grade, Project, Purpose, Reading, ReadingRequest
+from annotation.models import Project, Purpose, Reading, ReadingRequest
 from annotation.models.photographs import PhotographQuerySet
 from annotation.projects.cohorts import Reference
 from annotation.protocols.schema import REFERABLE, Protocol
@@ -81,8 +81,8 @@ def _routes(photographs: PhotographQuerySet) -> list[LabelRoute]:
 
 def _agreement(project: Project, photographs: PhotographQuerySet) -> GraderAgreement | None:
     measure = next(m for m in measures_of(project) if (m.kind, m.name) == (Kind.TARGET, REFERABLE))
-    deciding = Grade.objects.standing().filter(reading__in=deciding_readings(photographs))
-    grades = load(project, deciding, without=())
+    labelled = photographs.exclude(consensus=None)
+    grades = load(project, labelled.values_list("consensus__request", flat=True))
     decided = grades.rows[grades.categories(measure) != UNANSWERED]
     _, firsts, counts = np.unique(decided["photograph"], return_index=True, return_counts=True)
     patients = decided["patient"][firsts[counts > 1]]
