@@ -24,7 +24,8 @@ if "TEST_DATABASE_URL" not in os.environ:
     if not (programs := services.postgresql_programs()):
         raise pytest.UsageError("--postgresql needs a PostgreSQL server's programs.")
     server = services.PostgreSQL(programs)
-    server.command += ["-c", "fsync=off"]
+    # Autovacuum sees none of a test's uncommitted rows, and would tell the planner so, at any time.
+    server.command += ["-c", "fsync=off", "-c", "autovacuum=off"]
     os.environ["TEST_DATABASE_URL"] = server.__enter__()
     atexit.register(server.__exit__)
 
@@ -44,13 +45,19 @@ def pytest_collection_modifyitems(config, items):
 
 
 @pytest.fixture(scope="module", autouse=True)
-def _same_ids_for_each_module(django_db_setup, django_db_blocker):
-    """A rollback leaves sequences where they were, and some lots are drawn by a row's id.
+def _same_database_for_each_module(django_db_setup, django_db_blocker):
+    """Undo what a rollback leaves behind, so that no result depends on the files run before.
 
-    They go back to well past the rows that migrations make, so tests cannot assume small ids.
+    Some lots are drawn by a row's id. Sequences go back to well past the rows that migrations
+    make, so tests cannot assume small ids. Plans depend on the sizes of tables, dead rows included.
     """
     with django_db_blocker.unblock(), connection.cursor() as cursor:
         cursor.execute("SELECT setval(seqrelid, 1000) FROM pg_sequence")
+        cursor.execute(
+            "SELECT string_agg(relname, ', ') FROM pg_stat_user_tables"
+            " WHERE pg_relation_size(relid) > 0"
+        )
+        cursor.execute(f"VACUUM FULL {cursor.fetchone()[0]}")
 
 
 def uses_database(item):
