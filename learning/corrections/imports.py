@@ -10,7 +10,7 @@ from django.db.models.lookups import Exact
 
 from annotation import audit, bulk
 from annotation.blinding.exposure import recheck_screenings
-from annotation.bulk import among
+from annotation.bulk import among, as_text
 from annotation.chunks import in_chunks
 from annotation.errors import Conflict
 from annotation.export.changes import GRADES_UNDONE
@@ -39,6 +39,7 @@ from annotation.photographs.set_aside import resume
 from annotation.photographs.storing import draw_visit, update_state
 from jobs.models import UNFINISHED
 from learning.corrections.photographs import (
+    PHOTOGRAPH,
     effects_of_removing,
     effects_on_snapshots,
     losses,
@@ -72,10 +73,9 @@ def preview_undoing(*, record: ImportRecord) -> Preview:
     if not ids:
         raise Conflict(f"Nothing is left of {record}.")
     lost_grades, of_grading = losses(project, added)
-    imported = Grade.objects.filter(reading__reader=None)
     for each in in_slices(project, graded):
         _refuse_if_built_on(record, each)
-        lost_grades += imported.filter(reading__request__in=_passes(record, each)).count()
+        lost_grades += _count_grades(record, each)
     effects = []
     if added:
         effects += [f"It removes the {counted(len(added), 'photograph')} that it added."]
@@ -168,6 +168,24 @@ def _refuse_if_built_on(record: ImportRecord, photographs: PhotographQuerySet) -
             f"The grades of {later.record} build on those of {record}. Undo that one first, and "
             "import its sheet again afterwards."
         )
+
+
+def _count_grades(record: ImportRecord, photographs: PhotographQuerySet) -> int:
+    """Those that it brought. Its passes also hold copies of earlier labels, which are not lost."""
+    ours = set(_passes(record, photographs).values_list("pk", flat=True))
+    grades = Grade.objects.filter(**{f"{PHOTOGRAPH}__in": photographs}, reading__reader=None)
+    brought, earlier = set(), set()
+    for request, *label in grades.values_list(
+        "reading__request", PHOTOGRAPH, as_text("answers"), "earlier_grader"
+    ):
+        (brought if request in ours else earlier).add(tuple(label))
+    labels = Consensus.objects.filter(request__photograph__in=photographs)
+    for request, pk, answers in labels.values_list(
+        "request", "request__photograph", as_text("answers")
+    ):
+        if request not in ours:
+            earlier.add((pk, answers, ""))
+    return len(brought - earlier)
 
 
 def _effects_on_others(record: ImportRecord, added: Collection[int]) -> Iterator[str]:

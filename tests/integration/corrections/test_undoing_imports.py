@@ -81,7 +81,7 @@ def test_undone_grades_give_back_each_earlier_label_and_place_in_the_queue(study
     assert study.labels().keys() == {queued.pk, pooled.pk}
     since = timezone.now().isoformat()
 
-    assert undo(study)["lost_grades"] == 4  # With the import's copy of the label that it disputed.
+    assert undo(study)["lost_grades"] == 3
     assert {pk: row["dr"] for pk, row in study.labels().items()} == {read.pk: before[read.pk]["dr"]}
     assert desk.stored("state") == {
         "read.jpg": "final",
