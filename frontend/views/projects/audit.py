@@ -38,7 +38,10 @@ class EntryFilter(filters.FilterSet):
 def audit_trail(request: Request, member: Membership) -> HttpResponseBase:
     chosen = EntryFilter(request.GET, entries_for(member))
     page = page_of(request, chosen.qs if chosen.is_valid() else chosen.qs.none())
-    context = {"filter": chosen, "page": page, "rows": with_photographs(member, list(page))}
+    rows = with_photographs(member, list(page))
+    kept = member.project.photographs.filter(pk__in=[pk for _, pk in rows if pk])
+    context = {"filter": chosen, "page": page, "rows": rows}
+    context["kept"] = set(kept.values_list("pk", flat=True))
     return TemplateResponse(request, "frontend/projects/audit.html", context)
 
 

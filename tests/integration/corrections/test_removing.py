@@ -38,6 +38,9 @@ def test_removal_says_what_is_lost_and_tells_the_change_feed(study):
     )
     run_jobs()
     assert (Photograph.objects.get(), Grade.objects.count()) == (other_eye, 1)
+    trail = study.maria.open("audit/").text
+    assert f"Photograph {gone.pk} (removed)" in trail
+    assert f"photographs/{gone.pk}/" not in trail
     assert [name for name in stored_names() if gone.original.name in name] == []
     feed = study.maria.get("consensus/", changed_since=since, level="patient").json()["results"]
     assert [(row["photograph"], row["resolution"]) for row in feed] == [
