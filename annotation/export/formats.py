@@ -9,10 +9,9 @@ from typing import Any, NamedTuple
 from annotation.chunks import in_chunks
 from annotation.errors import Refusal
 from annotation.export.columns import ExportColumn, Row
-from annotation.export.spreadsheets import csv_lines, workbook_blocks
+from annotation.export.spreadsheets import ROWS_AT_ONCE, csv_lines, workbook_blocks
 
 NESTED = {list, dict}
-ROWS_AT_ONCE = 500
 WORKBOOK_ROWS = 100_000
 """With a wide protocol, many more would outgrow the 2 GB that a plain zip gives its sheet."""
 
