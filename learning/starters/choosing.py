@@ -22,7 +22,8 @@ def choose_starter(*, actor: User | None, project: Project, starter: Starter | s
             check_serves(starter, plan_of(project), project)
         except Refusal as reason:
             raise Refusal(f"This cannot be the project's starter. {reason}") from None
-        starter = keep_starter(project, starter).checksum
+        keep_starter(project, starter)
+        starter = starter.checksum
     return change_plan(actor=actor, project=project, start_from=starter)
 
 

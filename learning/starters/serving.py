@@ -15,7 +15,6 @@ from learning.models import ModelVersion, Plan, Round, StarterFile
 from learning.models.plans import BUILT_IN_STARTER, NO_STARTER
 from learning.starters.meanings import meanings_of
 from learning.starters.starter import Starter, fingerprint
-from learning.versions.schemas import StarterUsed
 from methods.learners.interface import Model
 
 
@@ -84,14 +83,13 @@ def check_serves(starter: Starter, plan: Plan, project: Project) -> None:
         )
 
 
-def keep_starter(project: Project, starter: Starter) -> StarterUsed:
-    """Store the project's copy, unless it has a sound one, and give what a version records."""
+def keep_starter(project: Project, starter: Starter) -> None:
+    """Store the project's copy, unless it has a sound one."""
     identity: dict[str, Any] = {"project": project, "checksum": starter.checksum}
     stored = StarterFile.objects.filter(**identity).first()
     if not (stored and is_intact(str(stored.file))):
         name = save_hashed(f"starters/{project.pk}", starter.to_bytes())
         StarterFile.objects.update_or_create(**identity, defaults={"file": name})
-    return starter.record
 
 
 def starter_of(version: ModelVersion) -> Model[Any] | None:

@@ -185,6 +185,8 @@ def _new_version(
         validation_auroc=contest.aurocs,
     )
     out_of_fold = None if tuned else out_of_fold_auroc(fit, training)
+    if starter:
+        keep_starter(round.camera.project, starter)
     return ModelVersion(
         camera=round.camera,
         recipes=round.model_recipes,
@@ -219,7 +221,7 @@ def _settings(round: Round, starter: Starter | None) -> VersionSettings:
         field_mask=round.camera.field_mask,
         aimed_sensitivity=gate.aimed_sensitivity,
         aimed_specificity=gate.aimed_specificity,
-        starter=keep_starter(project, starter) if starter else None,
+        starter=starter.record if starter else None,
     )
 
 
