@@ -119,6 +119,7 @@ class SheetColumnSerializer(serializers.Serializer[Any]):
     choices = texts_by_name()
     values = SheetValueSerializer(many=True)
     in_names = flag("Whether it is a part of the pattern, and no column.")
+    fixed = flag("Whether the file's format gives it its meaning, as in a COCO file.")
 
 
 class ImportSerializer(serializers.Serializer[Import]):

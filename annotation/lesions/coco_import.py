@@ -246,7 +246,7 @@ def explain_grades(sheet: Sheet) -> list[Legend]:
                 values.append(LegendValue(category.name, count, read_as))
         choices = {each.value: each.label for each in question.classes}
         meaning = "@".join(filter(None, [question.name, sheet.grader]))
-        found.append(Legend(CATEGORIES, meaning, question.name, [], choices, values))
+        found.append(Legend(CATEGORIES, meaning, question.name, [], choices, values, fixed=True))
     return [legend for legend in found if legend.values]
 
 

@@ -33,6 +33,8 @@ class Legend:
     values: list[LegendValue]
     in_names: bool = False
     """Whether it is a part of the file-name pattern, and no column."""
+    fixed: bool = False
+    """Whether the file's format gives it its meaning, so that only its values can be mapped."""
 
 
 class UnreadNames(Refusal):

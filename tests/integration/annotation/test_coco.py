@@ -274,6 +274,7 @@ def test_the_api_previews_what_each_category_means_and_takes_a_correction(study,
         return study.maria.get(f"imports/{sent.json()['id']}/").json()
 
     [legend] = send(dry_run=True)["columns"]
+    assert legend["fixed"]
     assert legend["values"] == [{"text": "EX", "rows": 1, "read_as": None}]
     assert "Import it as those" in send("details")["error"]
     done = send(values=json.dumps({"lesions": {"EX": "exudate"}}), exif="applied", dry_run=False)

@@ -27,6 +27,7 @@ function row(column) {
   const offered = [...meaning.options].some((option) => option.value === plain);
   element.querySelector("th").textContent = column.heading;
   Object.assign(meaning, { value: offered ? plain : "ignore", ariaLabel: `Meaning of ${column.heading}` });
+  meaning.disabled = column.fixed;
   if (column.in_names) meaning.replaceWith("In the file names");
 
   const coded = (offered || column.in_names) && column.values.length > 0;
