@@ -1,5 +1,6 @@
 from annotation.models.audit import AuditEntry
 from annotation.models.blinding import Download, Exposure
+from annotation.models.certification import CertificationRules, CertificationTest
 from annotation.models.cohorts import Cohort, Examination
 from annotation.models.corrections import (
     ImportedDetails,
@@ -34,6 +35,8 @@ __all__ = [
     "AuditEntry",
     "Bar",
     "Camera",
+    "CertificationRules",
+    "CertificationTest",
     "Cohort",
     "Consensus",
     "DamagedOriginal",
