@@ -72,7 +72,7 @@ class StudiesView(ManagerView, Paged):
         names = {str(user_named(name) or name) for name in given.pop("readers")}
         readers = list(reader_studies.possible_readers(self.project).filter(username__in=names))
         if strangers := names - {reader.username for reader in readers}:
-            raise Refusal(f"{min(strangers)} is not a member of this project.")
+            raise Refusal(f"{min(strangers)} is not a member of this project, or is a trainee.")
         choice = choice_of(self.member, request)
         study, spared = reader_studies.start_study(choice=choice, readers=readers, **given)
         reply = {"id": study.pk, "spared": {str(reader): n for reader, n in spared.items()}}

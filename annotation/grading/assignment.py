@@ -27,7 +27,7 @@ from annotation.models import (
     Supply,
     User,
 )
-from annotation.models.readings import NOT_OVERTAKEN
+from annotation.models.readings import NOT_OVERTAKEN, TRAINEES_CASES
 
 
 def next_assignment(
@@ -53,7 +53,7 @@ def next_assignment(
         reading = _next_reading(project, member, stages)
         if reading is None:
             return None
-        if reading.rank >= HALF_READ:  # Nothing goes before an urgent photograph.
+        if reading.rank >= HALF_READ and not member.trainee:  # Nothing goes before an urgent one.
             if same_visit and held and (rest := _rest_of_visit(project, member, held[0])):
                 reading = rest  # A check in the middle of a visit would give itself away.
             elif reading.stage == Stage.GRADING and member.grader:
@@ -133,6 +133,10 @@ def _own_and_overdue(project: int, user: int, now: datetime) -> QuerySet[Assignm
 
 
 def _next_reading(project: Project, member: Membership, stages: list[Stage]) -> Reading | None:
+    if member.trainee:
+        own = readable_by(project, member.user).filter(project=project, reader=member.user)
+        cases = own.filter(request__purpose__in=TRAINEES_CASES, stage__in=stages)
+        return cases.filter(state=Reading.State.OPEN).first()
     asker = _Asker(project, member.user, member.grader, last_download(member.user, project))
     first = _head_of_queue(asker=asker, stages=tuple(stages))
     may_draw = member.grader and Stage.GRADING in stages and project.supply != Supply.BATCH
@@ -198,6 +202,8 @@ def _rest_of_visit(project: Project, member: Membership, current: Assignment) ->
 
 
 def why_nothing(member: Membership, stage: Stage | None = None) -> str:
+    if member.trainee:
+        return "You are a trainee, and no case waits for you. Practise, or take the test."
     if stage == Stage.ADJUDICATION and not member.adjudicator:
         return "You are not an adjudicator in this project."
     if not member.grader and (stage == Stage.GRADING or not member.adjudicator):

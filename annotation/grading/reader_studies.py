@@ -46,7 +46,7 @@ class Progress:
 
 
 def possible_readers(project: Project) -> QuerySet[User]:
-    members = project.memberships.current().values("user")
+    members = project.memberships.current().filter(trainee=False).values("user")
     return User.objects.filter(pk__in=members, is_active=True).order_by("username")
 
 
@@ -67,7 +67,7 @@ def start_study(
     if not 1 <= len(readers) <= MOST_READERS:
         raise Refusal(f"A study takes from 1 to {MOST_READERS} readers.")
     if strangers := set(readers) - set(possible_readers(project)):
-        raise Refusal(f"{strangers.pop()} is not a member of this project.")
+        raise Refusal(f"{strangers.pop()} is not a member of this project, or is a trainee.")
     ids = _choose(choice.qs.admitted(), sample)
     with locked(project.pk) as project:
         chosen = project.photographs.filter(pk__in=ids)

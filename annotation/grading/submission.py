@@ -20,6 +20,7 @@ from annotation.grading.policies import Stage
 from annotation.grading.urgent import report_if_urgent
 from annotation.lesions.placing import placed
 from annotation.models import Assignment, Grade, Membership, Project, Reading, ReadingRequest, Role
+from annotation.models.readings import TRAINEES_CASES
 from annotation.photographs.field_masks import Marks, marks_to_store
 from annotation.protocols.schema import Answers
 
@@ -148,6 +149,8 @@ def _take_up_again(project: Project, assignment: Assignment) -> Assignment:
     user, request = assignment.user, assignment.request
     role = Role.GRADER if assignment.stage == Stage.GRADING else Role.ADJUDICATOR
     may_read = not request.counts or project.memberships.holding(role).filter(user=user).exists()
+    if request.purpose not in TRAINEES_CASES:
+        may_read &= not project.memberships.filter(user=user, trainee=True).exists()
     readings = readable_by(project, user).filter(request=request, stage=assignment.stage)
     reading = readings.filter(state=Reading.State.OPEN).first()
     if reading is None or not may_read:

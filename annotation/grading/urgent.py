@@ -17,6 +17,7 @@ from annotation.models import (
     ReadingRequest,
     UrgentFinding,
 )
+from annotation.models.readings import TRAINEES_CASES
 from annotation.protocols.schema import Answers
 
 
@@ -145,7 +146,7 @@ def report_if_urgent(request: ReadingRequest, grade: Grade) -> None:
 
 def _report(request: ReadingRequest, grade: Grade) -> None:
     news = request.version.protocol.urgent_answers(grade.answers)
-    if not news or request.purpose == Purpose.GOLD:
+    if not news or request.purpose in (Purpose.GOLD, *TRAINEES_CASES):
         return
     photograph = request.photograph
     earlier = photograph.urgent_findings.all()
