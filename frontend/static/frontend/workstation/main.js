@@ -28,8 +28,8 @@ const queue = new Queue(
   () => ({ stage: root.dataset.stage, same_visit: together.checked }),
   (why) => session.report(session.problem || `A photograph was passed over. ${why}`),
 );
-const session = new Session(api, queue, { show, update });
-const viewer = new Viewer(find("#viewer"));
+export const session = new Session(api, queue, { show, update });
+export const viewer = new Viewer(find("#viewer"));
 const strip = new Strip(api, viewer, { onChange: update, onProblem: (text) => session.report(text) });
 const overlay = new Overlay(viewer, edit);
 const form = new Form(edit);

@@ -23,6 +23,8 @@ export class Session {
   draft = null;
   problem = "";
   stored = { count: 0, last: "" };
+  /** Awaited with the task whose grade was just stored, while its photograph is still on screen. */
+  afterGrade = null;
 
   #api;
   #queue;
@@ -155,6 +157,7 @@ export class Session {
     try {
       await this.#api.act(this.task.assignment, action, data);
       onStored?.();
+      if (action === "grade") await this.afterGrade?.(this.task);
     } catch (error) {
       if (!GONE.includes(error.status)) return this.#enter(state, `Not stored. ${error.message}`);
       const graded = action === "grade" && (await this.#amendable(this.task.assignment.id));
