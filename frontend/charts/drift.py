@@ -1,11 +1,12 @@
 """The drift page's charts: one for each measure, by period, against the test photographs."""
 
+from datetime import date
 from typing import NamedTuple
 
 from django.utils import dateformat
 
 from frontend.charts.chart import Axis, Chart, Dot, Series
-from learning.screening.drift import Drift, Period
+from learning.screening.drift import Drift
 from methods.stats.estimates import Estimate
 
 
@@ -37,16 +38,16 @@ def drift_chart(measure: DriftMeasure, drift: Drift) -> Chart:
     figures = [dot.y for dot in dots] + ([baseline] if baseline else [])
     return Chart(
         f"{measure.title} over time. The table below has the figures.",
-        _time_axis(drift.periods),
+        time_axis([period.start for period in drift.periods]),
         _value_axis(measure, figures),
         [Series(dots=dots)],
         baseline,
     )
 
 
-def _time_axis(periods: list[Period]) -> Axis:
+def time_axis(starts: list[date]) -> Axis:
     """Only the first and the last period are labelled, since a phone has room for no more."""
-    ends = [period.start for period in periods[:1] + periods[-1:]]
+    ends = starts[:1] + starts[-1:]
     ticks: dict[float, str] = {day.toordinal(): dateformat.format(day, "j M y") for day in ends}
     first, last = min(ticks, default=0), max(ticks, default=0)
     margin = (last - first) / 10 or 1
