@@ -94,4 +94,4 @@ class GradeTable(Table):
 
 def _grades(photographs: QuerySet[Photograph] | RawSQL, as_of: datetime) -> QuerySet[Grade]:
     theirs = Grade.objects.filter(**{f"{PHOTOGRAPH}__in": photographs})
-    return theirs.filter(created_at__lte=as_of).standing()
+    return theirs.filter(created_at__lte=as_of).standing().live()

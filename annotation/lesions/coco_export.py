@@ -132,7 +132,7 @@ class _CocoFile:
 
     def _of_grades(self, table: GradeTable, rows: dict[int, Row]) -> Iterator[_Drawing]:
         """The table has rows only for the photographs whose grades its reader may see."""
-        given = Grade.objects.standing().filter(created_at__lte=table.as_of)
+        given = Grade.objects.standing().live().filter(created_at__lte=table.as_of)
         records = given.filter(**{f"{PHOTOGRAPH}__in": list(rows)}).values_list(
             *(column.value for column in GRADE_COLUMNS), "pk", PHOTOGRAPH, "answers", "marks"
         )

@@ -5,7 +5,7 @@ from annotation.grading.policies import Resolution
 from annotation.models.people import User
 from annotation.models.photographs import Photograph
 from annotation.models.projects import Project
-from annotation.models.readings import Reading, ReadingRequest
+from annotation.models.readings import TRAINEES_CASES, Reading, ReadingRequest
 
 
 class GradeQuerySet(models.QuerySet["Grade"]):
@@ -15,6 +15,10 @@ class GradeQuerySet(models.QuerySet["Grade"]):
             reading=models.OuterRef("reading"), revision__gt=models.OuterRef("revision")
         )
         return self.filter(~models.Exists(later), reading__state=Reading.State.DONE)
+
+    def live(self) -> "GradeQuerySet":
+        """All but trainees' answers to practice and test cases."""
+        return self.exclude(reading__request__purpose__in=TRAINEES_CASES)
 
 
 class Grade(models.Model):

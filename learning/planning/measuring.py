@@ -132,7 +132,7 @@ def _grades(project: Project) -> QuerySet[Grade]:
     """One for each reading that a person has made."""
     # The double negative hides the project's index, from which SQLite would sort all its grades
     # to find the first or the latest few.
-    grades = Grade.objects.filter(
+    grades = Grade.objects.live().filter(
         ~Q(~Q(reading__project=project)), reading__reader__isnull=False, revision=0
     )
     return grades.exclude(undisclosed_to_a_manager(project, "reading__request__photograph"))

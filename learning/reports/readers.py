@@ -102,6 +102,7 @@ def _first_findings(
     protocols = {each.pk: each.protocol for each in project.protocol_versions.all()}
     grades = (
         Grade.objects.standing()
+        .live()
         .filter(**{f"{PHOTOGRAPH}__in": photographs}, reading__stage=Stage.GRADING)
         .exclude(reading__reader=None, earlier_grader="")
         .order_by("-reading")
