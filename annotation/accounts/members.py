@@ -9,6 +9,7 @@ from knox.models import AuthToken
 
 from annotation import audit
 from annotation.accounts.password_links import check_in_care
+from annotation.certification.course import enrol, waive_test
 from annotation.errors import Refusal
 from annotation.grading.consensus import locked, release
 from annotation.models import Assignment, Identity, Membership, Project, Role, User
@@ -55,9 +56,17 @@ def add_user(
 
 
 def set_roles(
-    *, actor: User | None, project: Project, user: User, roles: Collection[Role]
+    *,
+    actor: User | None,
+    project: Project,
+    user: User,
+    roles: Collection[Role],
+    trainee: bool | None = None,
 ) -> Membership:
-    """Give exactly these roles. With none, the person leaves the project; their grades stay."""
+    """Give exactly these roles. With none, the person leaves the project; their grades stay.
+
+    Unless `trainee` is given, a trainee stays one, even after leaving and coming back.
+    """
     with locked(project.pk) as project:
         by_admin = actor is None or actor.is_superuser
         member, _ = project.memberships.get_or_create(user=user, defaults={"entrusted": by_admin})
@@ -69,15 +78,20 @@ def set_roles(
             setattr(member, role.value, role in roles)
         member.save()
         audit.record(actor, "roles.set", project, person=user.username, roles=member.roles)
+        if trainee not in (None, member.trainee):
+            _release_leases(project, user)
+            (enrol if trainee else waive_test)(actor=actor, member=member)
     return member
 
 
 @transaction.atomic
-def invite(*, actor: User, project: Project, name: str, roles: Collection[Role]) -> User:
+def invite(
+    *, actor: User, project: Project, name: str, roles: Collection[Role], trainee: bool = False
+) -> User:
     """Make an account that the project's managers look after. It needs a password link next."""
     user = add_user(actor=actor, name=name)
     project.memberships.create(user=user, entrusted=True)
-    set_roles(actor=actor, project=project, user=user, roles=roles)
+    set_roles(actor=actor, project=project, user=user, roles=roles, trainee=trainee)
     return user
 
 

@@ -30,6 +30,9 @@ from annotation.models import Project, Role, User
 
 class RolesSerializer(Shape):
     roles = serializers.ListField(child=serializers.ChoiceField(Role.choices), min_length=1)
+    trainee = serializers.BooleanField(
+        required=False, help_text="No live work until they pass the test. Left out, it stays as is."
+    )
 
 
 class MemberSerializer(RolesSerializer):
@@ -84,8 +87,8 @@ class MembersView(ManagerView, Paged):
         given, project = validated(NewcomerSerializer, request), self.project
         if not given.pop("existing"):
             return link_reply(self, invite(actor=self.user, project=project, **given), project)
-        person = outsider_named(project, given["name"])
-        set_roles(actor=self.user, project=project, user=person, roles=given["roles"])
+        person = outsider_named(project, given.pop("name"))
+        set_roles(actor=self.user, project=project, user=person, **given)
         return Response({"id": person.pk, "link": None}, status.HTTP_201_CREATED)
 
 

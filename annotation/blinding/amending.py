@@ -69,6 +69,12 @@ def count_by_state(photographs: PhotographQuerySet, undisclosed: Q) -> Counter[s
     return counts + Counter({AMENDABLE: photographs.filter(undisclosed).count()})
 
 
+def let_stand(assignments: QuerySet[Assignment]) -> None:
+    """End the time for amending these assignments' grades."""
+    now = timezone.now()
+    assignments.filter(amendable_since(now)).update(closed_at=now)
+
+
 def end_amending(member: Membership) -> None:
     """Let this person's grades of undisclosed photographs stand."""
     _grades_of(member).update(closed_at=timezone.now())

@@ -19,12 +19,17 @@ class Role(models.TextChoices):
     MANAGER = "manager"
 
 
+READERS = [Role.GRADER, Role.ADJUDICATOR]
+
+
 class MembershipQuerySet(models.QuerySet["Membership"]):
     def current(self) -> "MembershipQuerySet":
         return self.exclude(grader=False, adjudicator=False, manager=False)
 
     def holding(self, role: Role) -> "MembershipQuerySet":
-        return self.filter(**{role.value: True}, user__is_active=True)
+        """Those who can act in this role now. A trainee cannot yet grade or adjudicate."""
+        holders = self.filter(**{role.value: True}, user__is_active=True)
+        return holders.filter(trainee=False) if role in READERS else holders
 
 
 class Membership(models.Model):
@@ -38,6 +43,11 @@ class Membership(models.Model):
     grader = models.BooleanField(default=False)
     adjudicator = models.BooleanField(default=False)
     manager = models.BooleanField(default=False)
+    trainee = models.BooleanField(
+        default=False,
+        db_default=False,
+        help_text="They get no live work, whatever their roles, until they pass the test.",
+    )
     entrusted = models.BooleanField(
         default=False, help_text="They came by invitation, or through an admin or a command."
     )

@@ -22,14 +22,18 @@ class Purpose(models.TextChoices):
     GOLD = "gold", "Gold check"
     REPEAT = "repeat", "Repeat check"
     STUDY = "study", "Reader study"
+    PRACTICE = "practice", "A trainee's practice"
+    CERTIFICATION = "certification", "A trainee's test"
 
 
-CHECKS = [Purpose.GOLD, Purpose.REPEAT, Purpose.STUDY]
+TRAINEES_CASES = [Purpose.PRACTICE, Purpose.CERTIFICATION]
+"""Passes whose answers only teach or test their reader. No figure or export holds them."""
+CHECKS = [Purpose.GOLD, Purpose.REPEAT, Purpose.STUDY, *TRAINEES_CASES]
 """Passes that measure their one reader, and never touch the consensus."""
 
 NOT_OVERTAKEN = ~models.Q(state="overtaken")
 """A ruling is overtaken when it is sent back, or a grade that it weighed is amended. It stays as
-history, and makes way for a new one."""
+history, and makes way for a new one. So does a reading whose reader's work is read again."""
 
 
 class ReaderStudy(models.Model):

@@ -1,7 +1,7 @@
 """A grader's own grades that an adjudicator overruled, for them to learn from afterwards."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
@@ -42,8 +42,8 @@ class Note:
 
 
 @dataclass(frozen=True)
-class Overruled:
-    """An overruled grade as its grader reviews it. It names no photograph and no other reader."""
+class Review:
+    """A grade beside the final answers, for its grader. It names no photograph or other reader."""
 
     assignment: UUID
     graded_at: datetime
@@ -90,7 +90,7 @@ def overruled_grades(member: Membership) -> list[int]:
     return sorted((pk for pk, photograph in overruled if photograph not in withheld), reverse=True)
 
 
-def show_overruled(member: Membership, ids: Sequence[int]) -> list[Overruled]:
+def show_overruled(member: Membership, ids: Sequence[int]) -> list[Review]:
     """Some of `overruled_grades`. The person can never again grade their photographs."""
     related = (
         *("reading__assignment", f"{REQUEST}__protocol_version"),
@@ -100,18 +100,23 @@ def show_overruled(member: Membership, ids: Sequence[int]) -> list[Overruled]:
     shown = Disclosure(member).show_opinions(
         (grades[pk] for pk in ids), lambda grade: grade.reading.request.photograph_id
     )
-    requests = [grade.reading.request for grade in shown]
+    rulings = rulings_in([grade.reading.request_id for grade in shown])
+    pairs = ((grade, rulings[grade.reading.request_id]) for grade in shown)
+    return [review(grade, ruling.answers, ruling) for grade, ruling in pairs]
+
+
+def rulings_in(passes: Collection[int]) -> dict[int, Grade]:
+    """By pass, the ruling that stands."""
     rulings = Grade.objects.standing().filter(
-        reading__request__in=requests, reading__slot=Reading.ADJUDICATION_SLOT
+        reading__request__in=passes, reading__slot=Reading.ADJUDICATION_SLOT
     )
-    by_request = {each.reading.request_id: each for each in rulings.select_related("reading")}
-    return [_case(grade, by_request[grade.reading.request_id]) for grade in shown]
+    return {each.reading.request_id: each for each in rulings.select_related("reading")}
 
 
-def _case(grade: Grade, ruling: Grade) -> Overruled:
+def review(grade: Grade, final: Answers, ruling: Grade | None) -> Review:
     assignment, protocol = grade.reading.assignment, grade.reading.request.version.protocol
     assert assignment is not None
-    own, final = grade.answers, ruling.answers
+    own = grade.answers
     differences = protocol.differences([own, final])
     lines = [
         ComparedAnswer(
@@ -124,8 +129,8 @@ def _case(grade: Grade, ruling: Grade) -> Overruled:
         if question.name in own | final
     ]
     crop = crop_of(grade.reading.request.photograph)
-    notes = _note(grade), _note(ruling)
-    return Overruled(assignment.pk, assignment.ends_at, lines, *notes, protocol, crop)
+    notes = _note(grade), _note(ruling) if ruling else Note("", [], drawings_in(final))
+    return Review(assignment.pk, assignment.ends_at, lines, *notes, protocol, crop)
 
 
 def _note(grade: Grade) -> Note:

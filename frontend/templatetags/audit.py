@@ -13,6 +13,12 @@ WORDING = {
     "backup.restored": "Restored a backup",
     "camera.mask_set": "Changed a camera's field mask",
     "camera.renamed": "Renamed a camera",
+    "certification.configured": "Changed what trainees must do",
+    "certification.failed": "Did not pass the certification test",
+    "certification.passed": "Passed the certification test",
+    "certification.started": "Began the certification test",
+    "certification.void": "Handed in a certification test that had lost too many cases",
+    "certification.waived": "Waived a trainee's test",
     "consensus.exported": "Exported the labels",
     "embeddings.exported": "Exported embeddings",
     "export.started": "Had predictions or embeddings computed for an export",
@@ -21,6 +27,7 @@ WORDING = {
     "examinations.imported": "Imported clinical examinations",
     "grade.amended": "Amended a grade",
     "grade.submitted": "Graded a photograph",
+    "grade.withdrawn": "Withdrew a grade, to have it read again",
     "grades.exported": "Exported the individual grades",
     "grades.imported": "Imported a grade",
     "grades.undone": "Took back a photograph's imported grades",
@@ -59,6 +66,7 @@ WORDING = {
     "photographs.queued": "Queued photographs",
     "photographs.removed": "Confirmed the removal of photographs",
     "plan.changed": "Changed the plan of rounds",
+    "practice.started": "Began a set of practice cases",
     "predictions.exported": "Exported a model's predictions",
     "predictions.imported": "Imported an outside model's predictions",
     "project.archived": "Archived the project",
@@ -95,10 +103,12 @@ WORDING = {
     "study.started": "Started a reader study",
     "token.added": "Made an API token",
     "token.revoked": "Revoked an API token",
+    "trainee.enrolled": "Made somebody a trainee",
     "urgent.acknowledged": "Acknowledged an urgent finding",
     "user.activated": "Reactivated an account",
     "user.added": "Made an account",
     "user.deactivated": "Deactivated an account",
+    "work.reread": "Had a person's work read again",
 }
 AUTOMATIC = {
     "label.restored",
@@ -135,7 +145,7 @@ def particulars(details: dict[str, Any]) -> str:
 def _plain(name: str, value: Any) -> str:
     if value is None:
         return "none"
-    if name.endswith("_share") or name in ("gold_rate", "repeat_rate", "frozen"):
+    if name.endswith("_share") or name in ("gold_rate", "repeat_rate", "frozen", "pass_mark"):
         return f"{value * 100:.4g}%"
     if isinstance(value, bool):
         return "yes" if value else "no"
