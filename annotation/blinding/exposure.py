@@ -24,6 +24,7 @@ from annotation.models import (
     Sighting,
     User,
 )
+from annotation.models.readings import NOT_OVERTAKEN
 from jobs.dispatch import enqueue
 
 
@@ -44,7 +45,7 @@ def seen_by(user: User, project: Project, photograph: str = "pk") -> Q:
             request__photograph=OuterRef(photograph), created_at__lte=downloaded_at
         )
         # A label that is only their own grade has told them nothing.
-        own = Reading.objects.filter(request=OuterRef("request"), reader=user)
+        own = Reading.objects.filter(NOT_OVERTAKEN, request=OuterRef("request"), reader=user)
         downloaded = downloaded.exclude(Exists(own), resolution=Resolution.SINGLE)
         # Any other label of a pass in which they could still amend was left out of the download.
         amendable = Assignment.objects.filter(

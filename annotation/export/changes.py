@@ -14,11 +14,11 @@ from annotation.models import Consensus, Grade, Project
 from annotation.photographs.set_aside import BROUGHT_BACK, SET_ASIDE, pictures_set_aside
 
 REMOVED, VISIT_CHANGED = "photograph.removed", "photograph.visit_changed"
-GRADES_UNDONE = "grades.undone"
+GRADES_UNDONE, GRADE_WITHDRAWN = "grades.undone", "grade.withdrawn"
 ACTIONS_ON_EVERY_ROW = ["camera.renamed", "project.configured", "protocol.published"]
 ACTIONS_ON_ONE_ROW = [
     *("photograph.added", "photograph.described", "photograph.moved"),
-    *(SET_ASIDE, BROUGHT_BACK, VISIT_CHANGED, GRADES_UNDONE),
+    *(SET_ASIDE, BROUGHT_BACK, VISIT_CHANGED, GRADES_UNDONE, GRADE_WITHDRAWN),
 ]
 
 

@@ -1,14 +1,21 @@
-"""Reading a finished photograph again, only where that can end in a label."""
+"""Reading again: a photograph whose label is doubted, or all of one person's work."""
 
 from collections.abc import Collection
+from datetime import datetime
+
+from django.db.models import QuerySet
 
 from annotation import audit, clock
+from annotation.blinding.amending import let_stand
 from annotation.blinding.exposure import seen_by
+from annotation.bulk import among
+from annotation.export.changes import GRADE_WITHDRAWN
 from annotation.grading.assignment import readable_by
-from annotation.grading.consensus import supersede
+from annotation.grading.consensus import drop, settle, settle_all, supersede
 from annotation.grading.policies import MOST_GRADERS, Policy, Stage
 from annotation.grading.requests import open_passes
 from annotation.models import (
+    Assignment,
     Consensus,
     Photograph,
     Project,
@@ -16,7 +23,9 @@ from annotation.models import (
     Reading,
     ReadingRequest,
     Role,
+    User,
 )
+from annotation.models.readings import CHECKS
 
 
 def with_blind_readers(project: Project, ids: Collection[int]) -> set[int]:
@@ -70,3 +79,49 @@ def restore(project: Project, request: ReadingRequest, consensus: Consensus) -> 
     photograph.state, photograph.consensus = Photograph.State.FINAL, consensus
     photograph.save(update_fields=["state", "consensus"])
     audit.record(None, "label.restored", project, photograph_id=photograph.pk)
+    if consensus.request.readings.filter(state=Reading.State.OVERTAKEN).exists():
+        settle(project, consensus.request)  # It may rest on a grade that no longer counts.
+
+
+def work_of(project: Project, user: User, since: datetime | None = None) -> QuerySet[Reading]:
+    """The grades and rulings of this person that count towards a label, or could again."""
+    done = project.readings.filter(state=Reading.State.DONE, stage__in=Stage.values, reader=user)
+    done = done.exclude(request__purpose__in=CHECKS)
+    return done.filter(assignment__ends_at__gte=since) if since else done
+
+
+def withdraw_readings(
+    *, actor: User | None, project: Project, user: User, ids: Collection[int]
+) -> int:
+    """Let these readings of theirs count no more, and count them. The caller holds the lock.
+
+    The colleagues' grades stay, so each pass asks only for what it now lacks. The person keeps
+    their assignment, which bars them from it.
+    """
+    readings = work_of(project, user).filter(pk__in=among(ids))
+    rows = list(readings.values_list("pk", "assignment", "request", "request__photograph"))
+    if not rows:
+        return 0
+    withdrawn, assignments, passes, photographs = zip(*rows, strict=True)
+    Reading.objects.filter(pk__in=among(withdrawn)).update(state=Reading.State.OVERTAKEN)
+    let_stand(Assignment.objects.filter(pk__in=assignments))
+    # An adjudicator who has opened one of them is looking at the grade.
+    opened = Assignment.objects.filter(request__in=among(passes), stage=Stage.ADJUDICATION)
+    opened = opened.filter(state__in=[Assignment.State.HELD, Assignment.State.LAPSED])
+    drop(Reading.objects.filter(request__in=among(passes), stage=Stage.ADJUDICATION))
+    opened.update(state=Assignment.State.OVERTAKEN)
+    current = ReadingRequest.objects.current().filter(pk__in=among(passes))
+    settle_all(project, list(current.values_list("pk", flat=True)))
+    audit.record_each(actor, GRADE_WITHDRAWN, project, set(photographs), person=user.username)
+    return len(rows)
+
+
+def without_successor(project: Project, ids: Collection[int], stage: Stage) -> int:
+    """How many of these readings, all of this stage, nobody in the project could do again."""
+    stuck = set(ids)
+    role = Role.GRADER if stage == Stage.GRADING else Role.ADJUDICATOR
+    for member in project.memberships.holding(role).select_related("user"):
+        if stuck:
+            theirs = readable_by(project, member.user).filter(pk__in=among(stuck))
+            stuck -= set(theirs.values_list("pk", flat=True))
+    return len(stuck)

@@ -9,6 +9,7 @@ from annotation.models import Assignment, AuditEntry, Consensus, Grade, Photogra
 from annotation.models.grades import GradeQuerySet
 
 MANAGERS_ACTIONS = [
+    "grade.withdrawn",
     "grades.undone",
     "label.restored",
     "photograph.added",

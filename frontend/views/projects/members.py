@@ -2,6 +2,7 @@
 
 from django import forms
 from django.contrib import messages
+from django.db.models import OuterRef, Subquery
 from django.db.models.functions import Lower
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
@@ -11,7 +12,10 @@ from django.views.decorators.http import require_POST
 
 from annotation.accounts.members import invite, outsider_named, set_active, set_roles
 from annotation.accounts.password_links import in_care_of
-from annotation.models import Membership, Role, User
+from annotation.certification.cases import CaseBank
+from annotation.certification.course import rules_of
+from annotation.grading.rereading import work_of
+from annotation.models import CertificationTest, Membership, Role, User
 from annotation.projects.staffing import shortages
 from frontend.pages import Request, manager_page, page_of, refusals_shown_on
 from frontend.views.accounts.password_links import link_page
@@ -32,24 +36,36 @@ class NewcomerForm(forms.Form):
         widget=forms.CheckboxSelectMultiple,
         error_messages={"required": "Choose at least one role."},
     )
+    trainee = forms.BooleanField(
+        label="Trainee: practises, and gets no live work until they pass a test", required=False
+    )
 
 
 @manager_page
 def people(request: Request, member: Membership) -> HttpResponseBase:
-    project, form = member.project, NewcomerForm(request.POST or None)
+    project = member.project
+    can_test = not CaseBank(project, rules_of(project)).shortage()
+    form = NewcomerForm(request.POST or None, initial={"trainee": can_test})
     if form.is_valid():
-        name, roles = form.cleaned_data["name"], form.cleaned_data["roles"]
+        name, given = form.cleaned_data.pop("name"), form.cleaned_data
         with refusals_shown_on(form, "name"):
             if "existing" not in request.POST:
-                person = invite(actor=request.user, project=project, name=name, roles=roles)
+                person = invite(actor=request.user, project=project, name=name, **given)
                 return link_page(request, person, project)
             person = outsider_named(project, name)
-            set_roles(actor=request.user, project=project, user=person, roles=roles)
+            set_roles(actor=request.user, project=project, user=person, **given)
             messages.success(request, f"{person} is now in the project.")
             return redirect("people", project.slug)
     members = project.memberships.current().select_related("user")
+    passed = project.certification_tests.filter(state=CertificationTest.State.PASSED)
+    members = members.annotate(
+        passed_at=Subquery(passed.filter(user=OuterRef("user")).values("ended_at")[:1])
+    )
+    former = project.memberships.exclude(pk__in=project.memberships.current())
     context = {
         "form": form,
+        "can_test": can_test,
+        "former": former.select_related("user").order_by(Lower("user__username")),
         "page": page_of(request, members.order_by("-user__is_active", Lower("user__username"))),
         "roles": list(Role),
         "in_care": set(in_care_of(request.user).filter(memberships__project=project)),
@@ -69,6 +85,8 @@ def change_roles(request: Request, member: Membership, user_id: int) -> HttpResp
         messages.success(request, f"{person} is now {' and '.join(roles)}.")
     else:
         messages.success(request, f"{person} has left the project. Their grades stay.")
+        if work_of(member.project, person).exists():
+            return redirect("read-again", member.project.slug, person.pk)
     return redirect("people", member.project.slug)
 
 
