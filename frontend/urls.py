@@ -31,6 +31,7 @@ OF_A_PROJECT = [
         "learning.analysis",
     ),
     *("grading.quality", "grading.reader_studies"),
+    *("grading.certification", "grading.standing"),
     *("export", "lesions", "learning.exports", "erasure", "corrections"),
     "screening",
     *("projects.members", "projects.protocols", "projects.settings", "projects.audit"),

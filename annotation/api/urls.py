@@ -25,6 +25,7 @@ assignment = [
 
 urlpatterns = [
     path("", include("annotation.api.managing_urls")),
+    path("", include("annotation.api.certification")),
     path("projects/<slug:slug>/", include(project)),
     path("assignments/<uuid:id>/", include(assignment)),
 ]

@@ -8,6 +8,7 @@ SUBJECTS = [
     "outside",
     "planner",
     "reports",
+    "rereading",
     "rounds",
     "versions",
 ]

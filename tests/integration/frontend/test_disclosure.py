@@ -57,7 +57,10 @@ REASONS = {
         "api:mistake-causes api:robustness outside-gate api:outside-gate"
     ),
     "It shows only agreement figures, without the photographs that `Disclosure` withholds.": (
-        "quality api:quality"
+        "quality api:quality member-standing api:member-standing"
+    ),
+    "It shows only how many cases there are for trainees.": (
+        "people certification-rules api:certification-rules"
     ),
     "It shows only shares over many screenings.": "drift",
     "It reads a pass's grades to keep its readings in step, and shows a grader none.": "api:next",
