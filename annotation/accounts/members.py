@@ -86,7 +86,12 @@ def set_roles(
 
 @transaction.atomic
 def invite(
-    *, actor: User, project: Project, name: str, roles: Collection[Role], trainee: bool = False
+    *,
+    actor: User,
+    project: Project,
+    name: str,
+    roles: Collection[Role],
+    trainee: bool | None = None,
 ) -> User:
     """Make an account that the project's managers look after. It needs a password link next."""
     user = add_user(actor=actor, name=name)

@@ -10,6 +10,7 @@ from itertools import chain, islice, zip_longest
 
 from django.db.models import Q, QuerySet
 
+from annotation.blinding.amending import undisclosed_to_a_manager
 from annotation.blinding.exposure import seen_by
 from annotation.bulk import among
 from annotation.grading.policies import Resolution, Stage
@@ -154,6 +155,8 @@ def _cases_of(project: Project) -> list[Case]:
         *project.photographs.filter(gold=True).values_list("pk", flat=True)[:MOST_CONSIDERED],
     }
     photographs = Photograph.objects.filter(HAS_RIGHT_ANSWER, pk__in=among(ids)).order_by("pk")
+    # That there is one more case would tell a manager that the grade they can amend was disputed.
+    photographs = photographs.exclude(undisclosed_to_a_manager(project))
     cases: dict[int, Case] = {}
     for pk, version, targets, gold, *groups in photographs.values_list(
         "pk", "consensus__request__protocol_version", "consensus__targets", "gold", *PATIENTS

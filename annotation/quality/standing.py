@@ -36,6 +36,10 @@ class Standing:
     periods: list[Period]
     """Those in which they graded, oldest first."""
 
+    @property
+    def has_gold(self) -> bool:
+        return any(each.gold.sensitivity or each.gold.specificity for each in self.periods)
+
 
 def standing_of(
     grader: Membership, panel: ProjectQuality, target: Measure, length: Length | None = None

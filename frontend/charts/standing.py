@@ -7,7 +7,7 @@ from frontend.charts.chart import Axis, Chart, Dot, Series
 from frontend.charts.drift import time_axis
 from frontend.templatetags.quality import ENOUGH
 
-SHIFTS = {"everyday": -0.01, "gold": 0.01}
+SHIFTS = {"everyday": 0, "gold": 0.02}
 """Each series stands aside by this share of the axis, so that their intervals never overlap."""
 
 

@@ -66,7 +66,7 @@ class Rereading:
     @cached_property
     def _readings(self) -> dict[int, tuple[str, int, int]]:
         """By id, each one's stage, pass and photograph."""
-        since = self.since and timezone.make_aware(datetime.combine(self.since, time()))
+        since = timezone.make_aware(datetime.combine(self.since, time())) if self.since else None
         work = work_of(self.project, self.user, since).order_by("pk")
         rows = work.values_list("pk", "stage", "request", "request__photograph")
         return {pk: (stage, request, photograph) for pk, stage, request, photograph in rows}

@@ -16,6 +16,7 @@ from annotation.certification.cases import CaseBank
 from annotation.certification.course import rules_of
 from annotation.grading.rereading import work_of
 from annotation.models import CertificationTest, Membership, Role, User
+from annotation.models.people import READERS
 from annotation.projects.staffing import shortages
 from frontend.pages import Request, manager_page, page_of, refusals_shown_on
 from frontend.views.accounts.password_links import link_page
@@ -39,6 +40,11 @@ class NewcomerForm(forms.Form):
     trainee = forms.BooleanField(
         label="Trainee: practises, and gets no live work until they pass a test", required=False
     )
+
+    def clean_trainee(self) -> bool | None:
+        """The tick says nothing of somebody who will neither grade nor adjudicate."""
+        reads = any(role in READERS for role in self.cleaned_data.get("roles", ()))
+        return bool(self.cleaned_data["trainee"]) if reads else None
 
 
 @manager_page

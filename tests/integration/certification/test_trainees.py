@@ -25,7 +25,7 @@ from tests.support.cast import (
     run_jobs,
 )
 from tests.support.confirming import confirm_by_api
-from tests.support.graded import add_graded, add_pool
+from tests.support.graded import add_graded, add_pool, let_time_pass
 
 slow = pytest.mark.slow
 
@@ -247,6 +247,17 @@ def test_too_few_cases_are_explained_and_gold_makes_up_for_them(school):
 
 
 @slow
+def test_the_count_of_cases_tells_a_manager_nothing_of_a_grade_that_they_can_amend(school):
+    gina = school.join("gina", Role.MANAGER, Role.GRADER)
+    add_pool(school.project, 1)
+    for person, answers in (gina, NORMAL), (school.bob, SEVERE), (school.carol, SEVERE):
+        person.grade(answers)
+    assert "4 more for practice" in gina.open("people/certification/").text
+    let_time_pass()
+    assert "5 more for practice" in gina.open("people/certification/").text
+
+
+@slow
 def test_only_a_manager_or_a_command_that_says_so_ends_being_a_trainee(school):
     def add_member(name, *options):
         call_command(
@@ -263,7 +274,9 @@ def test_only_a_manager_or_a_command_that_says_so_ends_being_a_trainee(school):
     page = school.maria.send(f"people/{school.maria.user.pk}/trainee/", waive="")
     assert "You cannot waive your own test" in page.text
     school.maria.send("people/", name="otto", roles="grader", trainee="on")
-    assert school.project.memberships.get(user__username="otto").trainee
+    school.maria.send("people/", name="mona", roles="manager", trainee="on")
+    invited = school.project.memberships.filter(user__username__in=["otto", "mona"])
+    assert dict(invited.values_list("user__username", "trainee")) == {"otto": True, "mona": False}
 
 
 @slow
