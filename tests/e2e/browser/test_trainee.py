@@ -19,7 +19,8 @@ for acuity, ruling in [("6/60", MODERATE), ("6/6", NORMAL)] * 6:
     study.alice.grade(NORMAL)
     study.bob.grade(SEVERE)
     study.carol.grade(ruling, comment="Look <b>below</b> the disc.", marks=[{"x": 0.4, "y": 0.6}])
-study.add()
+for photograph in list(Photograph.objects.all()):
+    study.add(patient=photograph.patient.identifier)  # Live work, and a picture to compare with.
 set_rules(actor=None, project=study.project, practice_cases=2, test_cases=10)
 for name in ("tina", "tom"):
     user = study.join(name).user
@@ -48,7 +49,9 @@ def test_a_trainee_practises_passes_and_then_grades(room):
         answer(station.wait(), rightly=verdict == "Right")
         expect(feedback.get_by_role("heading", name=verdict)).to_be_visible()
         expect(feedback).to_contain_text("Look <b>below</b> the disc.")
-        expect(page.locator("#viewer .mark")).to_have_count(1)
+        expect(page.locator("#viewer .mark")).to_be_visible()
+        page.locator("#strip button").last.click()
+        expect(page.locator("#viewer .mark")).to_be_hidden()
         station.press("Enter")
 
     page.get_by_role("button", name="Start the test").click()
@@ -59,7 +62,7 @@ def test_a_trainee_practises_passes_and_then_grades(room):
     page.get_by_role("button", name="Hand in the test").click()
     expect(page.get_by_text("You have passed")).to_be_visible()
     page.get_by_role("link", name="Start grading").click()
-    assert station.wait().submit("Space", then="empty")["answers"]["dr"] == "0"
+    assert station.wait().submit("Space")["answers"]["dr"] == "0"
     assert room.tidy() == []
 
 

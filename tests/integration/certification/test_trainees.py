@@ -6,6 +6,7 @@ import pytest
 from django.core.management import call_command
 
 from annotation.models import (
+    CertificationRules,
     CertificationTest,
     Consensus,
     Exposure,
@@ -295,3 +296,7 @@ def test_a_test_outlasts_the_erasure_of_a_case_but_not_the_removal_of_many(schoo
     assert result["state"] == "passed"
     assert result["sensitivity"]["n"] + result["specificity"]["n"] == 9
     assert CertificationTest.objects.get(pk=result["id"]).passes.count() == 9
+
+    confirm_by_api(school.maria, "delete/")
+    run_jobs()
+    assert CertificationTest.objects.count() == CertificationRules.objects.count() == 0

@@ -14,7 +14,7 @@ const { kind, waiting, course } = panel.dataset;
 const shown = new Set();
 
 async function teach({ assignment, protocol, picture }) {
-  const drawing = make("section");
+  const drawing = make("section", { className: "answer" });
   let parts;
   try {
     const feedback = await call(new URL("../feedback/", new URL(assignment.picture, location.href)));
@@ -24,6 +24,7 @@ async function teach({ assignment, protocol, picture }) {
   } catch (error) {
     parts = [make("p", { className: "notice error" }, `Your answer is stored, but not compared. ${error.message}`)];
   }
+  find("#strip button")?.click(); // The marks belong to the first photograph.
   viewer.layer.append(drawing);
   panel.hidden = false;
   panel.firstElementChild.replaceChildren(...parts.filter(Boolean));
