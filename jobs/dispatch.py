@@ -12,7 +12,7 @@ from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from jobs.models import UNFINISHED, Job, Queue, Status, Worker
-from jobs.registry import find_task
+from jobs.registry import find_task, report_ended
 
 logger = logging.getLogger(__name__)
 
@@ -121,3 +121,4 @@ def stop(jobs: QuerySet[Job], status: Status, error: str = "") -> None:
             status=status, error=error, finished_at=timezone.now()
         )
         stop(Job.objects.filter(Q(after__in=ids) | Q(whole__in=ids)), Status.CANCELLED)
+        report_ended(ids)

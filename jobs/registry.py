@@ -1,6 +1,6 @@
 """Tasks by name, so that `jobs` can start work in apps that it cannot import."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 from django.utils.module_loading import autodiscover_modules
@@ -8,6 +8,7 @@ from django.utils.module_loading import autodiscover_modules
 from jobs.models import Queue
 
 Work = Callable[..., None]
+EndListener = Callable[[Collection[int]], None]
 
 
 class Task(NamedTuple):
@@ -16,6 +17,7 @@ class Task(NamedTuple):
 
 
 _tasks: dict[str, Task] = {}
+_end_listeners: list[EndListener] = []
 
 
 def task(name: str, *, queue: Queue) -> Callable[[Work], Work]:
@@ -26,6 +28,18 @@ def task(name: str, *, queue: Queue) -> Callable[[Work], Work]:
         return work
 
     return register
+
+
+def when_jobs_end(listener: EndListener) -> EndListener:
+    """Register `listener(job_ids)`, from an app's `tasks`, for the transaction that ends them."""
+    _end_listeners.append(listener)
+    return listener
+
+
+def report_ended(job_ids: Collection[int]) -> None:
+    load_tasks()
+    for listener in _end_listeners:
+        listener(job_ids)
 
 
 def load_tasks() -> None:

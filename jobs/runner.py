@@ -19,7 +19,7 @@ from jobs.dispatch import gather_parts, interrupt, send_ready, stop, worker_name
 from jobs.heartbeat import beating
 from jobs.models import Job, Status
 from jobs.outages import DATABASE_DOWN, outage_behind
-from jobs.registry import find_task
+from jobs.registry import find_task, report_ended
 
 logger = logging.getLogger(__name__)
 
@@ -108,7 +108,7 @@ def run_job(job_id: int) -> None:
             reason = outage or str(error) or type(error).__name__
             _record(partial(stop, attempt.row, Status.FAILED, reason))
     else:
-        _record(partial(attempt.row.update, status=Status.DONE, finished_at=timezone.now()))
+        _record(partial(_finish, attempt))
     gather_parts()
     send_ready()
 
@@ -121,6 +121,12 @@ def _work(attempt: Attempt, job: Job) -> None:
         if all(part in done for part in wanted):  # It did not help, so the job fails.
             raise
         attempt.split(needed.task, needed.parts, total=0)
+
+
+@transaction.atomic
+def _finish(attempt: Attempt) -> None:
+    if attempt.row.update(status=Status.DONE, finished_at=timezone.now()):
+        report_ended([attempt.job_id])
 
 
 def _record(outcome: Callable[[], object]) -> None:
