@@ -108,6 +108,12 @@ WORDING = {
     "user.activated": "Reactivated an account",
     "user.added": "Made an account",
     "user.deactivated": "Deactivated an account",
+    "webhook.added": "Added a webhook",
+    "webhook.changed": "Changed a webhook",
+    "webhook.deleted": "Deleted a webhook",
+    "webhook.resent": "Sent a webhook's events again",
+    "webhook.secret_renewed": "Made a new secret for a webhook",
+    "webhook.tested": "Sent a test event to a webhook",
     "work.reread": "Had a person's work read again",
 }
 AUTOMATIC = {
