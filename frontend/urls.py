@@ -5,6 +5,7 @@ OF_THE_SITE = [
     *(
         "accounts.administration",
         "jobs",
+        "webhooks",
         "accounts.password_links",
         "projects.home",
         "accounts.own_account",

@@ -7,6 +7,7 @@ api: list[URLPattern | URLResolver] = [
     path("", include("learning.api.urls")),
     path("", include("frontend.reports.api")),
     path("", include("annotation.api.jobs")),
+    path("", include("annotation.api.webhooks")),
     path("schema/", SpectacularJSONAPIView.as_view(), name="schema"),
     path("docs/", TemplateView.as_view(template_name="frontend/api.html"), name="docs"),
 ]

@@ -29,6 +29,7 @@ from annotation.models.projects import Project, ProtocolVersion, Supply
 from annotation.models.readings import Assignment, Purpose, ReaderStudy, Reading, ReadingRequest
 from annotation.models.sightings import Sighting
 from annotation.models.snapshots import Snapshot
+from annotation.models.webhooks import Delivery, Webhook, WebhookEvent
 
 __all__ = [
     "Assignment",
@@ -40,6 +41,7 @@ __all__ = [
     "Cohort",
     "Consensus",
     "DamagedOriginal",
+    "Delivery",
     "Download",
     "Erasure",
     "Examination",
@@ -72,4 +74,6 @@ __all__ = [
     "Supply",
     "UrgentFinding",
     "User",
+    "Webhook",
+    "WebhookEvent",
 ]

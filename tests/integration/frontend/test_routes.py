@@ -12,6 +12,7 @@ from annotation.accounts.members import add_token, invite
 from annotation.grading.reader_studies import start_study
 from annotation.models import AuditEntry, Role
 from annotation.photographs.gallery import PhotographFilter
+from annotation.webhooks.managing import add_webhook, send_test
 from jobs.models import Job
 from learning.reports.requests import start_report
 from learning.rounds.lifecycle import start_round
@@ -45,6 +46,9 @@ ENTRIES = [
     (SIGNED_IN, "logout home account new-token api:docs"),
     (ADMIN, "new-project accounts account-link account-active account-admin"),
     (ADMIN, "jobs job-cancel job-retry api:jobs api:job-cancel api:job-retry api:workers"),
+    (ADMIN, "webhooks webhook webhook-pause webhook-secret webhook-test webhook-delete"),
+    (ADMIN, "webhook-resend webhook-resend-failed api:webhook-resend api:webhook-resend-failed"),
+    (ADMIN, "api:webhooks api:webhook api:webhook-secret api:webhook-test api:webhook-deliveries"),
     (MEMBERS, "project grade adjudicate review api:next api:recent api:protocol"),
     (MEMBERS, "finish-amending"),
     ({"alice"}, "revoke-token api:grade api:amend api:skip"),
@@ -133,7 +137,9 @@ class World:
             "imports/", {"kind": "details", "sheet": sheet}, format="multipart"
         )
         screened = stored_screening(project.cameras.create(slug="x", name="X"), maria)
+        webhook = add_webhook(actor=None, url="http://127.0.0.1/", events=["round.finished"])
         self.values = {
+            **{"webhook_id": webhook.pk, "delivery_id": send_test(actor=None, webhook=webhook).key},
             **{"screening_id": screened.screening_id, "image_id": screened.pk},
             "slug": project.slug,
             "camera_id": photograph.camera_id,
