@@ -27,8 +27,10 @@ from annotation.models import (
     Reading,
     ReadingRequest,
     Split,
+    WebhookEvent,
 )
 from annotation.protocols.schema import Finding
+from annotation.webhooks.events import announce_each
 from jobs.runner import Attempt
 
 CHUNK = 1000
@@ -205,6 +207,8 @@ class _Changes:
             _withdraw_consensus(self.withdrawn)
         if self.concluded:
             _record_consensus(self.concluded)
+            decided = [{"photograph": settled.photograph_id} for settled, _ in self.concluded]
+            announce_each(project, WebhookEvent.CONSENSUS_REACHED, decided)
 
 
 def _record_consensus(concluded: list[tuple[Pass, PolicyVerdict]]) -> None:

@@ -16,9 +16,11 @@ from annotation.models import (
     Reading,
     ReadingRequest,
     UrgentFinding,
+    WebhookEvent,
 )
 from annotation.models.readings import TRAINEES_CASES
 from annotation.protocols.schema import Answers
+from annotation.webhooks.events import announce
 
 
 class FindingStanding(TextChoices):
@@ -153,9 +155,11 @@ def _report(request: ReadingRequest, grade: Grade) -> None:
     for finding in earlier.filter(request=request) if request.counts else earlier:
         news -= _upheld(finding)
     if news:
-        photograph.urgent_findings.create(
+        finding = photograph.urgent_findings.create(
             project_id=photograph.project_id, request=request, grade=grade
         )
+        ids = {"photograph": photograph.pk, "finding": finding.pk}
+        announce(photograph.project, WebhookEvent.GRADING_URGENT, **ids)
 
 
 def _upheld(finding: UrgentFinding) -> set[tuple[str, str]]:

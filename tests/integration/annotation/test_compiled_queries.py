@@ -62,7 +62,7 @@ def test_next_and_submit_run_few_queries_and_compile_none(study, compilations):
     study.add_many(2)
     study.alice.grade(), study.alice.grade()
     drawn_at_random = cost(study.alice)
-    assert [first_grade, second_grade, drawn_at_random] == [(30, 0), (31, 0), (37, 0)]
+    assert [first_grade, second_grade, drawn_at_random] == [(30, 0), (32, 0), (37, 0)]
 
 
 def test_a_stored_thumbnail_runs_five_queries_and_compiles_none(study, compilations):
