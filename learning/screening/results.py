@@ -8,6 +8,7 @@ from annotation.grading.consensus import locked
 from annotation.models import Project, Sighting
 from inference.copies import object_to_copies
 from learning.models import ScreenedEye, ScreenedImage, ScreenedVisit, Screening
+from learning.screening.announcing import announcing_results
 from learning.screening.conflicts import describe_conflict, screened_copies
 from learning.screening.visits import place_of
 from methods.decisions.places import Place
@@ -25,7 +26,7 @@ def update_results(screening: Screening) -> None:
     The lock keeps two screenings that finish together from each missing the other's pictures.
     """
     version = screening.version
-    with locked(screening.camera.project_id) as project:
+    with locked(screening.camera.project_id) as project, announcing_results(project, screening):
         images = list(screening.images.select_related("eye__visit__patient", "sighting"))
         if not images:  # Its patients have been erased.
             return
