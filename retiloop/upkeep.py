@@ -14,6 +14,8 @@ from django.db.models import Max
 from annotation.importing.background import discard_expired
 from annotation.models import Grade
 from annotation.photographs.originals import recheck_damaged_originals
+from annotation.webhooks.log import prune_deliveries
+from annotation.webhooks.sending import WebhookSender
 from frontend.submissions import discard_old_submissions
 from jobs.broker import forget_delivered
 from jobs.dispatch import sweep
@@ -35,6 +37,7 @@ CHORES: list[Chore] = [
     discard_old_submissions,
     recheck_damaged_originals,
     forget_delivered,
+    prune_deliveries,
 ]
 PAUSE_SECONDS = min(2, settings.HEARTBEAT.total_seconds())
 TICK_SECONDS = 0.2
@@ -49,12 +52,13 @@ def keep_up(
 ) -> None:
     """Do the chores, and these too, until the process is told to stop."""
     watch, swept_at, failed = GradeWatch([start_due_rounds, *on_new_grades]), -float("inf"), False
-    for _ in _ticks():
-        if time.monotonic() - swept_at >= PAUSE_SECONDS:
-            failed = not _do([watch, *every_tick, *every_sweep, *CHORES])
-            swept_at = time.monotonic()
-        elif not failed:  # Or an outage would fill the log.
-            failed = not _do([watch, *every_tick])
+    with WebhookSender() as send_webhooks:
+        for _ in _ticks():
+            if time.monotonic() - swept_at >= PAUSE_SECONDS:
+                failed = not _do([watch, send_webhooks, *every_tick, *every_sweep, *CHORES])
+                swept_at = time.monotonic()
+            elif not failed:  # Or an outage would fill the log.
+                failed = not _do([watch, send_webhooks, *every_tick])
 
 
 class GradeWatch:
