@@ -17,6 +17,7 @@ from tqdm import tqdm
 
 from annotation import audit
 from annotation.errors import Refusal
+from annotation.webhooks.managing import pause_after_restore
 from retiloop.backups.archive import BLOCK, FILES, TABLES, check_whole, members, read_manifest
 from retiloop.backups.schema import Schema, are_known, migrate_to
 from retiloop.backups.tables import load
@@ -37,6 +38,7 @@ def restore(path: Path) -> datetime:
     present.drop()
     _fill(migrate_to(migrations), path)
     call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+    pause_after_restore()
     audit.record(None, "backup.restored", made_at=manifest["made_at"])
     return datetime.fromisoformat(manifest["made_at"])
 

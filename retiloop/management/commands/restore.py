@@ -8,6 +8,7 @@ from filelock import FileLock, Timeout
 
 from annotation.errors import Refusal
 from annotation.management.base import RetiloopCommand
+from annotation.models import Webhook
 from retiloop.backups.restoring import restore
 
 
@@ -27,3 +28,5 @@ class Command(RetiloopCommand):
         except (OSError, DatabaseError) as error:
             raise Refusal(f"{file} was not restored: {error}") from error
         self.stdout.write(f"Restored the backup of {made_at:%Y-%m-%d %H:%M} UTC.")
+        if Webhook.objects.exists():
+            self.stdout.write("Its webhooks are paused. An admin can resume them under /webhooks/.")
