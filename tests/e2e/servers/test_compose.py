@@ -20,6 +20,7 @@ from tests.support import services
 from tests.support.cast import NORMAL
 from tests.support.compose import DOCKERFILE, SECRETS, Stack, configure, fresh_secrets
 from tests.support.importing import picture
+from tests.support.receiver import Receiver
 from tests.support.serving import (
     ended,
     grade,
@@ -130,6 +131,16 @@ def test_services_that_start_together_migrate_once_and_pass_their_health_checks(
     assert "Make the first admin" in stack.web.log.read_text()
     assert stack.web.healthy()
     assert stack.containers["sweep"].healthy()
+
+
+def test_the_sweep_sends_webhooks(people):
+    with Receiver() as receiver:
+        settings = {"url": receiver.url, "events": ["round.finished"]}
+        webhook = people.root.post("webhooks/", json=settings).json()
+        people.root.post(f"webhooks/{webhook['id']}/test/")
+        wait_for(lambda: receiver.received)
+        people.root.delete(f"webhooks/{webhook['id']}/")
+    assert receiver.events(webhook["secret"]) == [("webhook.test", {"webhook": webhook["id"]})]
 
 
 def test_the_databases_log_quotes_no_row(stack):
