@@ -3,6 +3,7 @@ import io
 import sqlite3
 from contextlib import closing
 from datetime import timedelta
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -24,8 +25,10 @@ from learning.versions.predictions import load_model, predict
 from learning.versions.promotion import promote, roll_back
 from tests.support.cast import MODERATE, NORMAL, PROLIFERATIVE, as_file, run_jobs
 from tests.support.dicom import dicom
+from tests.support.receiver import Receiver
 from tests.support.screening import EYES, OVERRIDE, healthy_pair, post, retina, said, screen, upload
 from tests.support.versions import NO_EYES_JUDGED
+from tests.support.webhooks import Subscription, send_due
 
 
 def test_each_image_eye_and_visit_gets_its_own_recommendation(study):
@@ -74,6 +77,42 @@ def test_urgency_shows_on_every_page_and_is_not_hidden_by_a_missing_eye(study):
     assert "<i>P</i>" not in page
     assert "<b>every</b>" not in page
     assert study.maria.open("screenings/").text.count("1 urgent") == 1
+
+
+@pytest.fixture
+def hook(study):
+    with Receiver() as receiver:
+        yield Subscription(study, receiver)
+
+
+@pytest.mark.slow
+def test_a_webhook_hears_of_results_their_urgency_and_each_change(study, hook):
+    def correct(**details):
+        address = f"/api/v1/projects/study/screenings/{reply['id']}/"
+        assert study.maria.client.patch(address, details).status_code == 200
+
+    # The results are stored before the thumbnails, and the API gives them only afterwards.
+    with patch("learning.screening.running.keep_thumbnail", lambda *_: send_due()):
+        pictures = *healthy_pair(), retina(PROLIFERATIVE, seed=1003)
+        reply = screen(study.maria, *pictures, patient=["A", "A", "B"], eye=[*EYES, "left"])
+    assert hook.receiver.received == []
+    about = {"project": "study", "screening": reply["id"]}
+    [urgent] = [visit["id"] for visit in reply["visits"] if visit["urgent"]]
+    assert hook.news() == [
+        ("screening.urgent", about | {"visit": urgent}),
+        ("screening.finished", about),
+    ]
+    correct()
+    assert hook.news() == []
+    correct(visit="2026-01-05")
+    assert hook.news()[-1] == ("screening.updated", about)
+
+
+@pytest.mark.slow
+def test_a_webhook_hears_of_a_screening_that_fails(study, hook):
+    with patch("learning.screening.running.warm_bundle", side_effect=MemoryError):
+        reply = post(study.maria, retina(seed=1004)).json()
+    assert hook.news() == [("screening.failed", {"project": "study", "screening": reply["id"]})]
 
 
 def test_what_was_not_seen_whole_and_clearly_is_never_called_not_urgent(study):
