@@ -3,6 +3,9 @@ FROM python:3.11-slim AS build
 RUN python -m venv /opt/retiloop
 WORKDIR /source
 COPY requirements.txt .
+ARG RETILOOP_TORCH_INDEX
+RUN [ -z "$RETILOOP_TORCH_INDEX" ] || /opt/retiloop/bin/pip install --no-cache-dir --no-deps \
+    --index-url "$RETILOOP_TORCH_INDEX" $(grep '^torch' requirements.txt)
 RUN /opt/retiloop/bin/pip install --no-cache-dir --requirement requirements.txt
 COPY . .
 RUN /opt/retiloop/bin/pip install --no-cache-dir --no-deps .

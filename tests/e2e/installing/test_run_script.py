@@ -1,5 +1,6 @@
 """`./run`, with a script standing in for Python, so that nothing is installed."""
 
+import re
 import shutil
 import subprocess
 
@@ -12,7 +13,7 @@ case "$*" in
     *version_info*) exit {too_old} ;;
     *"-m venv --clear"*) for venv; do :; done
         rm -rf "$venv"; mkdir -p "$venv/bin"; cp "$0" "$venv/bin/python"; cp "$0" "$venv/bin/pip" ;;
-    install*) exit {too_old} ;;
+    install*) echo "$*" >>"$0.log"; exit {too_old} ;;
     *) echo ran under {version} ;;
 esac
 """
@@ -26,8 +27,8 @@ def run(tmp_path):
         (tmp_path / version).write_text(PYTHON.format(version=version, too_old=too_old))
         (tmp_path / version).chmod(0o755)
 
-    def run(version, command="serve"):
-        environment = {"PYTHON": tmp_path / version, "PATH": "/usr/bin:/bin"}
+    def run(version, command="serve", **settings):
+        environment = {"PYTHON": tmp_path / version, "PATH": "/usr/bin:/bin"} | settings
         arguments = [tmp_path / "run", command]
         return subprocess.run(arguments, env=environment, capture_output=True, text=True)
 
@@ -49,3 +50,23 @@ def test_an_environment_that_an_old_python_left_is_made_again(run, tmp_path):
 def test_nothing_is_installed_again_after_the_tests(run):
     assert "Installing" in run("3.11", "test").stderr
     assert run("3.11").stderr == ""
+
+
+def test_torch_comes_first_from_the_chosen_index_which_is_remembered(run, tmp_path):
+    def installs(**settings):
+        log.write_text("")
+        assert run("3.11", **settings).stdout == "ran under 3.11\n"
+        return log.read_text().splitlines()
+
+    run("3.11")
+    log = tmp_path / ".venv/bin/pip.log"
+    assert "--index-url" not in log.read_text()
+    torch, rest = installs(RETILOOP_TORCH_INDEX="file:///cpu")
+    assert re.search(
+        r"--index-url file:///cpu --force-reinstall torch~=\S+ torchvision~=\S+$", torch
+    )
+    assert "--index-url" not in rest
+    assert installs() == installs(RETILOOP_TORCH_INDEX="file:///cpu") == []
+    with (tmp_path / "requirements.txt").open("a") as requirements:
+        requirements.write("# An upgrade\n")
+    assert installs() == [torch.replace(" --force-reinstall", ""), rest]
