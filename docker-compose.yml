@@ -2,7 +2,10 @@
 name: retiloop
 
 x-retiloop: &retiloop
-  build: .
+  build:
+    context: .
+    args:
+      RETILOOP_TORCH_INDEX: ${RETILOOP_TORCH_INDEX:-}
   init: true
   restart: unless-stopped
   cap_drop: [ALL]
@@ -54,6 +57,7 @@ services:
   gpu:
     <<: *background
     profiles: [gpu]
+    build: . # With the usual PyTorch, whatever the others have.
     command: [worker, long]
     deploy:
       resources:
