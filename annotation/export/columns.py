@@ -15,7 +15,7 @@ from annotation.export import pseudonyms, roll_ups
 from annotation.export.selection import PENDING
 from annotation.models import Split
 from annotation.models.readings import CHECKS
-from annotation.protocols.question_types.base import Question, Significance
+from annotation.protocols.question_types.base import Question
 from annotation.protocols.schema import Answers, Finding, Protocol
 
 Row = dict[str, Any]
@@ -196,10 +196,7 @@ def _question_column(versions: list[tuple[Question, Protocol]]) -> LabelColumn:
     """The question's newest version, which is the first, rolls up and writes every answer."""
     question, protocol = versions[0]
     name = question.name
-    significance = Significance(
-        positive={value for target in protocol.targets for value in target.yes_if.get(name, [])},
-        urgent=set(protocol.urgent_if.get(name, [])),
-    )
+    significance = roll_ups.significance_of(question, protocol)
     return LabelColumn(
         header=name,
         value=lambda label: label.answers.get(name),

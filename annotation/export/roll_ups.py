@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from annotation.export.selection import PENDING
 from annotation.protocols.question_types.base import Answer, Question, Significance
+from annotation.protocols.schema import Protocol
 
 
 class Coverage(NamedTuple):
@@ -52,6 +53,14 @@ def finding(values: Sequence[str | None], coverage: Coverage) -> str | None:
     if None in values:
         return None
     return "no" if coverage.complete and all(each == "no" for each in values) else "unknown"
+
+
+def significance_of(question: Question, protocol: Protocol) -> Significance:
+    name = question.name
+    return Significance(
+        positive={value for target in protocol.targets for value in target.yes_if.get(name, [])},
+        urgent=set(protocol.urgent_if.get(name, [])),
+    )
 
 
 def answer_to(question: Question, significance: Significance) -> RollUp:

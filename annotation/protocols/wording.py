@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from django.utils.text import capfirst
 
+FINDING_NAMES = {"yes": "Referable", "no": "Not referable", "unknown": "Referral unknown"}
 _PHRASES = re.compile(
     r"“[^”]*”|(?<![\w.-])(referable disease|(?<=definitions of )referable|not referable|referable"
     r"|referral(?= unknown))(?![\w=])",

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from annotation.models import Camera, Photograph
 from annotation.protocols.schema import REFERABLE, Protocol
-from frontend.templatetags.protocols import REFERRAL
+from annotation.protocols.wording import FINDING_NAMES
 
 COLOURS, SHAPES = 7, 5
 """The numbers that similarity.css and map.html define. Together they tell 35 groups apart."""
@@ -41,7 +41,9 @@ def by_grade(photographs: Iterable[Photograph], places: Places, protocol: Protoc
     if scale:
         groups = _groups({option.value: option.label for option in scale.levels})
     else:
-        groups = _groups({finding: protocol.reword(REFERRAL[finding]) for finding in ("no", "yes")})
+        groups = _groups(
+            {finding: protocol.reword(FINDING_NAMES[finding]) for finding in ("no", "yes")}
+        )
     ungraded, other = Group("Not graded yet", "none"), Group("Ungradable or unknown", "other")
     for photograph in photographs:
         if final := photograph.consensus:

@@ -7,11 +7,10 @@ from annotation.protocols.question_types import QUESTION_TYPES
 from annotation.protocols.question_types.base import Condition, is_number, meeting
 from annotation.protocols.schema import REFERABLE, Answers, Protocol
 from annotation.protocols.updates import update_for
+from annotation.protocols.wording import FINDING_NAMES
 
 register = template.Library()
 register.filter(update_for)
-
-REFERRAL = {"yes": "Referable", "no": "Not referable", "unknown": "Referral unknown"}
 
 
 @register.simple_tag
@@ -42,15 +41,29 @@ def urgent_answers(answers: Answers, protocol: Protocol) -> str:
 
 
 @register.filter
-def abnormal(consensus: Consensus) -> str:
+def unusual(answers: Answers, protocol: Protocol) -> str:
     """The answers that differ from the protocol's normal ones."""
-    protocol, answers = consensus.request.version.protocol, consensus.answers.items()
-    return in_brief({name: a for name, a in answers if a != protocol.normal.get(name)}, protocol)
+    return in_brief({n: a for n, a in answers.items() if a != protocol.normal.get(n)}, protocol)
+
+
+@register.filter
+def abnormal(consensus: Consensus) -> str:
+    return unusual(consensus.answers, consensus.request.version.protocol)
+
+
+@register.filter
+def finding_name(finding: str, protocol: Protocol) -> str:
+    return protocol.reword(FINDING_NAMES[finding])
+
+
+@register.filter
+def finding_tone(finding: str) -> str:
+    return {"yes": "danger", "no": "good"}.get(finding, "warning")
 
 
 @register.filter
 def referral(consensus: Consensus) -> str:
-    return consensus.request.version.protocol.reword(REFERRAL[consensus.targets[REFERABLE]])
+    return finding_name(consensus.targets[REFERABLE], consensus.request.version.protocol)
 
 
 @register.filter

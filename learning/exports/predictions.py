@@ -8,14 +8,13 @@ from annotation.export.attributes import ExportedAttributes
 from annotation.export.columns import PHOTOGRAPH_COLUMNS, ExportColumn, Row
 from annotation.export.formats import FORMATS, check_fits
 from annotation.export.selection import Selection
-from annotation.grading.consensus import locked
 from annotation.models import Camera, Split, User
 from learning.exports.computing import Wanted
 from learning.exports.in_sample import InSample
 from learning.exports.rows import CameraRows, Entry
 from learning.exports.scores import score_by, targets_of, with_mask
 from learning.reports.requests import numbered
-from learning.versions.gate import record_look
+from learning.versions.gate import record_first_look
 from learning.versions.lookup import warnings
 from learning.versions.promotion import promoted
 
@@ -80,7 +79,7 @@ class PredictionsExport(CameraRows):
             splits = {entry.record.patient__split for entry in chunk if not entry.missing}
             if Split.TEST in splits and not looked:
                 looked = True
-                self._record_look()
+                record_first_look(self.version, actor=self.actor, purpose=LOOK)
             yield from (self._row(entry, in_sample) for entry in chunk)
 
     def _row(self, entry: Entry, in_sample: InSample) -> Row:
@@ -95,9 +94,3 @@ class PredictionsExport(CameraRows):
         about = (turned_away, seen, reason, self.version.number, missing)
         row.update(zip(self._about, about, strict=True))
         return row | self._attributes.row(record.attributes, blind=record.unread)
-
-    def _record_look(self) -> None:
-        """A model's scores are the same every time, so its exports count as one look."""
-        with locked(self.project.pk):
-            if not self.version.looks.filter(purpose=LOOK).exists():
-                record_look(self.version, actor=self.actor, purpose=LOOK)

@@ -12,6 +12,7 @@ from django.template.defaultfilters import pluralize
 from annotation import audit
 from annotation.blinding.amending import end_managers_amending, undisclosed_to_a_manager
 from annotation.errors import Refusal
+from annotation.grading.consensus import locked
 from annotation.grading.requests import picked, reached_by_draw
 from annotation.models import Camera, Photograph, Project, Split, User
 from annotation.models.photographs import PhotographQuerySet
@@ -139,6 +140,13 @@ def record_look(
         actor=actor.username if actor else "",
         judgement=judgement,
     )
+
+
+def record_first_look(version: ModelVersion, *, actor: User | None, purpose: str) -> None:
+    """A model's scores are the same every time, so all looks for this purpose count as one."""
+    with locked(version.camera.project_id):
+        if not version.looks.filter(purpose=purpose).exists():
+            record_look(version, actor=actor, purpose=purpose)
 
 
 def models_tried(camera: Camera, *more: ModelVersion) -> int:
