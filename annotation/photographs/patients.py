@@ -30,6 +30,12 @@ def patients_with_id(project: Project, identifier: str) -> QuerySet[Patient]:
     return Patient.objects.filter(pk__in=first.union(*others)).order_by("pk")
 
 
+def people_with_id(project: Project, identifier: str) -> list[Patient]:
+    """One row for each person who has this id."""
+    people = {each.person: each for each in patients_with_id(project, identifier).reverse()}
+    return sorted(people.values(), key=lambda patient: patient.number)
+
+
 def keys_meant(identifier: str) -> list[str]:
     """The keys of all whom `patients_with_id` could find. "4711 (2)" has two."""
     if not (key := patient_key(identifier)):
