@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from django_filters import BooleanFilter
+from django_filters import BooleanFilter, DateFilter, NumberFilter
 from django_filters.utils import translate_validation
+from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers, status
 from rest_framework.request import Request
@@ -26,11 +27,23 @@ from annotation.photographs.gallery import PhotographFilter
 from annotation.projects.staffing import stranded
 
 MOST_IDS = 10_000
-HINTS = {"answer": "Such as dr:2.", "target": "Such as referable:yes.", "camera": "Its slug."}
+HINTS = {
+    "answer": "Such as dr:2.",
+    "target": "Such as referable:yes.",
+    "camera": "Its slug.",
+    "patient": "The whole id, in any spelling.",
+    "value": "Of `attribute`: a text, a comparison such as >=60, or a range such as 40-60.",
+    "sort": "By default, the order of import.",
+}
+TYPES = {
+    BooleanFilter: OpenApiTypes.BOOL,
+    DateFilter: OpenApiTypes.DATE,
+    NumberFilter: OpenApiTypes.NUMBER,
+}
 FILTERS = [
     OpenApiParameter(
         name,
-        bool if isinstance(each, BooleanFilter) else str,
+        TYPES.get(type(each), OpenApiTypes.STR),
         description=HINTS.get(name, each.label),
         enum=[value for value, _ in each.extra.get("choices", ())] or None,
     )
@@ -63,6 +76,12 @@ class PhotographSerializer(Shape):
     split = serializers.CharField(allow_null=True, help_text="Null while you may read its patient.")
     gold = serializers.BooleanField(allow_null=True)
     consensus = LabelSerializer(allow_null=True)
+
+
+class MatchSerializer(PhotographSerializer):
+    score = serializers.FloatField(
+        allow_null=True, help_text="A model's, if you filter or sort by score."
+    )
 
 
 class LabelsQuery(Shape):
@@ -113,7 +132,7 @@ class PhotographsView(ManagerView, Paged, imports.UploadView):
     @extend_schema(
         operation_id="projects_photographs_list",
         parameters=[*FILTERS, LabelsQuery],
-        responses=PhotographSerializer(many=True),
+        responses=MatchSerializer(many=True),
     )
     def get(self, request: Request, slug: str) -> Response:
         """The gallery. Filters on progress leave out those that you may still be asked to read."""
@@ -121,9 +140,10 @@ class PhotographsView(ManagerView, Paged, imports.UploadView):
         labels = wants_labels(self.member, request)
 
         def show(ids: list[int]) -> list[dict[str, Any]]:
-            return [photograph_fields(each) for each in chosen.show(ids, labels=labels)]
+            matches = chosen.show(ids, labels=labels)
+            return [photograph_fields(each) | {"score": each.score} for each in matches]
 
-        return self.page(chosen.qs.values_list("pk", flat=True), PhotographSerializer, show)
+        return self.page(chosen.qs.values_list("pk", flat=True), MatchSerializer, show)
 
 
 class QueueView(ManagerView):

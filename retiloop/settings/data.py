@@ -55,3 +55,4 @@ USE_I18N = False
 
 LEASE = timedelta(seconds=env.setting("RETILOOP_LEASE_SECONDS", env.positive, 1200))
 AMEND_WINDOW = timedelta(seconds=env.setting("RETILOOP_AMEND_SECONDS", env.positive, 600))
+GALLERY_SCORES = "learning.analysis.gallery_scores.StoredScores"

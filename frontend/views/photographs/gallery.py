@@ -13,11 +13,20 @@ from annotation.grading.managing import ask_again, queue_photographs, set_gold
 from annotation.models import Assignment, Membership, Photograph
 from annotation.models.photographs import PhotographQuerySet
 from annotation.photographs.gallery import PhotographFilter
+from annotation.photographs.patients import people_with_id
 from annotation.photographs.set_aside import pictures_set_aside
 from annotation.projects.staffing import stranded
 from frontend.pages import Request, go_back, manager_page, page_of
+from learning.analysis.gallery_scores import StoredScores
 
 PAGE_SIZE = 40
+COMMON = ["patient", "camera", "state", "target", "sort"]
+"""The controls that always show."""
+FOLDED = [
+    *("date_from", "date_to", "score_from", "score_to", "attribute", "value", "answer"),
+    *("resolution", "eye", "field", "search", "split", "cohort", "set_aside"),
+]
+TICKS = ["gold", "skipped", "copies", "stranded"]
 
 
 @manager_page
@@ -26,8 +35,14 @@ def gallery(request: Request, member: Membership) -> HttpResponseBase:
     page = page_of(request, chosen.qs.values_list("pk", flat=True), PAGE_SIZE)
     labels = chosen.tells_labels or "labels" in request.GET or not member.grader
     stuck = stranded(member.project) if "stranded" in chosen.used else Photograph.objects.none()
+    form = chosen.form
     context = {
         "filter": chosen,
+        "common": [form[name] for name in COMMON],
+        "folded": [form[name] for name in FOLDED if name in form.fields],
+        "ticks": [form[name] for name in TICKS],
+        "folded_in_use": len({*chosen.used, *form.errors} & {*FOLDED, *TICKS}),
+        "patients": people_with_id(member.project, form.cleaned_data.get("patient", "")),
         "page": page,
         "tiles": chosen.show(list(page), labels=labels),
         "labels": labels,
@@ -50,6 +65,13 @@ def queue_these(request: Request, member: Membership) -> HttpResponseBase:
         if count < len(ids):
             news += f" The other {len(ids) - count:,}: already queued, read, or set aside."
     messages.success(request, news)
+    return go_back(request, member)
+
+
+@require_POST
+@manager_page
+def score_all(request: Request, member: Membership) -> HttpResponseBase:
+    StoredScores(member.project).bring_up_to_date(actor=request.user)
     return go_back(request, member)
 
 
@@ -96,6 +118,7 @@ def _ticked(request: Request, member: Membership) -> PhotographQuerySet:
 urlpatterns = [
     path("photographs/", gallery, name="gallery"),
     path("photographs/queue/", queue_these, name="queue-these"),
+    path("photographs/score/", score_all, name="score-all"),
     path("photographs/gold/", mark_gold, name="gold-these"),
     path("photographs/ask-again/", offer_stranded, name="offer-stranded"),
 ]
