@@ -10,6 +10,7 @@ from rest_framework.response import Response
 from annotation.access import access_membership, visible_projects
 from annotation.api.views import ManagerView, Paged, Shape, View, changes, sentences, validated
 from annotation.errors import Conflict
+from annotation.grading.waiting import MOST_COUNTED, waiting_for
 from annotation.models import Project, ProtocolVersion, Role
 from annotation.projects.impact import costs_of_settings
 from annotation.projects.settings import (
@@ -53,6 +54,14 @@ class ProtocolUpdateSerializer(Shape):
     discards_edits = serializers.BooleanField(help_text="Whether the project has edited its copy.")
 
 
+class WaitingSerializer(Shape):
+    can_grade = serializers.BooleanField()
+    to_grade = serializers.IntegerField(
+        allow_null=True, help_text=f"Up to {MOST_COUNTED}. Null where checks are mixed in."
+    )
+    to_adjudicate = serializers.IntegerField()
+
+
 class OverviewSerializer(Shape):
     slug = serializers.CharField()
     name = serializers.CharField()
@@ -61,6 +70,7 @@ class OverviewSerializer(Shape):
         required=False, allow_null=True, help_text="For managers: a corrected built-in protocol."
     )
     roles = serializers.ListField(child=serializers.ChoiceField(Role.choices), help_text="Yours.")
+    waiting = WaitingSerializer(help_text="For you.")
     shortages = sentences("For managers: why grading could not complete.")
     stranded = serializers.IntegerField(
         required=False, help_text="For managers: photographs that nobody is left to finish."
@@ -141,6 +151,7 @@ class ProjectView(View):
             "name": project.name,
             "protocol_version": project.protocol_version.number,
             "roles": member.roles,
+            "waiting": asdict(waiting_for(member)),
         }
         if member.manager:
             reply |= {"shortages": list(shortages(project)), "stranded": stranded(project).count()}

@@ -52,12 +52,23 @@ class Dot:
 
 
 @dataclass(frozen=True)
+class Column:
+    """A count, which stands on the x axis."""
+
+    left: float
+    right: float
+    height: float
+    tooltip: str = ""
+
+
+@dataclass(frozen=True)
 class Series:
-    """A line through (x, y) points, or dots, or both, in one colour."""
+    """A line through (x, y) points, dots or columns, in one colour."""
 
     line: Sequence[tuple[float, float]] = ()
     dots: Sequence[Dot] = ()
     css_class: str = ""
+    columns: Sequence[Column] = ()
 
 
 @dataclass(frozen=True)

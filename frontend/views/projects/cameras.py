@@ -7,7 +7,7 @@ from django.urls import include, path
 from annotation.models import Membership
 from frontend.pages import Request, manager_page, page_of
 from frontend.views.photographs.field_masks import camera_samples
-from frontend.views.projects.overview import CameraCard
+from learning.overview.project import CameraCard
 
 CAMERAS_SHOWN = 6
 

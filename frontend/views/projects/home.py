@@ -1,6 +1,7 @@
 """The list of projects, and making one."""
 
 from collections import Counter
+from dataclasses import dataclass
 
 from django import forms
 from django.http import HttpResponse
@@ -10,7 +11,9 @@ from django.utils.text import slugify
 
 from annotation.access import visible_projects
 from annotation.grading.policies import Policy
-from annotation.models import Project, Role, UrgentFinding
+from annotation.grading.waiting import Waiting, waiting_for
+from annotation.models import Membership, Project, UrgentFinding
+from annotation.projects.progress import ProjectProgress, project_progress
 from annotation.projects.settings import check_may_start_project, start_own_project
 from annotation.protocols import files
 from frontend.forms import PercentField
@@ -62,15 +65,28 @@ class ProjectForm(forms.Form):
         return slug
 
 
+@dataclass(frozen=True)
+class ProjectCard:
+    """A manager is told how far the project has come, and a reader what waits for them."""
+
+    project: Project
+    waiting: Waiting
+    progress: ProjectProgress | None
+    urgent: int
+
+
 def home(request: Request) -> HttpResponse:
-    waiting = UrgentFinding.objects.filter(acknowledged_at=None)
-    if not request.user.is_superuser:
-        managed = request.user.memberships.holding(Role.MANAGER)
-        waiting = waiting.filter(project__in=managed.values("project"))
-    urgent = Counter(waiting.values_list("project", flat=True))
-    archived_last = sorted(visible_projects(request.user), key=lambda each: bool(each.archived_at))
-    projects = [(each, urgent[each.pk]) for each in archived_last]
-    return render(request, "frontend/projects/home.html", {"projects": projects})
+    unacknowledged = UrgentFinding.objects.filter(acknowledged_at=None)
+    urgent = Counter(unacknowledged.values_list("project", flat=True))
+    own = {each.project_id: each for each in request.user.memberships.all()}
+    cards = []
+    for project in sorted(visible_projects(request.user), key=lambda each: bool(each.archived_at)):
+        member = own.get(project.pk) or Membership(user=request.user)
+        member.project, manages = project, member.manager or request.user.is_superuser
+        progress = project_progress(member) if manages else None
+        alarms = urgent[project.pk] if manages else 0
+        cards.append(ProjectCard(project, waiting_for(member), progress, alarms))
+    return render(request, "frontend/projects/home.html", {"cards": cards})
 
 
 def new_project(request: Request) -> HttpResponse:

@@ -1,128 +1,83 @@
-"""A project's front page: progress, the next step, and each camera's rounds."""
+"""A project's front page: the next step, its figures, and each camera's model and rounds."""
 
-from collections import Counter
-from dataclasses import dataclass
-from functools import cached_property
+from typing import NamedTuple
 
 from django.contrib import messages
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
 from django.template.response import TemplateResponse
-from django.urls import path
+from django.urls import path, reverse
 from django.views.decorators.http import require_POST
 
-from annotation.blinding.amending import (
-    count_by_state,
-    end_amending,
-    undisclosed_to,
-    undisclosed_to_a_manager,
-)
-from annotation.grading.assignment import readable_by
-from annotation.grading.policies import Stage
-from annotation.models import Assignment, Camera, Membership, Photograph, Reading, Split
-from annotation.projects.staffing import shortages, stranded
+from annotation.blinding.amending import end_amending
+from annotation.models import Assignment, Membership
+from frontend.charts.overview import pace_chart, progress_segments
 from frontend.pages import Request, go_back, manager_page, member_page
-from learning.models import ModelVersion, Round
-from learning.outside.lookup import whole_study_note
-from learning.rounds.held_out import HeldOutDraw
-from learning.rounds.lifecycle import cancel_round, plan_of, round_under_way, start_round
-from learning.training import evaluation
-from learning.training.provenance import presumes_patients
-from learning.versions.schemas import SplitFigures
+from learning.overview.figures import grading_figures
+from learning.overview.next_step import Action, Step, next_step
+from learning.overview.project import CameraCard, Overview
+from learning.rounds.lifecycle import cancel_round, round_under_way, start_round
 
-ROUNDS_SHOWN = 20
+MOST_AT_ONCE = 5000
+"""With more labels than this, the page comes first and then fetches the figures about them."""
+BUTTONS = {
+    Action.ACKNOWLEDGE: ("See the findings", "urgent"),
+    Action.IMPORT: ("Import photographs", "import"),
+    Action.PROMOTE: ("Review and promote", "model"),
+    Action.JUDGE: ("Go to the test", "model"),
+    Action.TRAIN: ("Train now", "run-round"),
+    Action.START_SCREENING: ("Go to screening", "screenings"),
+    Action.ADD_PEOPLE: ("Add people", "people"),
+    Action.UNBLOCK: ("See which", "gallery"),
+    Action.ADJUDICATE: ("Start adjudicating", "adjudicate"),
+    Action.GRADE: ("Start grading", "grade"),
+    Action.WAIT_FOR_GRADERS: ("See who grades", "people"),
+    Action.HOLD_OUT: ("Choose their share", "settings"),
+    Action.IMPORT_MORE: ("Import photographs", "import"),
+    Action.SCREEN: ("Go to screening", "screenings"),
+    Action.EXPORT: ("Go to exports", "export"),
+}
 
 
-@dataclass
-class CameraCard:
-    """What the page shows of one camera. Each part is fetched only if the template asks."""
-
-    camera: Camera
-    viewer: Membership | None = None
-    """Without one, the counts are fit for any manager."""
-
-    @cached_property
-    def counts(self) -> Counter[str]:
-        project, viewer = self.camera.project, self.viewer
-        undisclosed = undisclosed_to(viewer) if viewer else undisclosed_to_a_manager(project)
-        return count_by_state(self.camera.photographs.all(), undisclosed)
-
-    @property
-    def total(self) -> int:
-        return self.counts.total() - self.counts[Photograph.State.SET_ASIDE]
-
-    @cached_property
-    def rounds(self) -> list[Round]:
-        rounds = self.camera.rounds.select_related("version").prefetch_related("jobs")
-        return list(rounds.defer("version__trained_on")[:ROUNDS_SHOWN])
-
-    @property
-    def running(self) -> list[Round]:
-        """The unfinished rounds, newest first. One may start while another is still training."""
-        return [round for round in self.rounds if not round.finished]
-
-    @property
-    def picking(self) -> bool:
-        return any(round.picking for round in self.running)
-
-    @cached_property
-    def version(self) -> ModelVersion | None:
-        return self.camera.versions.first()
-
-    @cached_property
-    def splits(self) -> list[tuple[Split, SplitFigures, str]]:
-        """Each held-out split, with the newest version's figures on it and their caveats."""
-        assert self.version
-        return [
-            (split, figures, " ".join(evaluation.caveats(self.version, split)))
-            for split, figures in self.version.evaluation.held_out.items()
-        ]
-
-    @cached_property
-    def presumes_patients(self) -> bool:
-        return bool(self.version and presumes_patients(self.version))
-
-    @property
-    def mixed_definitions(self) -> str:
-        return evaluation.mixed_definitions(self.version.evaluation) if self.version else ""
-
-    @cached_property
-    def held_out(self) -> HeldOutDraw:
-        return HeldOutDraw(self.camera, plan_of(self.camera.project))
-
-    @property
-    def whole_study_note(self) -> str:
-        return whole_study_note(self.camera)
-
-    @property
-    def has_held_out_pool(self) -> bool:
-        return self.held_out.photographs.in_pool().exists()
+class Button(NamedTuple):
+    label: str
+    address: str
 
 
 @member_page
 def overview(request: Request, member: Membership) -> HttpResponseBase:
-    project = member.project
-    disputes = project.readings.filter(state=Reading.State.OPEN, stage=Stage.ADJUDICATION)
-    disputes = disputes.exclude(undisclosed_to(member, "request__photograph"))
-    own = project.assignments.filter(user=member.user)
-    context: dict[str, object] = {
-        "cards": [CameraCard(camera, member) for camera in project.cameras.all()],
-        "in_study": project.readings.filter(
-            reader=member.user, stage=Stage.GRADING, state__in=Reading.UNFILLED
-        ).exists(),
-        "graded": own.filter(state=Assignment.State.GRADED).count(),
-        "disputes": (disputes & readable_by(project, member.user)).count()
-        + own.filter(state=Assignment.State.HELD, stage=Stage.ADJUDICATION).count(),
-    }
-    if member.manager:
-        context |= {
-            "shortages": list(shortages(project)),
-            "stranded": stranded(project).count(),
-            "all_disputes": disputes.count(),
-            "has_labels": project.photographs.labelled().exclude(undisclosed_to(member)).exists(),
-            "has_rounds": Round.objects.filter(camera__project=project).exists(),
-        }
+    project = Overview(member)
+    graded = member.project.assignments.filter(user=member.user, state=Assignment.State.GRADED)
+    context = {"overview": project, "graded": graded.count(), **_next_step(project)}
+    if member.manager and project.progress.total:
+        context["segments"] = progress_segments(project.progress)
+        if project.progress.labelled <= MOST_AT_ONCE:
+            context |= _figures(member)
     return TemplateResponse(request, "frontend/projects/overview.html", context)
+
+
+@manager_page
+def figures(request: Request, member: Membership) -> HttpResponseBase:
+    return TemplateResponse(request, "frontend/projects/overview/figures.html", _figures(member))
+
+
+def _figures(member: Membership) -> dict[str, object]:
+    measured = grading_figures(member)
+    return {"figures": measured, "pace_chart": pace_chart(measured.pace)}
+
+
+def _next_step(project: Overview) -> dict[str, object]:
+    step = next_step(project)
+    return {"step": step, "button": _button(step, project.viewer.project.slug)}
+
+
+def _button(step: Step, slug: str) -> Button | None:
+    if step.action not in BUTTONS:
+        return None
+    label, route = BUTTONS[step.action]
+    subject = {"model": step.version, "run-round": step.camera}.get(route)
+    address = reverse(route, args=[slug, subject.pk] if subject else [slug])
+    return Button(label, f"{address}?stranded=on" if step.action == Action.UNBLOCK else address)
 
 
 @require_POST
@@ -135,9 +90,11 @@ def finish_amending(request: Request, member: Membership) -> HttpResponseBase:
 
 @manager_page
 def camera_card(request: Request, member: Membership, camera_id: int) -> HttpResponseBase:
-    """The card alone, which polls for itself while a round runs."""
+    """The card alone, which polls for itself while a round runs, and then renews the next step."""
     camera = get_object_or_404(member.project.cameras, pk=camera_id)
-    context = {"card": CameraCard(camera, member)}
+    card = CameraCard(camera, member)
+    step = {} if card.running else _next_step(Overview(member))
+    context = {"card": card, "alone": True, **step}
     return TemplateResponse(request, "frontend/learning/camera_card.html", context)
 
 
@@ -159,6 +116,7 @@ def stop_round(request: Request, member: Membership, camera_id: int) -> HttpResp
 
 urlpatterns = [
     path("", overview, name="project"),
+    path("figures/", figures, name="project-figures"),
     path("finish-amending/", finish_amending, name="finish-amending"),
     path("cameras/<int:camera_id>/card/", camera_card, name="camera-card"),
     path("cameras/<int:camera_id>/run-round/", run_round, name="run-round"),

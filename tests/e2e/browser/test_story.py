@@ -124,7 +124,7 @@ def test_from_an_empty_folder_to_downloaded_labels(browser, site, shared_data, t
 
     follow(admin, "Overview")
     card = admin.get_by_role("region", name="idrid", exact=True)
-    card.get_by_role("button", name="Run round").click()
+    card.get_by_role("button", name="Train a model").click()
     expect(card).to_contain_text("Round 1:")
     expect(card).to_contain_text("drawn at random for training", **PATIENCE)
     expect(card.get_by_role("row", name=re.compile("^Test"))).to_contain_text("n = 6")
@@ -164,7 +164,7 @@ def test_a_newcomer_grades_adjudicates_and_runs_a_round_in_the_demo(browser, sit
     Workstation(page, "demo", "adjudicate/").wait().submit("2", "Space")
     page.goto("/projects/demo/")
     card = page.get_by_role("region", name="Warm", exact=True)
-    card.get_by_role("button", name="Run round").click()
+    card.get_by_role("button", name="Train a model").click()
     expect(card).to_contain_text("Model 1 on held-out patients", **PATIENCE)
     assert query(site, "SELECT slug FROM annotation_project") == ["real"]
     assert page.errors == []

@@ -149,7 +149,7 @@ def test_the_next_batch_waits_for_no_long_job_and_overtakes_a_waiting_training(l
     second = lesions.camera.rounds.first()
     assert (second.number, second.picking, second.picks.count()) == (2, False, 3 * BATCH)
     page = lesions.study.maria.client.get("/projects/study/").text
-    assert all(text in page for text in ["Run round", "Cancel round 2", "Round 1:", "Round 2:"])
+    assert all(text in page for text in ["Train a model", "Cancel round 2", "Round 1:", "Round 2:"])
 
     run_jobs()
     first, second = lesions.camera.rounds.order_by("number")

@@ -1,0 +1,1 @@
+"""A project at a glance: its figures, each camera's model, and the one thing to do next."""
