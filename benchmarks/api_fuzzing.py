@@ -101,6 +101,7 @@ def furnish(api):
         **{"readers": ["colleague"], "answers": URGENT, "target": "referable"},
         "source": (ROOT / "annotation/protocols/icdr.yaml").read_text() + "# Another version.\n",
         "rounds": first("rounds/")["id"],
+        "patient_id": 1,
         "cohort_id": first("cohorts/")["id"],
         "finding_id": first("urgent/")["id"],
         "report_id": post("reports/", json=camera)["id"],

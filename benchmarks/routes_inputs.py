@@ -72,6 +72,7 @@ def known_values(folder):
         "source": f"{built_in_source(project.protocol.name)}# Another version.\n",
         "ids": list(photographs.values_list("pk", flat=True)[:SHEET_ROWS]),
         "patient": photographs[0].patient.identifier,
+        "patient_id": photographs[0].patient_id,
         "id": OneOf(each.pk for each in [Round.objects.latest("pk"), *latest, *imports]),
         "key": OneOf(AuthToken.objects.values_list("token_key", flat=True)[:1] or ["none"]),
         "user_id": User.objects.get(username="dave").pk,
