@@ -17,6 +17,7 @@ OF_A_PROJECT = [
         "importing",
         "photographs.gallery",
         "photographs.history",
+        "photographs.patient",
         "grading.urgent",
         "projects.cameras",
         "projects.cohorts",

@@ -5,6 +5,7 @@ SUBJECTS = [
     *("plan", "cameras", "field_masks", "history", "similarity", "sources"),
     *("exports", "erasures", "corrections"),
     *("heatmaps", "errors", "robustness"),
+    *("overview", "patients", "scores"),
     "outside",
     "planner",
     "reports",

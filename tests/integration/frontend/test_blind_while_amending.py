@@ -26,7 +26,14 @@ ROLES = {
 }
 QUERIES = {
     "gallery": ["labels=on", "state=final", "state=queued", "resolution=agreed", "stranded=on"],
-    "api:photographs": ["labels=true", "state=final", "target=referable:yes"],
+    "patient": ["labels=on"],
+    "api:patient": ["labels=true"],
+    "api:photographs": [
+        "sort=-grade",
+        "labels=true",
+        "state=final",
+        "target=referable:yes",
+    ],
     "api:consensus": ["resolution=pending", "level=patient", "changed_since=2020-01-01T00:00Z"],
     "api:grades": ["changed_since=2020-01-01T00:00Z"],
     "audit": ["action=ruling.submitted", "action=photograph.viewed"],
@@ -79,7 +86,7 @@ class Scene:
         return replies
 
     def look(self, own):
-        changes = {"photograph_id": self.photograph.pk}
+        changes = {"photograph_id": self.photograph.pk, "patient_id": self.photograph.patient_id}
         self.world.ids["api:"] = own["id"]
         for name, parameters in routes():
             if self.admitted_as & ADMITTED[name] and name not in CONSTANT:

@@ -57,7 +57,7 @@ REASONS = {
         "api:mistake-causes api:robustness outside-gate api:outside-gate"
     ),
     "It shows only agreement figures, without the photographs that `Disclosure` withholds.": (
-        "quality api:quality member-standing api:member-standing"
+        "quality api:quality member-standing api:member-standing project-figures api:overview"
     ),
     "It shows only how many cases there are for trainees.": (
         "people certification-rules api:certification-rules"
