@@ -28,7 +28,7 @@ class Waiting:
 
 def waiting_for(member: Membership) -> Waiting:
     project, user = member.project, member.user
-    if project.archived_at:
+    if project.archived_at or member.trainee:
         return Waiting()
     held = project.assignments.filter(user=user, state=Assignment.State.HELD)
     offered = readable_by(project, user).filter(project=project, state=Reading.State.OPEN)

@@ -46,6 +46,7 @@ class Action(StrEnum):
     IMPORT_MORE = auto()
     SCREEN = auto()
     EXPORT = auto()
+    QUALIFY = auto()
     NOTHING = auto()
 
 
@@ -62,6 +63,9 @@ def next_step(overview: Overview) -> Step:
     viewer = overview.viewer
     if viewer.project.archived_at and viewer.manager:
         return Step(Action.EXPORT, "Export the results", "Nothing else is left in an archive.")
+    if viewer.trainee and not viewer.manager and not viewer.project.archived_at:
+        reason = "You are given live work once you have passed."
+        return Step(Action.QUALIFY, "Practise, and take the test", reason)
     if not viewer.manager:
         idle = Step(Action.NOTHING, "Nothing waits for you", "New photographs will appear here.")
         return next(_as_a_reader(overview.waiting), idle)

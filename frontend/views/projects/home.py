@@ -73,6 +73,7 @@ class ProjectCard:
     waiting: Waiting
     progress: ProjectProgress | None
     urgent: int
+    is_trainee: bool
 
 
 def home(request: Request) -> HttpResponse:
@@ -85,7 +86,7 @@ def home(request: Request) -> HttpResponse:
         member.project, manages = project, member.manager or request.user.is_superuser
         progress = project_progress(member) if manages else None
         alarms = urgent[project.pk] if manages else 0
-        cards.append(ProjectCard(project, waiting_for(member), progress, alarms))
+        cards.append(ProjectCard(project, waiting_for(member), progress, alarms, member.trainee))
     return render(request, "frontend/projects/home.html", {"cards": cards})
 
 

@@ -35,6 +35,7 @@ BUTTONS = {
     Action.HOLD_OUT: ("Choose their share", "settings"),
     Action.IMPORT_MORE: ("Import photographs", "import"),
     Action.SCREEN: ("Go to screening", "screenings"),
+    Action.QUALIFY: ("Go to practice and test", "certification"),
     Action.EXPORT: ("Go to exports", "export"),
 }
 

@@ -118,3 +118,10 @@ def test_a_card_tells_a_manager_the_progress_and_a_reader_what_waits_for_them(st
     study.configure(gold_rate=0.1)
     waiting = {"can_grade": True, "to_grade": None, "to_adjudicate": 0}
     assert study.alice.get("").json()["waiting"] == waiting
+
+
+def test_a_trainee_is_sent_to_practise_and_offered_no_live_work(study):
+    study.add()
+    study.project.memberships.filter(user=study.alice.user).update(trainee=True)
+    assert "Next step Practise, and take the test" in words(study.alice.open())
+    assert "for you to grade" not in words(study.alice.get("/"))
