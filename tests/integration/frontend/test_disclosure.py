@@ -57,7 +57,8 @@ REASONS = {
         "api:mistake-causes api:robustness outside-gate api:outside-gate"
     ),
     "It shows only agreement figures, without the photographs that `Disclosure` withholds.": (
-        "quality api:quality member-standing api:member-standing project-figures api:overview"
+        "quality api:quality member-standing api:member-standing project-figures api:overview "
+        "study api:study"
     ),
     "It shows only how many cases there are for trainees.": (
         "people certification-rules api:certification-rules"
