@@ -144,6 +144,13 @@ def test_the_next_reading_is_found_without_reading_the_queue(study):
         assert readings_read() - before < 100
 
 
+@pytest.mark.skipif(connection.vendor != "postgresql", reason="only it compiles queries")
+def test_postgresql_compiles_no_query(db):
+    with connection.cursor() as cursor:
+        cursor.execute("SHOW jit")
+        assert cursor.fetchone() == ("off",)
+
+
 @pytest.mark.skipif(connection.vendor != "postgresql", reason="SQLite keeps every plan")
 def test_a_query_is_planned_once_with_its_constants_as_they_are(study):
     @compiled_once
