@@ -69,6 +69,7 @@ def known_values(folder):
         **{"reason": OneOf([OVERRIDE, "unsure"]), "answers": project.protocol.normal},
         **{"files": [picture], "path": picture, "sheet": sheets, "kind": "grades"},
         "file": picture,
+        "manual_file": "commands.md",
         "source": f"{built_in_source(project.protocol.name)}# Another version.\n",
         "ids": list(photographs.values_list("pk", flat=True)[:SHEET_ROWS]),
         "patient": photographs[0].patient.identifier,

@@ -25,7 +25,7 @@ def open_pages(site):
     browser.get(f"{site.url}/login/")
     form = {"username": "demo", "password": site.printed(r"password (\w+)\n")}
     browser.post(f"{site.url}/login/", form | {"csrfmiddlewaretoken": browser.cookies["csrftoken"]})
-    for page in ("/projects/demo/", "/projects/demo/grade/", "/api/v1/docs/"):
+    for page in ("/projects/demo/", "/projects/demo/grade/", "/api/v1/docs/", "/manual/api.md"):
         reply = browser.get(site.url + page, allow_redirects=False)
         assert reply.status_code == 200, page
         for asset in re.findall(r'"(/static/[^"]+)"', reply.text):

@@ -133,7 +133,7 @@ def test_that_covers_every_route_through_which_a_grader_reads():
         "api:skip",
     }
     about_no_photograph |= {"login-code", "second-factor", "api:docs", "api:tokens", "api:token"}
-    about_no_photograph |= {"protocol-preview", "api:check-protocol"}
+    about_no_photograph |= {"protocol-preview", "api:check-protocol", "manual", "manual-page"}
     assert {name for name, _ in routes() if "alice" in ADMITTED[name]} - about_no_photograph == {
         *("home", "project", "grade", "adjudicate", "review"),
         *("api:projects", "api:project", "api:overruled"),

@@ -47,6 +47,7 @@ def test_no_page_report_or_note_of_such_a_study_says_referable(without_compactin
     client, slug = world.clients["maria"], world.values["slug"]
     pages = [each for each in world.addresses if "/projects/" in each and "/api/" not in each]
     said = {address: Words(text).text for address, _, text in walk(client, pages)}
+    said = {address: text for address, text in said.items() if "/manual/" not in address}
     del said[f"/projects/{slug}/protocol/new/?from=fundus12"]  # A built-in protocol's text.
 
     api = f"/api/v1/projects/{slug}/"

@@ -73,7 +73,7 @@ def walk(client, addresses):
     waiting, kinds = list(addresses), set()
     while waiting:
         address = waiting.pop(0)
-        if (kind := re.sub(r"\d+|=[^&]*", "", address)) not in kinds:
+        if (kind := re.sub(r"\d+|=[^&]*|(?<=^/manual/).+", "", address)) not in kinds:
             kinds.add(kind)
             assert len(kinds) < MOST_PAGES
             reply = client.get(address)
