@@ -9,6 +9,7 @@ OF_THE_SITE = [
         "accounts.password_links",
         "projects.home",
         "accounts.own_account",
+        "manual",
     ),
 ]
 OF_A_PROJECT = [
