@@ -1,47 +1,40 @@
 from typing import Any
 
 from django import template
-from django.template.context import RequestContext
-from django.urls import reverse
-from django.utils.html import format_html
+from django.template.context import Context
 
-from annotation.grading.policies import Stage
-from annotation.models import Membership, Project, Reading
+from frontend.navigation import Navigation, unacknowledged
 
 register = template.Library()
+register.filter(unacknowledged)
 
 
 @register.simple_tag(takes_context=True)
-def tab(context: RequestContext, name: str, label: str, count: int = 0) -> str:
-    """A link in a project's navigation, marked when the page is at or under its address."""
-    address = reverse(name, args=[context["project"].slug])
-    here = context.request.path
-    current = here == address if name == "project" else here.startswith(address)
-    return format_html(
-        '<a href="{}" aria-current="{}">{}{}</a>',
-        address,
-        "page" if current else "false",
-        label,
-        format_html(' <span class="badge danger">{}</span>', count) if count else "",
-    )
-
-
-@register.filter
-def unacknowledged(project: Project) -> int:
-    return project.urgent_findings.filter(acknowledged_at=None).count()
-
-
-@register.filter
-def awaited(member: Membership) -> bool:
-    """Whether a photograph waits for this very person's grade, as in a reader study."""
-    theirs = member.project.readings.filter(reader=member.user, stage=Stage.GRADING)
-    return theirs.filter(state__in=Reading.UNFILLED).exists()
+def navigation(context: Context) -> Navigation | None:
+    """A server error's page has none, since it is drawn without the request."""
+    request = context.get("request")
+    return Navigation(request, context.get("member")) if request else None
 
 
 @register.inclusion_tag("frontend/parts/estimate.html")
 def estimate(value: Any, style: str = "decimal") -> dict[str, Any]:
     """A figure with its interval and n, from an `Estimate` or its dict. Or as a "percent"."""
     return {"estimate": value, "percent": style == "percent"}
+
+
+@register.inclusion_tag("frontend/parts/bar.html")
+def bar(figure: Any, of: float = 1, needed: float | None = None) -> dict[str, Any]:
+    """A number or an `Estimate` as a share of `of`, with its interval and a mark at `needed`."""
+    if figure is None or figure == "":
+        return {}
+    parts = {name: getattr(figure, name, None) for name in ("low", "high")}
+    value = getattr(figure, "value", figure)
+    places = {
+        name: f"{min(max(number / (of or 1), 0), 1):.1%}"
+        for name, number in (parts | {"value": value, "needed": needed}).items()
+        if number is not None
+    }
+    return places | {"tone": "short" if needed and value < needed else ""}
 
 
 @register.filter

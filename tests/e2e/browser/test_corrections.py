@@ -37,15 +37,15 @@ def test_a_wrong_import_is_undone_and_the_project_archived_and_deleted(page, tmp
     press(page, "Preview", "Import photographs")
     expect(page.get_by_text("Import finished")).to_be_visible(timeout=60_000)
 
-    page.get_by_role("link", name="Gallery").click()
+    page.get_by_role("link", name="Photographs", exact=True).click()
     page.get_by_label("Tick 0.jpg").check()
     press(page, "Remove…")
     assert Axe().run(page).violations_count == 0
     press(page, "Remove 1 photograph")
     expect(page.get_by_role("heading", name="2 photographs")).to_be_visible()
 
-    page.get_by_role("link", name="Import", exact=True).click()
-    page.get_by_role("link", name="See or undo earlier imports").click()
+    page.get_by_role("link", name="Import and export").click()
+    page.get_by_role("link", name="Earlier imports").click()
     press(page, "Undo import 1")
     expect(page.get_by_text("It removes the 2 photographs that it added.")).to_be_visible()
     press(page, "Undo import 1")
