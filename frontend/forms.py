@@ -12,6 +12,17 @@ class Renderer(DjangoTemplates):
     form_template_name = "frontend/parts/form.html"
 
 
+class FormWithAdvanced(forms.Form):
+    """Folds away the fields that only a specialist would change."""
+
+    advanced: tuple[str, ...] = ()
+
+    @property
+    def opens_advanced(self) -> bool:
+        """No error and no unsaved change is hidden."""
+        return self.is_bound and not {*self.errors, *self.changed_data}.isdisjoint(self.advanced)
+
+
 def reword_labels(form: forms.BaseForm, protocol: Protocol) -> None:
     for field in form.fields.values():
         field.label = field.label and protocol.reword(str(field.label))

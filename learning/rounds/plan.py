@@ -25,7 +25,6 @@ def choose_plan(
 ) -> ProjectPlan:
     """Change the plan. Any `settings` that are given override the preset's own.
 
-    The ResNet is added to embed the pool if no backbone is pooled.
     `fine_tune_changes` adjust the resulting plan's fine-tuning, and do nothing if it has none.
     """
     if preset and backbones is not None:
@@ -36,9 +35,14 @@ def choose_plan(
         # Naming a backbone reads the server's folders and downloads files.
         if actor and not actor.is_superuser:
             raise PermissionDenied("Only an admin can name backbones. Choose a preset.")
-        recipes = read_recipes(backbones)
-        pool = [Recipe()] if all(recipe.keeps_patches for recipe in recipes) else []
-        settings["recipes"] = [*pool, *recipes]
+        settings["recipes"] = recipes_named(backbones)
     if fine_tune_changes and (fine_tune := settings.get("fine_tune", plan_of(project).fine_tune)):
         settings["fine_tune"] = {**fine_tune, **fine_tune_changes}
     return change_plan(actor=actor, project=project, **settings)
+
+
+def recipes_named(backbones: Iterable[str]) -> list[Recipe]:
+    """The ResNet is added to embed the pool if no backbone is pooled."""
+    recipes = read_recipes(backbones)
+    pool = [Recipe()] if all(recipe.keeps_patches for recipe in recipes) else []
+    return [*pool, *recipes]

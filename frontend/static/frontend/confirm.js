@@ -12,3 +12,7 @@ document.addEventListener("keydown", (event) => {
   event.preventDefault();
   event.target.closest("[data-own-button]").querySelector("button").click();
 });
+
+// A browser cannot point at a faulty field that is folded away, and would send nothing without a word.
+
+document.addEventListener("invalid", (event) => event.target.closest("details")?.setAttribute("open", ""), true);

@@ -5,15 +5,17 @@ from typing import Any, cast
 from django import forms
 from django.http import QueryDict
 
+from annotation.errors import Refusal
 from annotation.models import Project, User
 from frontend.forms import PercentField, reword_labels
 from frontend.views.projects.settings_forms import SettingsForm
+from inference.encoders.recipe import Recipe
 from inference.finetuning.settings import PAPER
 from learning.models import ProjectPlan
 from learning.outside.lookup import outside_models
 from learning.rounds.backbones import describe
 from learning.rounds.lifecycle import plan_of
-from learning.rounds.plan import choose_plan
+from learning.rounds.plan import choose_plan, recipes_named
 from learning.rounds.presets import PRESETS, preset_of
 from methods.learners.examples import REFERABLE
 from methods.selection.strategies.registry import STRATEGIES
@@ -30,21 +32,26 @@ DESCRIPTIONS = {
 
 class PlanForm(SettingsForm):
     title = "Rounds"
-    effect = "Applies from the next round. A round that is under way keeps its plan."
+    about = "Each round trains a camera's model, and picks a batch of photographs to grade next."
+    effect = "A change applies from the next round."
+    advanced = (
+        *("preset", "frozen", "epochs", "strategy", "pick_by"),
+        *("held_out_share", "held_out_goal"),
+    )
 
     preset = forms.ChoiceField(
-        label="The model",
+        label="Kind of model",
         choices=[(name, preset.description) for name, preset in PRESETS.items()],
         required=False,
         widget=forms.RadioSelect,
-        help_text="After a change, the next round embeds the photographs anew.",
+        help_text="After a change, the next round has to analyse every photograph again.",
     )
     frozen = PercentField(
         label="Share of the layers that fine-tuning leaves frozen (%)",
         most=99,
         required=False,
-        help_text="Only for the paper's model. In its ResNet-50, 94 tunes the last block, 56 the "
-        "last stage, and 0 everything, which is best left to a GPU.",
+        help_text="Only for the fine-tuned model. In its ResNet-50, 94 tunes the last block, 56 "
+        "the last stage, and 0 everything, which is best left to a GPU.",
     )
     epochs = forms.IntegerField(
         label="Most epochs of fine-tuning", min_value=1, max_value=1000, required=False
@@ -59,14 +66,14 @@ class PlanForm(SettingsForm):
         required=False,
         help_text="An outside model needs scores for the pool. Cameras without any use their own.",
     )
-    batch_size = forms.IntegerField(label="Photographs in a batch", min_value=1, max_value=500)
+    batch_size = forms.IntegerField(label="Photographs in each batch", min_value=1, max_value=500)
     labels_per_round = forms.IntegerField(
-        label="Start a round by itself after this many new labels",
+        label="Start a round automatically after this many new labels",
         min_value=0,
         max_value=1_000_000,
         required=False,
-        help_text="For each camera. Leave it empty for five sixths of a batch, once you have "
-        "started the camera's first round. With 0, only a manager starts a round.",
+        help_text="If you leave it empty, a round starts when most of a batch is graded (five "
+        "sixths), though you start each camera's first. With 0, you start them all.",
     )
     held_out_share = PercentField(
         label="Share of each batch for validation and test (%)",
@@ -105,16 +112,25 @@ class PlanForm(SettingsForm):
         return plan_of(self.project)
 
     def store(self, actor: User, changes: dict[str, Any]) -> None:
-        tuning = {name: value for name in TUNABLE if (value := self.cleaned_data[name]) is not None}
+        typed = self.cleaned_data if "preset" in changes else changes
+        tuning = {name: value for name in TUNABLE if (value := typed.get(name)) is not None}
         changes = {name: value for name, value in changes.items() if name not in TUNABLE}
         choose_plan(actor=actor, project=self.project, fine_tune_changes=tuning, **changes)
 
 
+class LinesField(forms.CharField):
+    def to_python(self, value: Any) -> str:
+        """A browser sends each line's end as CR LF, which is no change."""
+        return "\n".join((super().to_python(value) or "").splitlines())
+
+
 class BackbonesForm(SettingsForm):
     title = "Backbones"
-    effect = "For admins only. These take the place of the preset's networks from the next round."
+    about = "For admins only: the pretrained networks that models are built on."
+    effect = "From the next round, they take the place of those of the kind of model."
+    is_advanced = True
 
-    backbones = forms.CharField(
+    backbones = LinesField(
         label="Networks, one on each line",
         max_length=2000,
         widget=forms.Textarea({"rows": 3, "spellcheck": "false"}),
@@ -129,7 +145,14 @@ class BackbonesForm(SettingsForm):
         super().__init__(project, data)
         self.initial["backbones"] = "\n".join(map(describe, plan_of(project).recipes))
 
+    def clean_backbones(self) -> list[Recipe]:
+        """Reading them may download files, which must not happen while settings are being saved."""
+        if not self.has_changed():
+            return []
+        try:
+            return recipes_named(self.cleaned_data["backbones"].splitlines())
+        except Refusal as refusal:
+            raise forms.ValidationError(str(refusal)) from None
+
     def store(self, actor: User, changes: dict[str, Any]) -> None:
-        if changes:
-            lines = changes["backbones"].splitlines()
-            choose_plan(actor=actor, project=self.project, backbones=lines)
+        choose_plan(actor=actor, project=self.project, recipes=changes["backbones"])

@@ -9,14 +9,16 @@ from django.http import QueryDict
 from annotation.grading.policies import HELD_OUT_POLICIES, Policy
 from annotation.models import Project, Supply, User
 from annotation.photographs.gallery import field_names
-from annotation.projects.impact import costs_of_settings
 from annotation.projects.settings import configure_project
-from frontend.forms import PercentField
+from frontend.forms import FormWithAdvanced, PercentField
 
 
-class SettingsForm(forms.Form):
+class SettingsForm(FormWithAdvanced):
     title: str
+    about = ""
     effect: str
+    is_advanced = False
+    """Whether the whole subject is folded away."""
 
     def __init__(self, project: Project, data: QueryDict | None) -> None:
         self.project = project
@@ -32,15 +34,6 @@ class SettingsForm(forms.Form):
     def changes(self) -> dict[str, Any]:
         return {name: self.cleaned_data[name] for name in self.changed_data}
 
-    def costs(self) -> list[str]:
-        """What these valid settings would do that needs the manager's consent."""
-        return costs_of_settings(self.project, **self.changes)
-
-    @property
-    def consent(self) -> str:
-        """What the page sends back as `confirmed`. It is good for these very settings only."""
-        return str(self.cleaned_data)
-
     def save(self, actor: User) -> None:
         self.store(actor, self.changes)
 
@@ -55,18 +48,20 @@ class NameForm(SettingsForm):
 class PolicyForm(SettingsForm):
     title = "Consensus"
     effect = (
-        "A change resolves the existing grades anew. No grade is lost, but a photograph that needs "
-        "more readings loses its consensus until it has them. Imported labels stand."
+        "A change applies to existing grades too. No grade is lost, but a photograph that needs "
+        "more readings loses its label until it has them. Imported labels stand."
     )
+    advanced = ("held_out_policy", "second_read_share")
 
     policy = forms.ChoiceField(
+        label="Who grades each photograph",
         choices=Policy.choices,
         widget=forms.RadioSelect,
-        help_text="A model can spare a second read only of the training photographs that a round "
-        "picks. Reports then have no cross-validation.",
+        help_text="A model stands in for the second grader only on training photographs that a "
+        "round picks. Reports then have no cross-validation.",
     )
     held_out_policy = forms.ChoiceField(
-        label="A stricter policy for validation and test",
+        label="A stricter policy for validation and test patients",
         choices=[("", "None: the same as for training"), *HELD_OUT_POLICIES],
         required=False,
     )
@@ -75,9 +70,9 @@ class PolicyForm(SettingsForm):
         help_text="Only where one grader reads first, and a second reads the positives.",
     )
     spare_adjudicator = forms.BooleanField(
-        label="Spare the adjudicator the differences that change no decision",
+        label="Adjudicate only the disagreements that affect referral or urgency",
         required=False,
-        help_text="Differences that change neither referral nor urgency stay marked as unresolved.",
+        help_text="On any other disagreement, the label leaves the disputed answers empty.",
     )
 
 
@@ -94,7 +89,7 @@ class SupplyForm(SettingsForm):
         label="Fields to grade",
         required=False,
         widget=forms.CheckboxSelectMultiple,
-        help_text="With none ticked, every field is graded. Graders still see a visit's others.",
+        help_text="With none ticked, every field is graded. Graders can still look at the others.",
     )
 
     def __init__(self, project: Project, data: QueryDict | None) -> None:
@@ -108,17 +103,24 @@ class SupplyForm(SettingsForm):
 
 class ChecksForm(SettingsForm):
     title = "Checks on graders"
-    effect = "Checks are mixed in unseen from each grader's next photograph. They are never labels."
+    effect = "Graders cannot tell a check from other photographs, and it never changes a label."
 
     gold_rate = PercentField(
-        label="Gold photographs (%)", most=50, help_text="Mark them as gold in the gallery."
+        label="Gold photographs (%)",
+        most=50,
+        help_text="These have a label that you trust. Mark them as gold in the gallery.",
     )
     repeat_rate = PercentField(label="Repeats of a grader's own photographs (%)", most=50)
 
 
 class SplitForm(SettingsForm):
     title = "Split"
-    effect = "Applies to new patients only. A patient who is already here stays on their side."
+    about = "Some patients are set apart at random, so that models are judged on unseen ones."
+    effect = "A change applies to new patients only."
 
-    validation_share = PercentField(label="Patients held out for validation (%)")
-    test_share = PercentField(label="Patients held out for test (%)")
+    validation_share = PercentField(
+        label="Validation patients (%)", help_text="They help to set a model's thresholds."
+    )
+    test_share = PercentField(
+        label="Test patients (%)", help_text="They serve only to judge a model."
+    )

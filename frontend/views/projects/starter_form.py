@@ -12,16 +12,19 @@ from learning.models.plans import BUILT_IN_STARTER, NO_STARTER
 from learning.rounds.lifecycle import plan_of
 from learning.starters.choosing import choose_starter, read_upload
 from learning.starters.serving import starter_status
+from learning.starters.starter import Starter
 
 BUNDLE = "bundle"
 
 
 class StarterForm(SettingsForm):
     title = "Starter"
+    about = "A ready-made model, which lets a camera begin with few labels or none."
     effect = (
-        "From the next round, each camera's labels build on it. Thresholds and the gate still come "
+        "From the next round, each camera's model builds on it. Thresholds and the gate still come "
         "from the camera's own patients."
     )
+    is_advanced = True
 
     start_from = forms.ChoiceField(
         label="Models start from",
@@ -45,14 +48,20 @@ class StarterForm(SettingsForm):
         self.initial["start_from"] = BUNDLE if uploaded else plan.start_from
         self.fields["start_from"].help_text = starter_status(plan, project).note
 
-    def costs(self) -> list[str]:
-        return []
+    def clean_bundle(self) -> Starter | None:
+        """A large file is read here, before any setting is saved."""
+        upload, chosen = self.cleaned_data["bundle"], self.cleaned_data.get("start_from")
+        if "start_from" in self.changed_data:
+            if upload and chosen != BUNDLE:
+                advice = "To start from the uploaded file, choose “Another site's bundle”."
+                raise forms.ValidationError(advice)
+            if chosen == BUNDLE and not upload:
+                raise forms.ValidationError("Choose the bundle's file.")
+        try:
+            return read_upload(upload) if upload else None
+        except Refusal as refusal:
+            raise forms.ValidationError(str(refusal)) from None
 
     def store(self, actor: User, changes: dict[str, Any]) -> None:
-        chosen, upload = changes.get("start_from"), changes.get("bundle")
-        if upload and chosen in (BUILT_IN_STARTER, NO_STARTER):
-            raise Refusal("To start from the uploaded file, choose “Another site's bundle”.")
-        if chosen == BUNDLE and not upload:
-            raise Refusal("Choose the bundle's file.")
-        if starter := read_upload(upload) if upload else chosen:
-            choose_starter(actor=actor, project=self.project, starter=starter)
+        starter = changes.get("bundle") or changes["start_from"]
+        choose_starter(actor=actor, project=self.project, starter=starter)
