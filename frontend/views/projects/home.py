@@ -53,8 +53,8 @@ class ProjectForm(forms.Form):
         widget=forms.RadioSelect,
     )
     grade_myself = forms.BooleanField(label="I will grade too", required=False)
-    validation_share = PercentField(label="Patients held out for validation (%)", initial=0.10)
-    test_share = PercentField(label="Patients held out for test (%)", initial=0.15)
+    validation_share = PercentField(label="Validation patients (%)", initial=0.10)
+    test_share = PercentField(label="Test patients (%)", initial=0.15)
 
     def clean_slug(self) -> str:
         slug = self.cleaned_data["slug"] or slugify(self.cleaned_data.get("name", ""))[:50]

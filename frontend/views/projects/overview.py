@@ -111,7 +111,7 @@ def run_round(request: Request, member: Membership, camera_id: int) -> HttpRespo
 def stop_round(request: Request, member: Membership, camera_id: int) -> HttpResponseBase:
     if round := round_under_way(get_object_or_404(member.project.cameras, pk=camera_id)):
         cancel_round(actor=request.user, round=round)
-        messages.success(request, f"{round} is cancelled. What it had embedded is kept.")
+        messages.success(request, f"{round} is cancelled. What it had analysed is kept.")
     return redirect("project", member.project.slug)
 
 

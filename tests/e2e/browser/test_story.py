@@ -100,7 +100,7 @@ def test_from_an_empty_folder_to_downloaded_labels(browser, site, shared_data, t
     for camera, count in [("idrid", 30), ("deepdrid", 6)]:
         rows = take_sample(shared_data / camera, tmp_path / camera, count)
         truth |= {row["file"]: row for row in rows}
-        follow(admin, "Import")
+        follow(admin, "Import and export")
         admin.locator("[webkitdirectory]").set_input_files(tmp_path / camera)
         admin.get_by_label("Camera", exact=True).fill(camera)
         run_import(admin, "Import photographs", f"{count} added")
@@ -165,6 +165,6 @@ def test_a_newcomer_grades_adjudicates_and_runs_a_round_in_the_demo(browser, sit
     page.goto("/projects/demo/")
     card = page.get_by_role("region", name="Warm", exact=True)
     card.get_by_role("button", name="Train a model").click()
-    expect(card).to_contain_text("Model 1 on held-out patients", **PATIENCE)
+    expect(card).to_contain_text("Model 1 on patients that it did not learn from", **PATIENCE)
     assert query(site, "SELECT slug FROM annotation_project") == ["real"]
     assert page.errors == []
