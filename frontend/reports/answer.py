@@ -25,7 +25,7 @@ from methods.stats.estimates import Estimate
 
 GOOD_ENOUGH, HOW_SURE, WHAT_NEXT = "Is it good enough?", "How sure are we?", "What next?"
 AGAIN = "Make the report again."
-RETRAIN = "Run a round, and report on its model."
+RETRAIN = "Train a new model, and report on it."
 VOIDING = {
     Standing.ERASED_PATIENT: "The model learned from a patient who has since been erased.",
     Standing.STALE: "The split or the camera’s data have changed since the model was made.",

@@ -65,7 +65,7 @@ WORDING = {
     "photographs.moved": "Moved photographs to another camera",
     "photographs.queued": "Queued photographs",
     "photographs.removed": "Confirmed the removal of photographs",
-    "plan.changed": "Changed the plan of rounds",
+    "plan.changed": "Changed the settings of rounds",
     "practice.started": "Began a set of practice cases",
     "predictions.exported": "Exported a model's predictions",
     "predictions.imported": "Imported an outside model's predictions",

@@ -14,13 +14,16 @@ SHADES = 4
 
 
 @register.inclusion_tag("frontend/grading/quality/figure.html")
-def figure(estimate: Estimate | None, style: str = "decimal", n: int = 0) -> dict[str, Any]:
+def figure(
+    estimate: Estimate | None, style: str = "decimal", n: int = 0, with_bar: bool = False
+) -> dict[str, Any]:
     """An estimate, as a "percent" or in "seconds", or else how many more photographs it needs.
 
     `n` is for figures that can be undefined although they have photographs.
     """
     n = estimate.n if estimate else n
-    return {"value": estimate, "style": style, "n": n, "missing": max(0, ENOUGH - n)}
+    missing = max(0, ENOUGH - n)
+    return {"value": estimate, "style": style, "n": n, "missing": missing, "with_bar": with_bar}
 
 
 @register.inclusion_tag("frontend/grading/quality/matrix.html")

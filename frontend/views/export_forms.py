@@ -25,8 +25,8 @@ def attributes_field() -> forms.CharField:
 class EmbeddingsForm(forms.Form):
     title, route = "Embeddings", "export-embeddings"
     about = (
-        "The pooled embedding of every photograph of a camera, with the rows' names and the "
-        "recipe, as a NumPy archive."
+        "For your own models: the numbers by which a network sums up each photograph of a camera, "
+        "with the rows' names and the recipe, as a NumPy archive."
     )
 
     camera = forms.ModelChoiceField(Camera.objects.none(), to_field_name="slug", empty_label=None)
@@ -53,8 +53,8 @@ class EmbeddingsForm(forms.Form):
 class PredictionsForm(EmbeddingsForm):
     title, route = "Predictions", "export-predictions"
     about = (
-        "A model's probabilities for every photograph of its camera, and which of them are "
-        "in-sample. Those of test patients count as a look at the test set."
+        "A model's probabilities for every photograph of its camera, and which of them it "
+        "learned from. Those of test patients count as a look at the test set."
     )
 
     version = forms.IntegerField(

@@ -81,7 +81,7 @@ class Preview:
             names = ", ".join(map(str, self.stale_versions))
             yield (
                 f"These go stale, with their reports: {names}. A stale model that is in use goes "
-                "on screening, but no longer counts as having passed its gate. Run a round."
+                "on screening, but no longer counts as having passed its gate. Train a new model."
             )
         elif self.stale_versions is not None:
             yield "No model goes stale."

@@ -69,7 +69,7 @@ def embed_for_round(attempt: Attempt, round: Round) -> None:
 
     asked = {pk for chunk in chunks if chunk["camera_id"] == round.camera_id for pk in chunk["ids"]}
     unreadable = sorted(asked.intersection(new.values_list("pk", flat=True).iterator()))
-    note = f"Embedded {len(asked) - len(unreadable):,} new photographs."
+    note = f"Analysed {len(asked) - len(unreadable):,} new photographs."
     if left := pool.exclude(pk__in=unreadable).count():
         note += f" Another {left:,} of the pool are left for later rounds."
     with attempt.writing():

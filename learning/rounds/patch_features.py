@@ -116,7 +116,7 @@ def _finish(attempt: Attempt, round: Round, step: str, whose: str) -> None:
     asked = Photograph.objects.filter(pk__in=ids_in(attempt.parts))
     embedded = Ensemble(round.camera, round.model_recipes).embedded
     count = asked.filter(embedded).count()
-    note = f"Computed the patch features of {count:,} {whose}." if count else ""
+    note = f"Looked for lesions in {count:,} {whose}." if count else ""
     note += unreadable_note(asked.filter(~embedded).values_list("pk", flat=True))
     with attempt.writing():
         round.say(step, note.strip())

@@ -26,17 +26,19 @@ PATCHES = Recipe(DINOV2.backbone, size=448, stage=8, poolings=())
 
 PRESETS = {
     "lesions": Preset(
-        "Lesions: the best model, which scores each patch of a frozen DINOv2 before it pools them",
+        "Lesions: the most accurate, which looks for lesions patch by patch (DINOv2)",
         (Recipe(), PATCHES),
         learner="patches",
     ),
-    "quick": Preset("Quick: a frozen ResNet-50", (Recipe(),)),
+    "quick": Preset(
+        "Quick: the fastest, which looks at the whole photograph (ResNet-50)", (Recipe(),)
+    ),
     "accurate": Preset(
-        "Accurate: ResNet-50 and DINOv2 together, frozen. It is several times as slow to embed",
+        "Accurate: two networks together, several times as slow as Quick (ResNet-50 and DINOv2)",
         (Recipe(), DINOV2),
     ),
     "paper": Preset(
-        "The paper's: a ResNet-50 that is fine-tuned in every round",
+        "Fine-tuned: the network itself learns in every round, which is slow (ResNet-50)",
         (Recipe(),),
         fine_tune=PAPER.model_dump(),
     ),

@@ -102,11 +102,11 @@ def _way(pick: Pick, round: Round) -> str:
         return "picked for other targets and rare grades"
     if pick.strategy != round.strategy:
         reason = "no model had scored them" if round.keeps_patches else "there is no model yet"
-        return f"picked by coverage of the embedding space ({reason})"
+        return f"picked for variety ({reason})"
     if ("train" not in round.notes or pick.scored_by) and pick.target:
         model = f"model {pick.version.number}" if pick.version else pick.scored_by
-        return f"picked by {pick.strategy} with {model}"
-    return f"picked by {pick.strategy}"
+        return f"picked by {model} ({pick.strategy})"
+    return f"picked as the most informative ({pick.strategy})"
 
 
 REPLACED = [Purpose.BATCH, Purpose.HELD_OUT, Purpose.RESERVE]

@@ -1,5 +1,6 @@
 """Finding the sources among a camera's stored photographs, and describing them."""
 
+import re
 from collections import Counter
 from collections.abc import Callable
 from typing import Any
@@ -16,6 +17,7 @@ from methods.sources.signs import COMPONENTS, Sign, Signs, principal_components
 PROJECTION_SAMPLE = 500
 CLIPPED = 1.03
 """How much further than an ellipse a field reaches into its corners, once its edge is cut off."""
+MEASUREMENTS = re.compile(r" \([^()]*%[^()]*\)")
 
 
 class CameraSource(StoredModel):
@@ -50,11 +52,18 @@ def sources_among(camera: Camera, photographs: QuerySet[Photograph]) -> list[Cam
                 descriptions=descriptions,
             )
         )
+    _shorten_names(described)
+    return described
+
+
+def _shorten_names(sources: list[CameraSource]) -> None:
+    """Drop the measurements where words alone tell a source apart, and number any namesakes."""
+    short = [MEASUREMENTS.sub("", each.name) for each in sources]
     seen = Counter[str]()
-    for each in described:
+    for each, name in zip(sources, short, strict=True):
+        each.name = name if short.count(name) == 1 else each.name
         seen[each.name] += 1
         each.name += f" ({seen[each.name]})" if seen[each.name] > 1 else ""
-    return described
 
 
 def _load(camera: Camera, photographs: QuerySet[Photograph]) -> tuple[np.ndarray, Signs]:
@@ -84,14 +93,15 @@ def _frame(signs: Signs) -> str:
     sizes = Counter(map(tuple, signs.frames.tolist()))
     [((width, height), count)] = sizes.most_common(1)
     if count >= 0.9 * len(signs):
-        return f"{width} × {height}"
-    return f"various frames, {signs.frames[:, 0].min()} to {signs.frames[:, 0].max()} wide"
+        return f"{width} × {height} pixels"
+    return f"various sizes, {signs.frames[:, 0].min()} to {signs.frames[:, 0].max()} pixels wide"
 
 
 def _field(signs: Signs) -> str:
     width, height, corners = np.median(signs.shapes, axis=0)
-    kind = "clipped" if corners > CLIPPED else "whole"
-    return f"{kind} field filling {min(width, 1):.0%} × {min(height, 1):.0%}"
+    kind = "cropped circle" if corners > CLIPPED else "full circle"
+    size = f"{min(width, 1):.0%} of the picture's width, {min(height, 1):.0%} of its height"
+    return f"{kind} of retina ({size})"
 
 
 def _usual(names: np.ndarray) -> str:
@@ -109,7 +119,8 @@ def _look(signs: Signs) -> str:
     if not len(colours := signs.colours[signs.measured]):
         return ""
     red, green, blue = np.exp(np.median(colours[:, 3:6], axis=0))
-    return f"green {green / red:.0%} and blue {blue / red:.0%} of red"
+    tint = "red" if green < 0.45 * red else "orange" if green < 0.75 * red else "pale"
+    return f"{tint} tint (green is {green / red:.0%} as strong as red, and blue {blue / red:.0%})"
 
 
 _DESCRIBERS: dict[Sign, Callable[[Signs], str]] = {

@@ -44,29 +44,29 @@ def starter_status(plan: Plan, project: Project) -> StarterStatus:
         return StarterStatus(None, "Models start from nothing.")
     try:
         if not plan.keeps_patches:
-            raise Refusal("Only a patch-level model builds on one, and the plan trains another.")
+            raise Refusal("Only a patch-level model, such as “Lesions”, builds on one.")
         if plan.start_from == BUILT_IN_STARTER:
             named = Starter.open(settings.BUILT_IN_STARTER_FILE, "The built-in starter")
         else:
             named = _stored(project, plan.start_from)
         check_serves(named, plan, project)
     except Refusal as reason:
-        return StarterStatus(None, f"The starter does not serve. {reason}")
+        return StarterStatus(None, f"The starter is not used. {reason}")
     starter, source = named.matching(project.protocol), named.card.source
     note = f"Models start from {source.title} ({source.photographs:,} photographs)."
     if others := sorted(named.model.heads.keys() - starter.model.heads.keys()):
-        note += f" This protocol lacks or redefines its heads for {', '.join(others)}."
+        note += f" This protocol lacks or redefines what it learned about {', '.join(others)}."
     return StarterStatus(starter, note)
 
 
 def check_serves(starter: Starter, plan: Plan, project: Project) -> None:
     """Raise a refusal that says why, unless the project's models can build on this starter."""
     if REFERABLE not in starter.model.heads.keys() & starter.card.meanings.keys():
-        raise Refusal(f"It has no head for “{REFERABLE}”.")
+        raise Refusal("It has not learned the project's main target.")
     theirs, ours = starter.card.meanings[REFERABLE], meanings_of(project.protocol)[REFERABLE]
     if theirs != ours:
         raise Refusal(
-            f"“{REFERABLE}” means something else in this project's protocol: "
+            "It learned another main target than this project's protocol defines: "
             f"{theirs.difference_from(ours)}."
         )
     recipe = starter.card.recipe

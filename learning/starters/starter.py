@@ -44,7 +44,7 @@ class Starter:
             if not learner.reads_patches:
                 raise Refusal(
                     f"{name} holds a {learner.kind} model of pooled embeddings. Only a patch-level "
-                    "model can be a starter: ask its makers to run a round with the default preset."
+                    "model can be a starter: ask its makers to train one with the default preset."
                 )
             if card.get("about", {}).get("holds_erased"):
                 raise Refusal(

@@ -141,11 +141,11 @@ def caveats(version: ModelVersion, split: Split) -> Iterator[str]:
     short = {referable: figures.referable_patients_short, "other": figures.other_patients_short}
     wanted = [f"{count} more {kind}" for kind, count in short.items() if count]
     if wanted and later > 0:
-        yield f"Too few to rely on. Run a round, to count {later:,} more that are already graded."
+        yield f"Too few to rely on. A new model would count {later:,} more that are now graded."
     elif split == Split.VALIDATION and wanted and _follows_gate(version.camera):
         if figures.photographs:
             yield "Too few to rely on."
-        yield "Rounds draw none, since the thresholds come from training, out of fold."
+        yield "Rounds draw none, since the thresholds come from the training patients."
     elif wanted:
         yield f"Too few to rely on: it needs at least {' and '.join(wanted)} patients."
     reasons = {

@@ -29,15 +29,15 @@ def looks_at(camera: Camera) -> dict[str, int]:
 
 def warnings(version: ModelVersion) -> Iterator[str]:
     if version.holds_erased:
-        yield "It learned from a patient who has since been erased, and cannot pass. Run a round."
+        yield "It learned from a patient who has since been erased, and cannot pass. Train another."
     if version.stale:
         yield (
             "It is stale, and cannot pass: the split or the camera's data have since "
-            "changed. Run a round."
+            "changed. Train a new model."
         )
     standing = version_standing(version)
     if standing == Standing.MASK_CHANGED:
-        yield "The camera's field mask has changed since it was trained. Run a round."
+        yield "The camera's field mask has changed since it was trained. Train a new model."
     if standing == Standing.GATE_RAISED:
         yield "The gate has been made stricter since it passed. Judge it again."
     if not version.threshold:

@@ -27,7 +27,7 @@ from methods.decisions.screener import Opinions, Screener
 from methods.learners.interface import Model
 from methods.learners.registry import learner_named
 
-RETRAIN = "Have it taken from a backup, or run a round and use the new model that it trains."
+RETRAIN = "Have it taken from a backup, or train a new model and use that."
 SHARDS_REMEMBERED = 1000
 SETS_REMEMBERED = 4
 WORTH_REMEMBERING = range(1000, MOST_PARAMETERS)

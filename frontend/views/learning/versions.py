@@ -12,7 +12,7 @@ from django.urls import path
 from django.views.decorators.http import require_POST
 
 from annotation.models import Camera, Membership, Project
-from frontend.forms import PercentField, reword_labels
+from frontend.forms import FormWithAdvanced, PercentField, reword_labels
 from frontend.pages import Request, go_back, manager_page, page_of, refusals_shown_on
 from learning.models import ModelVersion, Promotion
 from learning.rounds.backbones import describe
@@ -26,13 +26,30 @@ from methods.decisions.thresholds import ENOUGH_PATIENTS, OperatingPoint
 from methods.learners.examples import URGENT
 
 
-class GateForm(forms.Form):
-    sensitivity = PercentField(label="Sensitivity (%)", least=50, most=99.9)
-    specificity = PercentField(label="Specificity (%)", least=10, most=99.9)
-    lower_bound = PercentField(label="Floor for sensitivity's lower bound (%)", most=99.9)
-    referable_patients = forms.IntegerField(label="Fewest referable test patients", min_value=1)
-    aimed_sensitivity = PercentField(label="Target sensitivity (%)", least=50, most=99.9)
-    aimed_specificity = PercentField(label="Target specificity (%)", least=50, most=99.9)
+class GateForm(FormWithAdvanced):
+    advanced = ("lower_bound", "aimed_sensitivity", "aimed_specificity")
+
+    sensitivity = PercentField(label="Sensitivity needed (%)", least=50, most=99.9)
+    specificity = PercentField(label="Specificity needed (%)", least=10, most=99.9)
+    referable_patients = forms.IntegerField(label="Referable test patients needed", min_value=1)
+    lower_bound = PercentField(
+        label="Lowest plausible sensitivity (%)",
+        most=99.9,
+        help_text="The lower end of sensitivity's 95% interval must reach this.",
+    )
+    aimed_sensitivity = PercentField(
+        label="Target sensitivity (%)",
+        least=50,
+        most=99.9,
+        help_text="New models set their threshold to reach this. Keep it above the sensitivity "
+        "needed: a model that aims at just that falls short about half the time.",
+    )
+    aimed_specificity = PercentField(
+        label="Target specificity (%)",
+        least=50,
+        most=99.9,
+        help_text="New models also have a second threshold, with fewer false alarms, set for this.",
+    )
 
 
 @manager_page

@@ -185,7 +185,7 @@ def test_two_workers_share_a_pool_and_one_takes_over_when_the_other_dies(stack, 
     round = ended(people.maria, address)
     victim.start()
 
-    assert (round["status"], round["notes"]["embed"]) == ("done", "Embedded 44 new photographs.")
+    assert (round["status"], round["notes"]["embed"]) == ("done", "Analysed 44 new photographs.")
     assert max(deaths for *_, deaths in query(stack, parts)) >= 1
     assert {name.partition("/")[0] for name in stack.s3.names()} >= {"originals", "embeddings"}
     assert not any((each.home / "files").exists() for each in stack.containers.values())

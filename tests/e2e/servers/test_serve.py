@@ -17,7 +17,7 @@ def test_workers_run_a_round_with_torch_and_faiss_apart_and_neither_in_the_web(a
     round = run_round(api)
     assert (round["status"], round["version"]["number"]) == ("done", 1)
     assert round["notes"]["select"].startswith("Queued 6 photographs: ")
-    assert "picked by omedal" in round["notes"]["select"]
+    assert "picked as the most informative (omedal)" in round["notes"]["select"]
     assert requests.get(f"{any_site.url}/api/v1/schema/", timeout=30).json()["info"]["title"]
 
     assert [libraries(pid) for pid in running(any_site, "worker long")] == [{"torch"}]
@@ -68,7 +68,7 @@ def test_even_kill_9_of_serve_leaves_no_process(site):
 def test_run_round_needs_no_server(site):
     site.python(DRAWN_STUDY)
     lines = site.run("run_round", "study", "--camera", "eidon").stdout.splitlines()
-    assert lines[:2] == ["Embedded 16 new photographs.", "Trained model 1 on 10 photographs."]
+    assert lines[:2] == ["Analysed 16 new photographs.", "Trained model 1 on 10 photographs."]
     assert lines[-1] == "Round 1 of eidon is done."
     workers = "from jobs.models import Job; print(len(set(Job.objects.values_list('worker'))))"
     assert site.python(workers) == "2\n"

@@ -98,8 +98,9 @@ def test_a_history_tells_everything_in_order(study):
     study.maria.send(f"{page}gold/", gold="yes")
     html = study.maria.send(f"{page}reopen/").text
     story = [
-        "Round 3 picked it by omedal, with a score of 0.813",
-        "New pass: drawn at random",
+        "Round 3 picked it for grading",
+        "By the strategy omedal .score 0.813",
+        "Sent for grading: drawn at random",
         "dave skipped: I know the patient",
         "my neighbour",
         "alice graded",
@@ -109,7 +110,7 @@ def test_a_history_tells_everything_in_order(study):
         "carol adjudicated",
         "Consensus: adjudicated Withdrawn",
         "maria marked it as gold",
-        "New pass: reopened",
+        "Sent for grading: reopened",
     ]
     assert re.search(".*".join(story), " ".join(re.sub("<[^>]*>", "", html).split()))
     assert 'x="25.00%" y="50.00%"' in html
@@ -164,7 +165,7 @@ def test_the_project_list_counts_urgent_findings_for_managers_alone(study):
 
 
 def test_a_reader_without_the_grader_role_is_offered_the_grading_page(study):
-    assert ">Grade</a>" not in study.maria.open("cameras/").text
+    assert ">Grade</span>" not in study.maria.open("cameras/").text
     request = study.add().requests.create(purpose=Purpose.STUDY, priority=30)
     request.readings.create(project=study.project, reader=study.maria.user, rank=30)
-    assert ">Grade</a>" in study.maria.open("cameras/").text
+    assert ">Grade</span>" in study.maria.open("cameras/").text

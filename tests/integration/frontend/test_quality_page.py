@@ -114,7 +114,7 @@ def test_a_grader_who_may_amend_cannot_tell_that_a_colleague_differed(study):
 def test_a_figure_that_cannot_be_had_says_why(study):
     add_table(study, (3, 0, 0, 0))
     page = text(study.maria.open("quality/"))
-    assert "κ on Referable Too few n = 3, needs 7 more" in page
+    assert "Agreement (κ) on Referable Too few n = 3, needs 7 more" in page
     assert "alice 3 Too few n = 3, needs 7 more" in page
     add_table(study, (7, 0, 0, 0))
     assert "Undefined all alike, n = 10" in text(study.maria.open("quality/"))

@@ -19,9 +19,9 @@ def test_a_new_policy_is_shown_as_under_way_until_grades_are_resolved_anew(study
     photograph = study.add()
     study.alice.grade()
     reply = study.maria.send("settings/", section="policy", policy="single", second_read_share=10)
-    assert "being resolved anew" in reply.text
+    assert "is being applied to existing" in reply.text
     run_jobs()
-    assert "being resolved anew" not in study.maria.open("settings/resolving/").text
+    assert "is being applied to existing" not in study.maria.open("settings/resolving/").text
     assert study.labels()[photograph.pk]["resolution"] == "single"
 
 

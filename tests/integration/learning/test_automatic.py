@@ -26,12 +26,12 @@ def test_by_default_rounds_follow_a_managers_first_at_five_sixths_of_a_batch(cli
     clinic.add(6, graded=True)
     assert sweep() == []
     page = study.maria.open(f"cameras/{study.project.cameras.get().pk}/").text
-    assert "After you have run the first round" in page
+    assert "Once you have started the first" in page
     clinic.run_round()
     clinic.add(4, graded=True)
     assert len(sweep()) == 1
     page = study.maria.open(f"cameras/{Round.objects.get().camera_id}/").text
-    assert "A round starts by itself after 5 new labels" in page
+    assert "The next starts by itself after 5 new labels" in page
     clinic.add(1, graded=True)
 
     clinic.plan(labels_per_round=0)
@@ -108,7 +108,7 @@ def test_a_settled_ridge_model_picks_before_the_next_is_trained(clinic, monkeypa
     round = automatic_round()
     assert list(round.steps) == ["select", "embed", "train"]
     assert {pick.version for pick in round.picks.exclude(target="")} == {young.version}
-    assert "picked by omedal with model 2" in round.notes["select"]
+    assert "picked by model 2 (omedal)" in round.notes["select"]
     assert round.version.number == 3
 
 

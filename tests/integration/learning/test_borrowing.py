@@ -17,7 +17,7 @@ def test_a_camera_with_no_labels_borrows_and_clears_nobody(clinic, study):
     round = clinic.run_round("nidek")
 
     assert "only borrowed labels: 30 from eidon" in round.notes["train"]
-    assert "picked by omedal" in round.notes["select"]
+    assert "picked as the most informative (omedal)" in round.notes["select"]
     vectors = np.stack([clinic.vectors[pk] for pk in pool])
     scores = load_model(round.version).probabilities(vectors)["referable"]
     assert roc_auc_score(np.arange(30) % 2 == 0, scores) > 0.8

@@ -47,7 +47,9 @@ def test_a_damaged_model_gives_no_scores_and_the_next_round_replaces_it(clinic, 
 
     refused = judge(clinic, first)
     assert refused.status_code == 409
-    assert all(words in refused.json()["detail"] for words in (file.name, "backup", "run a round"))
+    assert all(
+        words in refused.json()["detail"] for words in (file.name, "backup", "train a new model")
+    )
     second = clinic.run_round().version
     assert (second.number, judge(clinic, second).status_code) == (2, 200)
     np.testing.assert_allclose(load_model(second).heads["referable"].weights, weights)

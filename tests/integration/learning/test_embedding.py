@@ -29,12 +29,12 @@ def add_drawn(clinic, seeds, *, graded):
 
 def test_embeddings_are_computed_once_for_each_recipe(clinic):
     add_drawn(clinic, range(4), graded=True)
-    assert clinic.run_round().notes["embed"] == "Embedded 4 new photographs."
+    assert clinic.run_round().notes["embed"] == "Analysed 4 new photographs."
     add_drawn(clinic, range(4, 6), graded=False)
-    assert clinic.run_round().notes["embed"] == "Embedded 2 new photographs."
+    assert clinic.run_round().notes["embed"] == "Analysed 2 new photographs."
     clinic.plan(recipes=[asdict(Recipe("resnet18.a1_in1k", size=96))])
     round = clinic.run_round()
-    assert (round.notes["embed"], round.version.number) == ("Embedded 6 new photographs.", 2)
+    assert (round.notes["embed"], round.version.number) == ("Analysed 6 new photographs.", 2)
     assert Embedding.objects.count() == 12
 
 

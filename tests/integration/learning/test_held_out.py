@@ -42,7 +42,7 @@ def test_random_training_visits_stand_in_for_validation_and_test_counts_without_
     for pk in test[:3]:
         clinic.grade(pk, MODERATE)
     page = " ".join(study.maria.open().text.split())
-    assert "<b>3</b> of 50 referable patients in test" in page
+    assert "<b>3</b> of the 50 referable patients needed to test a model" in page
     assert "Rounds draw none" in page
 
 
@@ -112,7 +112,7 @@ def test_without_validation_the_curve_is_scored_on_random_training_labels(clinic
     assert (point.labels, point.auroc.n, point.out_of_fold) == (18, 12, True)
     assert "Rounds draw none until you set a number" in page.text
     for path in "", f"cameras/{camera.pk}/", f"models/cameras/{camera.pk}/":
-        assert "Out of fold, on training patients" in study.maria.open(path).text
+        assert "Cross-validated, on training patients" in study.maria.open(path).text
 
 
 @pytest.mark.slow

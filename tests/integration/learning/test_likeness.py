@@ -63,7 +63,7 @@ def test_a_page_asks_once_and_again_only_for_new_vectors_or_after_a_failure(clin
 
 def test_pages_say_when_nothing_is_embedded_and_are_for_managers(study):
     for page in f"photographs/{study.add().pk}/similar/", map_page():
-        assert "been embedded yet" in study.maria.open(page).text
+        assert "been analysed yet" in study.maria.open(page).text
         assert study.alice.open(page).status_code == 403
     assert not Job.objects.exists()
 
@@ -77,7 +77,7 @@ def test_a_camera_with_a_network_of_its_own_is_kept_apart(clinic, study):
     Embedding.objects.filter(photograph__in=nidek).update(recipe_key=tuned.key)
     assert sorted(neighbours(study.maria, eidon[0])) == eidon[1:]
     assert groups(study.maria, "nidek", colour="camera") == {"nidek": nidek}
-    assert "by the same network: eidon." in study.maria.open(map_page("nidek")).text
+    assert "analysed them: eidon." in study.maria.open(map_page("nidek")).text
 
 
 def test_the_map_is_a_bounded_sample_by_grade_or_camera(clinic, study, monkeypatch):

@@ -240,7 +240,7 @@ def test_a_round_picks_what_lies_nearest_to_the_outside_models_threshold(db, tmp
     picks = round.picks.filter(purpose=Purpose.BATCH, strategy="entropy")
     assert len(picks) >= 3
     assert {(scores[pick.photograph_id], pick.scored_by) for pick in picks} == {(0.2, "Acme")}
-    assert "picked by entropy with Acme" in round.summary
+    assert "picked by Acme (entropy)" in round.summary
 
 
 def test_a_model_that_gives_only_calls_cannot_pick(trial):

@@ -72,7 +72,7 @@ def test_a_round_queues_its_batch_and_then_trains_the_next_batchs_model(lesions,
     assert first.steps["train"].queue == Queue.LONG
     assert (first.version.kind, first.version.recipes) == ("patches", [tiny_patches()])
     assert len(first.version.trained_on) == 10
-    assert "picked by omedal with a quick ridge model" in first.notes["select"]
+    assert "picked by a quick ridge model (omedal)" in first.notes["select"]
     assert not first.picks.exclude(version=None).exists()
 
     shortlist = with_features(lesions.camera) - set(lesions.graded)
@@ -86,9 +86,9 @@ def test_a_round_queues_its_batch_and_then_trains_the_next_batchs_model(lesions,
     lesions.plan(batch_size=2)
     second = lesions.run_round()
     by_model = second.picks.filter(version=first.version)
-    assert "picked by omedal with model 1" in second.notes["select"]
+    assert "picked by model 1 (omedal)" in second.notes["select"]
     assert set(by_model.values_list("photograph", flat=True)) <= shortlist
-    assert second.notes["features"] == "Computed the patch features of 3 graded photographs."
+    assert second.notes["features"] == "Looked for lesions in 3 graded photographs."
     assert (second.version.number, len(second.version.trained_on)) == (2, 13)
 
     # The shortlist is now shorter, and what has left it has left the disk too.
@@ -193,7 +193,7 @@ def test_the_command_trains_after_an_earlier_rounds_training_and_ends_that_round
     call_command("run_round", "study", camera="eidon", stdout=output)
     assert waits == [0]
     lines = output.getvalue().splitlines()
-    assert [line.split()[0] for line in lines[:4]] == ["Queued", "Trained", "Computed", "Embedded"]
+    assert [line.split()[0] for line in lines[:4]] == ["Queued", "Trained", "Looked", "Analysed"]
     assert [round.status for round in lesions.camera.rounds.all()] == ["done", "done"]
 
 

@@ -55,9 +55,9 @@ def test_a_round_picks_what_a_brute_force_omedal_picks(clinic):
     reserve = brute_force_omedal(vectors, doubt, set(pool) - set(known), known, 40)
     assert picked(round, "reserve") == list(reserve)
     assert round.notes["select"] == (
-        "Queued 30 photographs: 16 picked by omedal, 10 drawn for validation and test, 2 drawn at "
-        "random for training, 2 picked for other targets and rare grades. "
-        "Another 40 are in reserve."
+        "Queued 30 photographs: 16 picked as the most informative (omedal), 10 drawn for "
+        "validation and test, 2 drawn at random for training, 2 picked for other targets and "
+        "rare grades. Another 40 are in reserve."
     )
 
 
@@ -118,7 +118,7 @@ def test_without_two_classes_a_round_picks_by_coverage_and_says_so(clinic, label
     clinic.add(40)
     round = clinic.run_round()
     assert why in round.notes["train"]
-    assert "picked by coverage of the embedding space" in round.notes["select"]
+    assert "picked for variety" in round.notes["select"]
     assert {(pick.strategy, pick.version) for pick in round.picks.exclude(strategy="random")} == {
         ("coverage", None)
     }

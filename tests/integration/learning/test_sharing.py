@@ -37,7 +37,7 @@ def test_a_round_gives_each_worker_as_many_chunks_and_sums_them_up(clinic, pool)
     assert list(map(len, chunks())) == [2, 2, 2, 2, 1, 1]
     assert sorted(pk for chunk in chunks() for pk in chunk) == pool
     assert note == (
-        f"Embedded 9 new photographs. 1 stored files could not be read (photograph {pool[-1]})."
+        f"Analysed 9 new photographs. 1 stored files could not be read (photograph {pool[-1]})."
     )
 
 

@@ -21,7 +21,7 @@ from tests.support.cast import MODERATE, NORMAL, run_jobs, speckles
 from tests.support.confirming import confirm
 from tests.support.importing import Desk
 
-WIDE, SQUARE = "72 × 48", "48 × 48"
+WIDE, SQUARE = "72 × 48 pixels", "48 × 48 pixels"
 
 
 def add(clinic, count, *, wide, sick, **details):
@@ -196,7 +196,7 @@ def test_a_round_mends_a_stale_model_even_if_the_photographs_came_back(mixture, 
     assert mixture.round.version.stale
     round = mixture.run_round()
     assert (round.version.number, round.version.stale) == (2, False)
-    assert round.notes["embed"] == "Embedded 0 new photographs."
+    assert round.notes["embed"] == "Analysed 0 new photographs."
 
 
 def test_moving_ungraded_photographs_from_the_gallery_leaves_the_model_standing(mixture, maria):

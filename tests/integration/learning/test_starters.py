@@ -163,7 +163,7 @@ def test_the_plan_says_why_a_starter_does_not_serve(study, starter):
         assert (reply["serves"], reply["heads"]) == (False, [])
         return reply["note"]
 
-    assert "“referable” means something else" in note(use_patches(Study("england", "nhs")))
+    assert "another main target than this" in note(use_patches(Study("england", "nhs")))
     change_plan(actor=None, project=study.project, recipes=[Recipe()], learner="ridge")
     assert "Only a patch-level model" in note(study)
     recipes = [Recipe(), replace(PATCHES, size=224)]
@@ -234,7 +234,7 @@ def test_a_new_site_builds_on_another_sites_bundle(study, starter):
     theirs, ours = site(Study("elsewhere")), site(study)
     add_discs(theirs.study, 12)
     their_round = theirs.run_round()
-    assert "The starter does not serve" in their_round.notes["train"]
+    assert "The starter is not used" in their_round.notes["train"]
     their_version = their_round.version
     bundle = bundle_of(their_version).to_bytes()
     assert "this project's own patients" in upload(theirs.study, bundle).json()["detail"]

@@ -72,7 +72,7 @@ def test_held_out_labels_count_only_once_the_random_order_reaches_them(study, cl
     figures = clinic.run_round().version.evaluation.test
     assert (figures.photographs, figures.out_of_turn) == (2, 3)
     clinic.grade(order[2], NORMAL)
-    assert "Run a round, to count 4 more that are already graded" in study.maria.open().text
+    assert "A new model would count 4 more that are now graded" in study.maria.open().text
     assert clinic.run_round().version.evaluation.test.photographs == 6
 
 

@@ -106,7 +106,7 @@ def test_the_curve_follows_the_labels_and_asks_only_for_what_is_missing(clinic, 
         study.import_grades(study.add(split=Split.VALIDATION).pk, answers)
     text = camera_page(study)
     assert "That needs a round, to take in the labels that have come since." in text
-    assert "That leaves out 17 that a round has yet to embed." in text
+    assert "That leaves out 17 that a round has yet to analyse." in text
 
 
 def test_the_gate_asks_for_nobody_who_is_graded_already_or_does_not_exist(clinic, study):
@@ -140,5 +140,5 @@ def test_a_round_that_embedded_nothing_leaves_the_map_as_it_was(clinic, study, s
     camera = clinic.run_round().camera
     clinic.plan(recipes=[asdict(Recipe("resnet34.a1_in1k", size=128))])
     stop(start_round(actor=None, camera=camera).jobs.all(), status)
-    assert "has been embedded yet" not in study.maria.open(f"cameras/{camera.pk}/map/").text
+    assert "has been analysed yet" not in study.maria.open(f"cameras/{camera.pk}/map/").text
     assert study.maria.get("cameras/eidon/map/").status_code == 200

@@ -181,7 +181,7 @@ def test_unchanged_training_labels_are_not_tuned_or_embedded_again(tunable):
     second = tunable.run_round()
     assert "was not fine-tuned again" in second.notes["tune"]
     assert (Tuning.objects.count(), second.recipes) == (1, first.recipes)
-    assert second.notes["embed"] == "Embedded 2 new photographs."
+    assert second.notes["embed"] == "Analysed 2 new photographs."
 
 
 @pytest.mark.parametrize(
@@ -194,7 +194,7 @@ def test_with_too_few_labels_or_one_class_a_round_says_so_and_goes_on_frozen(cli
     round = clinic.run_round()
     assert lacking in round.notes["tune"]
     assert round.recipes[0] == TINY
-    assert round.notes["embed"] == "Embedded 12 new photographs."
+    assert round.notes["embed"] == "Analysed 12 new photographs."
 
 
 def test_a_tuning_that_does_not_help_stops_early_and_leaves_the_network_alone(graded):
@@ -217,7 +217,7 @@ def test_only_labels_and_a_bounded_pool_are_embedded_again_and_the_old_vectors_g
     second = tunable.run_round()
 
     assert second.recipes != first.recipes
-    assert second.notes["embed"].startswith(f"Embedded {32 + queued + 5} new photographs. Another")
+    assert second.notes["embed"].startswith(f"Analysed {32 + queued + 5} new photographs. Another")
     assert Embedding.objects.count() == 32 + queued + 5
     assert Embedding.objects.filter(photograph__state="pool").exclude(photograph__in=met)
     assert stored("embeddings") == set(Shard.objects.values_list("file", flat=True))
