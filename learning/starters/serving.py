@@ -54,8 +54,8 @@ def starter_status(plan: Plan, project: Project) -> StarterStatus:
         return StarterStatus(None, f"The starter is not used. {reason}")
     starter, source = named.matching(project.protocol), named.card.source
     note = f"Models start from {source.title} ({source.photographs:,} photographs)."
-    if others := sorted(named.model.heads.keys() - starter.model.heads.keys()):
-        note += f" This protocol lacks or redefines what it learned about {', '.join(others)}."
+    if others := len(named.model.heads.keys() - starter.model.heads.keys()):
+        note += f" This protocol lacks or redefines {others} of the findings that it learned."
     return StarterStatus(starter, note)
 
 

@@ -12,6 +12,7 @@ from annotation.errors import Refusal
 from annotation.projects.settings import publish_protocol
 from annotation.protocols.files import built_in_source, validate
 from annotation.protocols.wording import Wording
+from learning.rounds.plan import choose_plan
 from tests.integration.security.test_every_page import trained_world, walk
 from tests.support.glaucoma import GLAUCOMA, disc
 from tests.support.site import ROOT
@@ -106,9 +107,12 @@ def test_a_protocol_that_was_replaced_before_any_grading_leaves_no_trace(study):
     study.add()
     for grader in study.alice, study.bob:
         grader.grade(disc(0.8))
-    said = [Words(study.maria.open(page).text).text for page in ("quality/", "photographs/")]
+    choose_plan(actor=None, project=study.project, preset="lesions")  # It asks for the starter.
+    pages = ("quality/", "photographs/", "settings/")
+    said = [Words(study.maria.open(page).text).text for page in pages]
+    assert "The starter is not used" in said[2]
     said.append(study.maria.get("consensus.csv").getvalue().decode())
-    assert [WORD.findall(text) for text in said] == [[], [], []]
+    assert [WORD.findall(text) for text in said] == [[], [], [], []]
     assert "Glaucoma-positive" in said[1]
 
 

@@ -189,10 +189,10 @@ def test_held_out_draws_stop_at_the_goal_and_the_page_shows_how_far_it_is(clinic
     clinic.add(30)
     clinic.add(8, split=Split.TEST)
     first = clinic.run_round()
-    assert "<b>0</b> of 2 referable patients" in study.maria.open().text
+    assert "<b>0</b> of the 2 referable patients" in study.maria.open().text
     for pk in picked(first, "held_out"):
         clinic.grade(pk, MODERATE)
-    assert "<b>2</b> of 2 referable patients" in study.maria.open().text
+    assert "<b>2</b> of the 2 referable patients" in study.maria.open().text
     second = clinic.run_round()
     assert (len(picked(second, "batch")), picked(second, "held_out")) == (6, [])
 
