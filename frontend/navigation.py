@@ -27,13 +27,19 @@ def graders(member: Membership) -> bool:
 
 
 def adjudicators(member: Membership) -> bool:
-    return member.adjudicator
+    return member.adjudicator and not member.trainee
+
+
+def trainees(member: Membership) -> bool:
+    return member.trainee
 
 
 def readers(member: Membership) -> bool:
     """Graders, and anybody for whose own grade a photograph waits, as in a reader study."""
     theirs = member.project.readings.filter(reader=member.user, stage=Stage.GRADING)
-    return member.grader or theirs.filter(state__in=Reading.UNFILLED).exists()
+    return not member.trainee and (
+        member.grader or theirs.filter(state__in=Reading.UNFILLED).exists()
+    )
 
 
 def unacknowledged(project: Project) -> int:
@@ -71,6 +77,7 @@ OF_A_PROJECT = [
         Tab("planner", "Planner", "planning.md"),
     ]),
     Task("Grade", "grade", [
+        Tab("certification", "Practice and test", "trainees.md", trainees),
         Tab("grade", "Grade", "grading.md", readers),
     ]),
     Task("Adjudicate", "adjudicate", [
@@ -89,6 +96,7 @@ OF_A_PROJECT = [
     Task("People", "people", [
         Tab("people", "People", "running-a-study.md#setting-up"),
         Tab("quality", "Quality", "quality.md"),
+        Tab("certification-rules", "Trainees", "trainees.md#the-test"),
         Tab("studies", "Reader studies", "quality.md#reader-studies"),
         Tab("review", "Overruled grades", "quality.md#overruled-grades", graders),
     ]),
@@ -113,6 +121,7 @@ OF_A_PROJECT = [
 OF_THE_SERVER = [
     Tab("accounts", "Accounts", "security.md#signing-in"),
     Tab("jobs", "Jobs", "operating.md#jobs"),
+    Tab("webhooks", "Webhooks", "webhooks.md"),
 ]
 """The admin's pages, which belong to no project."""
 
@@ -140,6 +149,8 @@ HELP = {
     "export-coco": "lesions.md#exporting-coco",
     "export-predictions": "exporting.md#predictions",
     "export-embeddings": "exporting.md#embeddings",
+    "member-standing": "trainees.md#a-graders-standing",
+    "read-again": "trainees.md#having-somebodys-work-read-again",
     "model": "versions.md#the-gate",
     "model-bundle": "versions.md#bundles",
     "mistakes": "heatmaps.md#mistakes",
