@@ -71,7 +71,7 @@ class Task:
 # fmt: off
 OF_A_PROJECT = [
     Task("Overview", "overview", [
-        Tab("project", "Overview", "running-a-study.md", everyone),
+        Tab("project", "Overview", "overview.md", everyone),
         Tab("urgent", "Urgent findings", "running-a-study.md#urgent-findings",
             urgent=unacknowledged),
         Tab("planner", "Planner", "planning.md"),
@@ -84,7 +84,8 @@ OF_A_PROJECT = [
         Tab("adjudicate", "Adjudicate", "grading.md#adjudicating", adjudicators),
     ]),
     Task("Photographs", "photographs", [
-        Tab("gallery", "Gallery", "running-a-study.md#the-queue"),
+        Tab("gallery", "Gallery", "overview.md#the-gallery"),
+        Tab("patients", "Patients", "patients.md#a-patients-page"),
         Tab("cameras", "Cameras", "pictures.md#the-retinal-field"),
         Tab("cohorts", "Cohorts", "cohorts.md"),
     ]),
