@@ -1,3 +1,5 @@
+from collections.abc import Iterable
+
 from django.contrib.auth.models import AbstractUser
 from django.db import models
 
@@ -17,14 +19,25 @@ class Role(models.TextChoices):
     GRADER = "grader"
     ADJUDICATOR = "adjudicator"
     MANAGER = "manager"
+    OPERATOR = "operator"
+    CLINICIAN = "clinician"
 
 
+CLINIC_ROLES = (Role.OPERATOR, Role.CLINICIAN)
+"""They open screening, and nothing of the study."""
+STUDY_ROLES = tuple(role for role in Role if role not in CLINIC_ROLES)
 READERS = [Role.GRADER, Role.ADJUDICATOR]
 
 
 class MembershipQuerySet(models.QuerySet["Membership"]):
     def current(self) -> "MembershipQuerySet":
-        return self.exclude(grader=False, adjudicator=False, manager=False)
+        return self._holding_any(Role)
+
+    def in_study(self) -> "MembershipQuerySet":
+        return self._holding_any(STUDY_ROLES)
+
+    def _holding_any(self, roles: Iterable[Role]) -> "MembershipQuerySet":
+        return self.exclude(**{role.value: False for role in roles})
 
     def holding(self, role: Role) -> "MembershipQuerySet":
         """Those who can act in this role now. A trainee cannot yet grade or adjudicate."""
@@ -43,6 +56,8 @@ class Membership(models.Model):
     grader = models.BooleanField(default=False)
     adjudicator = models.BooleanField(default=False)
     manager = models.BooleanField(default=False)
+    operator = models.BooleanField(default=False, db_default=False)
+    clinician = models.BooleanField(default=False, db_default=False)
     trainee = models.BooleanField(
         default=False,
         db_default=False,
@@ -63,3 +78,7 @@ class Membership(models.Model):
     @property
     def roles(self) -> list[Role]:
         return [role for role in Role if getattr(self, role.value)]
+
+    @property
+    def in_study(self) -> bool:
+        return any(role in STUDY_ROLES for role in self.roles)

@@ -25,6 +25,8 @@ DUTIES = {
     Role.GRADER: "Grader: reads photographs, blind",
     Role.ADJUDICATOR: "Adjudicator: decides when graders differ",
     Role.MANAGER: "Manager: imports, runs rounds, exports, and manages people",
+    Role.OPERATOR: "Operator: sends photographs for screening, and sees only their results",
+    Role.CLINICIAN: "Clinician: sees all screening results, and signs them off or overrules them",
 }
 
 

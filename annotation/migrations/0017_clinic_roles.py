@@ -1,0 +1,20 @@
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+    dependencies = [
+        ("annotation", "0016_trainees"),
+    ]
+
+    operations = [
+        migrations.AddField(
+            model_name="membership",
+            name="clinician",
+            field=models.BooleanField(db_default=False, default=False),
+        ),
+        migrations.AddField(
+            model_name="membership",
+            name="operator",
+            field=models.BooleanField(db_default=False, default=False),
+        ),
+    ]
