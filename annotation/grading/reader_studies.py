@@ -46,7 +46,7 @@ class Progress:
 
 
 def possible_readers(project: Project) -> QuerySet[User]:
-    members = project.memberships.current().filter(trainee=False).values("user")
+    members = project.memberships.in_study().filter(trainee=False).values("user")
     return User.objects.filter(pk__in=members, is_active=True).order_by("username")
 
 

@@ -18,6 +18,10 @@ from methods.decisions.places import are_two_visits
 _NUMBERED = re.compile(r"(.+) \((\d{1,4})\)")
 
 
+class SharedId(Refusal):
+    """Several patients have the id. The message gives their birth dates."""
+
+
 def patients_with_id(project: Project, identifier: str) -> QuerySet[Patient]:
     """The patients with this id in any spelling. Where two have it, "4711 (2)" names the second."""
     if not (key := patient_key(identifier)):
@@ -55,7 +59,7 @@ def find_patient(
     if len({each.person for each in possible}) > 1:
         possible = [each for each in possible if _confirms(demographics, each)] or possible
     if len({each.person for each in possible}) > 1:
-        raise Refusal(f"has the id {identifier}, which {namesakes_described(possible)}")
+        raise SharedId(f"has the id {identifier}, which {namesakes_described(possible)}")
     if len(possible) > 1:
         possible = [each for each in possible if each.photographs.exists()] or possible
     return possible[0] if possible else None
