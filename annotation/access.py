@@ -21,6 +21,18 @@ def visible_projects(user: User) -> QuerySet[Project]:
 
 
 def access_membership(user: User, slug: str) -> Membership:
+    """The gate of the study, which stays shut to one who is only an operator or a clinician."""
+    member = access_in_any_role(user, slug)
+    check_in_study(member)
+    return member
+
+
+def check_in_study(member: Membership) -> None:
+    if not member.in_study:
+        raise PermissionDenied("Your role in this project is for screening only.")
+
+
+def access_in_any_role(user: User, slug: str) -> Membership:
     """The person's standing in a project. An admin manages every project, member or not."""
     if found := _membership(user.pk, slug):
         [member] = found
@@ -98,5 +110,5 @@ def _photograph(project: int, photograph: int) -> QuerySet[Photograph]:
 
 @compiled_once
 def _assignment(user: int, assignment: UUID) -> QuerySet[Assignment]:
-    member = Membership.objects.current().filter(user=user, project=OuterRef("project"))
+    member = Membership.objects.in_study().filter(user=user, project=OuterRef("project"))
     return Assignment.objects.filter(Exists(member), user=user, pk=assignment)

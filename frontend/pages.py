@@ -14,10 +14,11 @@ from django.http import HttpRequest
 from django.http.response import HttpResponseBase
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
+from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
 
-from annotation.access import access_membership
+from annotation.access import access_in_any_role, check_in_study
 from annotation.errors import Refusal
 from annotation.models import Membership, User
 from annotation.projects.archiving import refuse_if_archived
@@ -34,16 +35,17 @@ class Request(HttpRequest):
 ProjectView = Callable[Concatenate[Request, Membership, P], HttpResponseBase]
 
 
-def member_page(view: ProjectView[P]) -> Callable[..., HttpResponseBase]:
+def project_page(view: ProjectView[P]) -> Callable[..., HttpResponseBase]:
     """Turn the address's `slug` into the viewer's membership, for the view and its template.
 
-    A refusal that the view lets through takes the person back, with its message.
+    It admits every role. A refusal that the view lets through takes the person back, with its
+    message.
     """
 
     @never_cache
     @wraps(view)
     def page(request: Request, slug: str, *args: Any, **kwargs: Any) -> HttpResponseBase:
-        member = access_membership(request.user, slug)
+        member = access_in_any_role(request.user, slug)
         try:
             if request.method == "POST" and request.resolver_match:
                 archived = bool(member.project.archived_at)
@@ -60,6 +62,22 @@ def member_page(view: ProjectView[P]) -> Callable[..., HttpResponseBase]:
     return page
 
 
+def member_page(view: ProjectView[P]) -> Callable[..., HttpResponseBase]:
+    """A page of the study. The project's own address leads a clinic's staff on to their page."""
+
+    @wraps(view)
+    def page(
+        request: Request, member: Membership, /, *args: Any, **kwargs: Any
+    ) -> HttpResponseBase:
+        is_overview = request.resolver_match and request.resolver_match.url_name == "project"
+        if is_overview and not member.in_study:
+            return redirect(front_page(member))
+        check_in_study(member)
+        return view(request, member, *args, **kwargs)
+
+    return project_page(page)
+
+
 def manager_page(view: ProjectView[P]) -> Callable[..., HttpResponseBase]:
     @wraps(view)
     def page(
@@ -70,6 +88,12 @@ def manager_page(view: ProjectView[P]) -> Callable[..., HttpResponseBase]:
         return view(request, member, *args, **kwargs)
 
     return member_page(page)
+
+
+def front_page(member: Membership) -> str:
+    """The address at which this person's work in the project begins."""
+    route = "project" if member.in_study else "sign-offs" if member.clinician else "screenings"
+    return reverse(route, args=[member.project.slug])
 
 
 def go_back(request: HttpRequest, member: Membership) -> HttpResponseBase:

@@ -96,6 +96,8 @@ WORDING = {
     "screening.corrected": "Corrected a screening's details",
     "screening.deleted": "Deleted a screening",
     "screening.exported": "Exported a screening's results",
+    "screening.reported": "Fetched a visit's result as FHIR",
+    "screening.signed_off": "Signed off a visit's result",
     "screening.started": "Screened photographs",
     "screening.viewed": "Viewed a screening's pictures",
     "study.closed": "Closed a reader study",

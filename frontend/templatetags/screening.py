@@ -4,9 +4,11 @@ from typing import Any
 from django import template
 
 from learning.models.screenings import Screened
+from learning.screening.explaining import chance
 from methods.decisions.recommendations import RETAKE, ROUTINE, Lack
 
 register = template.Library()
+register.filter(chance)
 
 CORRECTABLE = {
     Lack.MISSING_PATIENT,
@@ -38,13 +40,3 @@ def why(unit: Screened) -> str:
 def is_correctable(unit: Screened) -> bool:
     """Whether what it lacks may be a slip in the details, and not in the photographs."""
     return unit.lack in CORRECTABLE
-
-
-@register.filter
-def chance(probability: float | None) -> str:
-    """A probability as a percentage, which is never rounded to 0 or 100."""
-    if probability is None:
-        return "–"
-    if probability < 0.001:
-        return "<0.1%"
-    return ">99.9%" if probability > 0.999 else f"{probability:.1%}"

@@ -17,12 +17,22 @@ from annotation.importing.sheets.cells import LONGEST
 from annotation.models import Eye, Membership, Role
 from annotation.photographs.patient_ids import is_placeholder
 from frontend.charts.drift import MEASURES, drift_chart
-from frontend.pages import Request, manager_page, page_of
+from frontend.pages import Request, manager_page, page_of, project_page
 from learning.screening.correcting import correct_details
 from learning.screening.drift import PERIODS, choose, drift_of, series
 from learning.screening.intake import delete_screening
 from learning.screening.sending import graders_needed, send_to_graders
-from learning.screening.showing import find_screening, history, must_ask, screenings_of, show
+from learning.screening.showing import (
+    awaiting_sign_off,
+    check_may_see,
+    find_screening,
+    history,
+    may_send,
+    must_ask,
+    screenings_for,
+    sees_all,
+    show,
+)
 from learning.screening.uploads import MOST_FILES
 from learning.versions.promotion import promotions_in_force
 from methods.decisions.recommendations import NOTICE, URGENCY_NOTICE, Point
@@ -31,12 +41,12 @@ from methods.learners.examples import REFERABLE, URGENT
 PAGE_SIZE = 20
 
 
-@manager_page
+@project_page
 def screenings(request: Request, member: Membership) -> HttpResponseBase:
     project = member.project
     promotions = {camera: promotions_in_force(camera).first() for camera in project.cameras.all()}
     graders = project.memberships.holding(Role.GRADER)
-    page = page_of(request, screenings_of(project), PAGE_SIZE)
+    page = page_of(request, screenings_for(member), PAGE_SIZE)
     context = {
         "cameras": [
             (camera, promotion, promotion.version.rules.required_fields)
@@ -44,6 +54,8 @@ def screenings(request: Request, member: Membership) -> HttpResponseBase:
             if promotion
         ],
         "without_model": [camera for camera, promotion in promotions.items() if not promotion],
+        "may_send": may_send(member),
+        "awaiting": awaiting_sign_off(member).count() if sees_all(member) else None,
         "most_files": MOST_FILES,
         "is_needed_blind": member.grader and graders.count() <= graders_needed(project),
         "notice": NOTICE,
@@ -54,18 +66,19 @@ def screenings(request: Request, member: Membership) -> HttpResponseBase:
 
 
 @require_POST
-@manager_page
+@project_page
 def check_patient_id(request: Request, member: Membership) -> HttpResponseBase:
     """Tell the upload form whether an id is a placeholder. A POST keeps the id out of logs."""
+    check_may_see(member)
     return JsonResponse({"placeholder": is_placeholder(request.POST.get("patient", ""))})
 
 
-@manager_page
+@project_page
 def results(request: Request, member: Membership, screening_id: int) -> HttpResponseBase:
     """A screening's results. A grader who has not seen them yet must ask for them with a POST."""
-    screening = find_screening(member.project, screening_id)
+    screening = find_screening(member, screening_id)
     withheld = screening.done and must_ask(member, screening) and request.method != "POST"
-    shown = None if withheld else show(request.user, screening)
+    shown = None if withheld else show(member, screening)
     if request.method == "POST":
         return redirect("screening", member.project.slug, screening.pk)
     limits = screening.version.thresholds_at(Point(screening.point))
@@ -88,7 +101,7 @@ def results(request: Request, member: Membership, screening_id: int) -> HttpResp
 @require_POST
 @manager_page
 def send(request: Request, member: Membership, screening_id: int) -> HttpResponseBase:
-    screening = find_screening(member.project, screening_id)
+    screening = find_screening(member, screening_id)
     ticked = set(request.POST.getlist("images"))
     chosen = [pk for pk in screening.images.values_list("pk", flat=True) if str(pk) in ticked]
     ids = None if "all" in request.POST else chosen
@@ -127,7 +140,7 @@ class ImageDetailsForm(forms.Form):
 @manager_page
 def correct(request: Request, member: Membership, screening_id: int) -> HttpResponseBase:
     """Correct a screening's details. The page shows no result, so a grader stays blind."""
-    screening = find_screening(member.project, screening_id)
+    screening = find_screening(member, screening_id)
     details = {
         image: ImageDetailsForm(
             request.POST or None,
@@ -161,7 +174,7 @@ def correct(request: Request, member: Membership, screening_id: int) -> HttpResp
 @require_POST
 @manager_page
 def delete(request: Request, member: Membership, screening_id: int) -> HttpResponseBase:
-    delete_screening(actor=request.user, screening=find_screening(member.project, screening_id))
+    delete_screening(actor=request.user, screening=find_screening(member, screening_id))
     messages.success(request, "The screening is deleted.")
     return redirect("screenings", member.project.slug)
 

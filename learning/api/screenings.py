@@ -4,33 +4,39 @@ from collections.abc import Callable
 from functools import cache, cached_property
 from typing import Any
 
-from django.core.exceptions import TooManyFilesSent
+from django.core.exceptions import PermissionDenied, TooManyFilesSent
 from django.http import HttpResponse
 from django.urls import include, path
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_field
 from rest_framework import serializers, status
 from rest_framework.parsers import MultiPartParser
+from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotation.api.views import ManagerView, Paged, Shape, validated
+from annotation.access import access_as_manager, access_in_any_role
+from annotation.api.views import ManagerView, Paged, Shape, View, validated
 from annotation.errors import Refusal
 from annotation.export.responses import attachment, for_excel
+from annotation.photographs.patients import SharedId
 from annotation.photographs.renditions import SIZES
 from annotation.photographs.storing import find_camera
 from jobs.models import Status
 from learning.models import Promotion, Screening
+from learning.models.screenings import Review
 from learning.screening.correcting import correct_details
 from learning.screening.intake import delete_screening, start_screening, wait_for_screening
 from learning.screening.sending import send_to_graders
 from learning.screening.showing import (
+    check_may_see,
     export_screening,
     find_screening,
     history,
+    may_send,
     screened_heatmap,
     screened_picture,
-    screenings_of,
+    screenings_for,
     show,
 )
 from learning.screening.uploads import MOST_BYTES, MOST_FILES, TOO_MUCH, describe
@@ -78,10 +84,32 @@ class ScreenedSerializer(Shape):
     probabilities = serializers.DictField(child=serializers.FloatField())
 
 
+class SignedResultSerializer(Shape):
+    recommendation = serializers.CharField()
+    urgent = serializers.BooleanField()
+    lack = serializers.CharField()
+    probabilities = serializers.DictField(child=serializers.FloatField())
+
+
+class SignOffSerializer(Shape):
+    id = serializers.IntegerField()
+    clinician = serializers.CharField(source="clinician.username")
+    recommendation = serializers.CharField()
+    urgent = serializers.BooleanField()
+    comment = serializers.CharField()
+    overrules = serializers.BooleanField(help_text="Whether it differs from the model's result.")
+    result = SignedResultSerializer(help_text="The model's, as it was when it was signed.")
+    created_at = serializers.DateTimeField()
+
+
 class ScreenedVisitSerializer(ScreenedSerializer):
+    """Its recommendation is always the model's. A clinician's is in `sign_off`."""
+
     id = serializers.IntegerField()
     patient = serializers.CharField(source="identifier")
     visit = serializers.CharField(source="label")
+    review = serializers.ChoiceField(Review.choices)
+    sign_off = SignOffSerializer(allow_null=True, help_text="The one in force.")
 
 
 class ScreenedEyeSerializer(ScreenedSerializer):
@@ -103,7 +131,7 @@ class ScreenedImageSerializer(ScreenedSerializer):
     unfamiliarity = serializers.FloatField(allow_null=True, help_text="Above 1 it is turned away.")
     error = serializers.CharField(help_text="Completes a sentence that begins with the name.")
     photograph = serializers.IntegerField(
-        source="photograph_id", allow_null=True, help_text="Once the project has the picture."
+        source="photograph_id", allow_null=True, help_text="For managers, once the project has it."
     )
 
 
@@ -158,6 +186,15 @@ class ScreeningLineSerializer(ScreeningHeadSerializer):
     patients = serializers.ListField(child=serializers.CharField())
     recommendations = serializers.DictField(child=serializers.IntegerField(), allow_null=True)
     urgent = serializers.IntegerField(allow_null=True)
+    reviews = serializers.DictField(
+        child=serializers.IntegerField(),
+        allow_null=True,
+        help_text=f"By {', '.join(Review.values)}.",
+    )
+    clinician_recommendations = serializers.DictField(
+        source="decisions", child=serializers.IntegerField(), allow_null=True
+    )
+    clinician_urgent = serializers.IntegerField(source="decided_urgent", allow_null=True)
 
 
 def _detail(help_text: str) -> serializers.CharField:
@@ -203,7 +240,17 @@ class SentScreenedSerializer(Shape):
     warning = serializers.CharField(help_text="If too few graders are left to grade them blind.")
 
 
-class ScreeningsView(ManagerView, Paged):
+class ClinicView(View):
+    """For the managers, operators and clinicians of the project in the address."""
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        self.member = access_in_any_role(self.user, kwargs["slug"])
+        self.project = self.member.project
+        check_may_see(self.member)
+
+
+class ScreeningsView(ClinicView, Paged):
     parser_classes = [MultiPartParser]
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
@@ -214,16 +261,19 @@ class ScreeningsView(ManagerView, Paged):
         super().initial(request, *args, **kwargs)
 
     def handle_exception(self, exc: Exception) -> Response:
-        too_many = isinstance(exc, TooManyFilesSent)
-        return super().handle_exception(Refusal(TOO_MUCH) if too_many else exc)
+        if isinstance(exc, TooManyFilesSent):
+            exc = Refusal(TOO_MUCH)
+        elif isinstance(exc, SharedId) and not self.member.manager:
+            exc = Refusal("Several patients have this id. Ask a manager how to say which is meant.")
+        return super().handle_exception(exc)
 
     @extend_schema(
         operation_id="projects_screenings_list", responses=ScreeningLineSerializer(many=True)
     )
     def get(self, request: Request, slug: str) -> Response:
-        """The project's screenings, newest first."""
+        """The project's screenings, newest first. An operator gets those that they sent."""
         return self.page(
-            screenings_of(self.project),
+            screenings_for(self.member),
             ScreeningLineSerializer,
             lambda screenings: history(self.member, screenings),
         )
@@ -237,6 +287,8 @@ class ScreeningsView(ManagerView, Paged):
 
         The reply is 200 with results, 202 while they take long, or 503 if the job has failed.
         """
+        if not may_send(self.member):
+            raise PermissionDenied("Only the project's operators and managers can do this.")
         given = validated(ScreenSerializer, request)
         camera = find_camera(self.project, given["camera"])
         uploads = describe(camera, given["files"], given)
@@ -247,68 +299,73 @@ class ScreeningsView(ManagerView, Paged):
         code: int = status.HTTP_503_SERVICE_UNAVAILABLE
         if screening.done or screening.waiting:
             code = status.HTTP_200_OK if screening.done else status.HTTP_202_ACCEPTED
-        return Response(ScreeningSerializer(show(self.user, screening)).data, code)
+        return Response(ScreeningSerializer(show(self.member, screening)).data, code)
 
 
-class ScreeningView(ManagerView):
+class ScreeningView(ClinicView):
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        if request.method not in SAFE_METHODS:
+            access_as_manager(self.user, kwargs["slug"])
+
     @extend_schema(responses=ScreeningSerializer)
     def get(self, request: Request, slug: str, screening_id: int) -> Response:
         """Its status, and its results for each image, eye and visit."""
-        screening = find_screening(self.project, screening_id)
-        return Response(ScreeningSerializer(show(self.user, screening)).data)
+        screening = find_screening(self.member, screening_id)
+        return Response(ScreeningSerializer(show(self.member, screening)).data)
 
     @extend_schema(request=CorrectScreeningSerializer, responses=ScreeningSerializer)
     def patch(self, request: Request, slug: str, screening_id: int) -> Response:
         """Correct its images' patient, visit, eye or field, and get the results that follow.
 
-        Its visits and eyes get new ids. A photograph that was sent from it is corrected too.
+        Its eyes get new ids. A photograph that was sent from it is corrected too.
         """
-        screening = find_screening(self.project, screening_id)
+        screening = find_screening(self.member, screening_id)
         for_all = dict(validated(CorrectScreeningSerializer, request))
         for_each = {image.pop("id"): image for image in for_all.pop("images")}
         correct_details(actor=self.user, screening=screening, for_all=for_all, for_each=for_each)
-        return Response(ScreeningSerializer(show(self.user, screening)).data)
+        return Response(ScreeningSerializer(show(self.member, screening)).data)
 
     @extend_schema(responses={204: None})
     def delete(self, request: Request, slug: str, screening_id: int) -> Response:
         """Delete its files and results. What was sent to graders stays in the project."""
-        delete_screening(actor=self.user, screening=find_screening(self.project, screening_id))
+        delete_screening(actor=self.user, screening=find_screening(self.member, screening_id))
         return Response(status=status.HTTP_204_NO_CONTENT)
 
 
-class ScreeningFileView(ManagerView):
+class ScreeningFileView(ClinicView):
     @extend_schema(
         parameters=[OpenApiParameter("excel", bool, description="Begin with a byte-order mark.")],
         responses={(200, "text/csv"): OpenApiTypes.STR},
     )
     def get(self, request: Request, slug: str, screening_id: int) -> HttpResponse:
         """Its results, one file to a line."""
-        screening = find_screening(self.project, screening_id)
-        lines = "".join(export_screening(actor=self.user, screening=screening))
+        screening = find_screening(self.member, screening_id)
+        lines = "".join(export_screening(member=self.member, screening=screening))
         file = attachment(f"{slug}-screening-{screening.pk}.csv", "text/csv; charset=utf-8", lines)
         return for_excel(file) if request.query_params.get("excel") == "true" else file
 
 
-class ScreenedPictureView(ManagerView):
+class ScreenedPictureView(ClinicView):
     @extend_schema(
         parameters=[OpenApiParameter("size", enum=list(SIZES))],
         responses={(200, "image/jpeg"): OpenApiTypes.BINARY},
     )
     def get(self, request: Request, slug: str, screening_id: int, image_id: int) -> HttpResponse:
         """The retinal field of one of its images."""
-        screening = find_screening(self.project, screening_id)
+        screening = find_screening(self.member, screening_id)
         size = request.query_params.get("size", "screen")
         return screened_picture(self.user, screening, image_id, size)
 
 
-class ScreenedHeatmapView(ManagerView):
+class ScreenedHeatmapView(ClinicView):
     @extend_schema(
         parameters=[OpenApiParameter("size", enum=list(SIZES))],
         responses={(200, "image/jpeg"): OpenApiTypes.BINARY},
     )
     def get(self, request: Request, slug: str, screening_id: int, image_id: int) -> HttpResponse:
         """The same picture, with a patch-level model's evidence for `referable` drawn on it."""
-        screening = find_screening(self.project, screening_id)
+        screening = find_screening(self.member, screening_id)
         size = request.query_params.get("size", "screen")
         return screened_heatmap(self.user, screening, image_id, size)
 
@@ -317,7 +374,7 @@ class SendScreenedView(ManagerView):
     @extend_schema(request=SendScreenedSerializer, responses=SentScreenedSerializer)
     def post(self, request: Request, slug: str, screening_id: int) -> Response:
         """Add its images to the project, at the front of the graders' queue."""
-        screening = find_screening(self.project, screening_id)
+        screening = find_screening(self.member, screening_id)
         ids = validated(SendScreenedSerializer, request)["images"]
         sent = send_to_graders(actor=self.user, screening=screening, image_ids=ids)
         return Response(SentScreenedSerializer(sent).data)

@@ -22,7 +22,7 @@ from learning.erasure.dependants import forget_enquiries, retire_tunings
 from learning.erasure.restarting import restarting_jobs
 from learning.erasure.subjects import Subject, find_subject
 from learning.models import ModelVersion
-from learning.screening.erasing import erase_screened_copies
+from learning.screening.erasing import erase_screened_copies, erase_sign_offs
 
 
 def erase_patient(*, actor: User | None, project: Project, **who: Any) -> Erasure:
@@ -74,6 +74,7 @@ def _erase(actor: User | None, subject: Subject) -> Erasure:
     )
     subject.photographs.update(state=Photograph.State.SET_ASIDE, consensus=None)
     erasure.files += delete_rows(Patient.objects.filter(pk__in=[p.pk for p in subject.patients]))
+    erase_sign_offs(project)
     regroup(project, subject.patient.group)
     _start_clearing(erasure)
     counts = {"snapshots": erasure.snapshots, "models": erasure.versions}

@@ -5,6 +5,7 @@ from django.db import models
 
 from annotation.files import open_hashed
 from annotation.models import Camera, Eye, Patient, Project, Sighting, User
+from annotation.typed_json import StoredModel, TypedJSONField
 from imaging.tags import NO_DEMOGRAPHICS, Demographics
 from inference.copies import Signature
 from jobs.models import UNFINISHED, Job, Status
@@ -76,10 +77,23 @@ class Screened(models.Model):
         return LACK_LABELS[Lack(self.lack)]
 
 
+class Review(models.TextChoices):
+    """How far a visit's result has come with the clinicians."""
+
+    UNSIGNED = "unsigned", "Not signed off"
+    SIGNED_OFF = "signed_off", "Signed off"
+    OVERRULED = "overruled", "Overruled"
+    CHANGED = "changed", "Changed since sign-off"
+
+
 class ScreenedVisit(Screened):
     screening = models.ForeignKey(Screening, models.CASCADE, related_name="visits")
     patient = models.ForeignKey(Patient, models.CASCADE, null=True, related_name="screened_visits")
     label = models.CharField(max_length=100, blank=True)
+    last_sign_off = models.ForeignKey("SignOff", models.SET_NULL, null=True, related_name="+")
+    signed = models.BooleanField(
+        default=False, help_text="Whether its last sign-off is of the result as it is now."
+    )
 
     def __str__(self) -> str:
         return f"Screened visit {self.pk}"
@@ -91,6 +105,17 @@ class ScreenedVisit(Screened):
     @property
     def demographics(self) -> Demographics:
         return self.patient.demographics if self.patient else NO_DEMOGRAPHICS
+
+    @property
+    def sign_off(self) -> "SignOff | None":
+        """The one in force."""
+        return self.last_sign_off if self.signed else None
+
+    @property
+    def review(self) -> Review:
+        if self.sign_off:
+            return Review.OVERRULED if self.sign_off.overrules else Review.SIGNED_OFF
+        return Review.CHANGED if self.last_sign_off_id else Review.UNSIGNED
 
 
 class ScreenedEye(Screened):
@@ -176,3 +201,56 @@ class ScreenedImage(Screened):
     def open(self) -> BinaryIO:
         """Raises `annotation.files.DamagedFile`."""
         return open_hashed(str(self.original), what="this picture", remedy="Screen it again.")
+
+
+class SignedFinding(StoredModel):
+    """What the model said of a visit or an image, when a clinician signed."""
+
+    recommendation: str
+    urgent: bool
+    lack: str
+    probabilities: dict[str, float]
+
+
+class SignedImage(SignedFinding):
+    id: int
+    eye: str
+    field: str
+
+
+class SignedResult(SignedFinding):
+    """All that a signature vouches for. If any of it changes, the visit needs another."""
+
+    patient: int | None
+    """A row's id, which tells nothing once that patient is erased."""
+    visit: str
+    model_version: int
+    point: str
+    images: list[SignedImage]
+
+
+class SignOff(models.Model):
+    """A clinician's decision on a visit. The database refuses to update it.
+
+    It follows its images, since a correction can sort them into other visits.
+    """
+
+    screening = models.ForeignKey(Screening, models.CASCADE, related_name="sign_offs")
+    images = models.ManyToManyField(ScreenedImage, related_name="sign_offs")
+    result = TypedJSONField(SignedResult, help_text="The model's, as the clinician saw it.")
+    clinician = models.ForeignKey(User, models.PROTECT, related_name="+")
+    recommendation = models.CharField(max_length=100)
+    urgent = models.BooleanField()
+    comment = models.TextField(blank=True, help_text="The reason, if it overrules the model.")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return f"Sign-off {self.pk}"
+
+    @property
+    def overrules(self) -> bool:
+        model = self.result
+        return (self.recommendation, self.urgent) != (model.recommendation, model.urgent)

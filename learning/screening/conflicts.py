@@ -1,5 +1,6 @@
 """Screened pictures that the project already holds, as another patient's, eye's or visit's."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -58,6 +59,11 @@ def describe_conflict(project: Project, image: ScreenedImage) -> str:
     for copy in conflicting_copies(project, image):
         return f"was already stored under another {copy.contradicts(image)}, {copy.whereabouts}"
     return ""
+
+
+def without_whereabouts(error: str) -> str:
+    """An image's error, less the photograph or screening that `describe_conflict` names."""
+    return re.sub(r", (as photograph|in screening) \d+$", "", error)
 
 
 def screened_copies(images: QuerySet[ScreenedImage], signature: Signature) -> list[ScreenedImage]:

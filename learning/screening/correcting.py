@@ -15,7 +15,7 @@ from imaging.tags import HEAD, Tags, read_tags
 from learning.models import ScreenedImage, Screening
 from learning.screening.results import screenings_with_copies, update_results
 from learning.screening.uploads import UploadDescription, with_tags
-from learning.screening.visits import create_eyes, patient_of
+from learning.screening.visits import create_eyes, delete_empty, patient_of
 from methods.decisions.places import Place
 
 Correction = Mapping[str, str]
@@ -102,7 +102,7 @@ def _differing(image: ScreenedImage, place: Place) -> list[str]:
 
 
 def _rearrange(screening: Screening, changed: Mapping[ScreenedImage, UploadDescription]) -> None:
-    """Sort all of its images into new visits and eyes, and delete the old ones."""
+    """Sort all of its images into visits and new eyes, and delete those that are left empty."""
     images = list(screening.images.select_related("eye__visit__patient"))
     patients, details = [], []
     for image in images:
@@ -112,11 +112,17 @@ def _rearrange(screening: Screening, changed: Mapping[ScreenedImage, UploadDescr
             patient = patient_of(screening.camera.project, image.name, changed[image])
         patients.append(patient)
         details.append(place)
-    eyes = create_eyes(screening, patients, details)
+    # A visit stays with the images that still have its patient and label, if any do.
+    moved = [
+        (place.patient, place.visit) != (image.details.patient, image.details.visit)
+        for image, place in zip(images, details, strict=True)
+    ]
+    former = [(n, images[n].eye.visit) for n in sorted(range(len(images)), key=moved.__getitem__)]
+    eyes = create_eyes(screening, patients, details, former)
     for image, eye, place in zip(images, eyes, details, strict=True):
         image.eye, image.field = eye, place.field
     ScreenedImage.objects.bulk_update(images, ["eye", "field"])
-    screening.visits.exclude(pk__in=[eye.visit_id for eye in eyes]).delete()
+    delete_empty(screening)
 
 
 def _correct_photograph(

@@ -8,9 +8,10 @@ from django.db.models import Q, QuerySet
 from annotation.models import Patient, Photograph, Project
 from inference.copies import Signature
 from learning.erasure.deleting import delete_rows
-from learning.models import ScreenedEye, ScreenedImage, ScreenedVisit, Screening
+from learning.models import ScreenedImage, ScreenedVisit, Screening, SignOff
 from learning.screening.conflicts import screened_copies
 from learning.screening.results import update_results
+from learning.screening.visits import delete_empty
 
 
 def screened_sketches(patients: Collection[Patient]) -> list[tuple[bytes, str]]:
@@ -36,9 +37,13 @@ def erase_screened_copies(
     screenings = list(Screening.objects.filter(images__in=counted).distinct())
     yield from delete_rows(counted)
     for screening in screenings:
-        ScreenedEye.objects.filter(visit__screening=screening, images=None).delete()
-        screening.visits.filter(eyes=None).delete()
+        delete_empty(screening)
         update_results(screening)
+
+
+def erase_sign_offs(project: Project) -> None:
+    """Once a patient's screened pictures are gone, delete the sign-offs that were of no others."""
+    SignOff.objects.filter(screening__camera__project=project, images=None).delete()
 
 
 def _stray_copies(

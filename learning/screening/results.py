@@ -10,6 +10,7 @@ from inference.copies import object_to_copies
 from learning.models import ScreenedEye, ScreenedImage, ScreenedVisit, Screening
 from learning.screening.announcing import announcing_results
 from learning.screening.conflicts import describe_conflict, screened_copies
+from learning.screening.signing import match_sign_offs
 from learning.screening.visits import place_of
 from methods.decisions.places import Place
 from methods.decisions.recommendations import Lack, Point
@@ -47,6 +48,7 @@ def update_results(screening: Screening) -> None:
         ScreenedImage.objects.bulk_update(images, [*SAID, "error", "unfamiliarity", "sighting"])
         ScreenedEye.objects.bulk_update(eyes, SAID)
         ScreenedVisit.objects.bulk_update(visits, SAID)
+        match_sign_offs(screening)
 
 
 def screenings_with_copies(

@@ -3,12 +3,13 @@
 import io
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from django.db.models import Count, QuerySet, prefetch_related_objects
+from django.core.exceptions import PermissionDenied
+from django.db.models import Case, Count, Q, QuerySet, When, prefetch_related_objects
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
@@ -32,11 +33,13 @@ from imaging.decoding.picture_file import PictureFile
 from imaging.render import as_jpeg, render
 from inference.explain.methods import as_overlay
 from inference.explain.patch_scores import over_field
-from learning.models import ScreenedEye, ScreenedImage, ScreenedVisit, Screening
-from learning.screening.conflicts import StoredCopy, conflicting_copies
+from jobs.models import Status
+from learning.models import ScreenedEye, ScreenedImage, ScreenedVisit, Screening, SignOff
+from learning.models.screenings import Review
+from learning.screening.conflicts import StoredCopy, conflicting_copies, without_whereabouts
 from learning.screening.sending import blindness_warning
 from learning.versions.promotion import promotion_standing
-from methods.decisions.recommendations import NOTICE, URGENCY_WORDS, Lack
+from methods.decisions.recommendations import NOTICE, RETAKE, ROUTINE, URGENCY_WORDS, Lack
 from methods.learners.examples import REFERABLE
 
 
@@ -46,17 +49,22 @@ class Shown:
 
     screening: Screening
     visits: list[ScreenedVisit]
+    to_manager: bool
+    """Nobody else is told anything of the study, or of where else a picture is held."""
 
     @cached_property
     def conflicts(self) -> dict[int, list[StoredCopy]]:
         """By image id, where the project now holds each picture that is in conflict."""
+        if not self.to_manager:
+            return {}
         project = self.screening.camera.project
         disputed = (image for image in self.images if image.lack == Lack.CONFLICT)
         return {image.pk: conflicting_copies(project, image) for image in disputed}
 
     @cached_property
     def blindness_warning(self) -> str:
-        return blindness_warning(self.screening.camera.project, self.images)
+        project = self.screening.camera.project
+        return blindness_warning(project, self.images) if self.to_manager else ""
 
     @property
     def urgent_first(self) -> list[ScreenedVisit]:
@@ -84,17 +92,38 @@ class HistoryEntry:
     patients: list[str]
     recommendations: dict[str, int] | None
     urgent: int | None
+    reviews: dict[Review, int] | None
+    decisions: dict[str, int] | None
+    """The clinicians' recommendations that are in force."""
+    decided_urgent: int | None
 
 
-def screenings_of(project: Project) -> QuerySet[Screening]:
-    screenings = Screening.objects.filter(camera__project=project)
+def may_send(member: Membership) -> bool:
+    return member.manager or member.operator
+
+
+def sees_all(member: Membership) -> bool:
+    return member.manager or member.clinician
+
+
+def check_may_see(member: Membership) -> None:
+    if not (sees_all(member) or may_send(member)):
+        raise PermissionDenied("Screening is for the project's managers, operators and clinicians.")
+
+
+def screenings_for(member: Membership) -> QuerySet[Screening]:
+    """The gate of screenings. An operator gets those that they sent."""
+    check_may_see(member)
+    screenings = Screening.objects.filter(camera__project=member.project)
+    if not sees_all(member):
+        screenings = screenings.filter(actor=member.user.username)
     return screenings.select_related("camera__project", "job", "promotion__version").defer(
         *(f"promotion__version__{name}" for name in ("trained_on", "borrowed", "doubts"))
     )
 
 
-def find_screening(project: Project, id: int) -> Screening:
-    return get_object_or_404(screenings_of(project), pk=id)
+def find_screening(member: Membership, id: int) -> Screening:
+    return get_object_or_404(screenings_for(member), pk=id)
 
 
 def must_ask(member: Membership, screening: Screening) -> bool:
@@ -103,12 +132,59 @@ def must_ask(member: Membership, screening: Screening) -> bool:
     return _reads(member) and not own and not screening.seen_by.contains(member.user)
 
 
-def show(user: User, screening: Screening) -> Shown:
+def show(member: Membership, screening: Screening) -> Shown:
     if not screening.done:
-        return Shown(screening, [])
-    _reveal(user, screening.camera.project, [screening])
-    visits = screening.visits.select_related("patient")
-    return Shown(screening, list(visits.prefetch_related("eyes__images__sighting")))
+        return Shown(screening, [], member.manager)
+    _reveal(member.user, member.project, [screening])
+    visits = screening.visits.select_related("patient", "last_sign_off__clinician")
+    shown = Shown(
+        screening, list(visits.prefetch_related("eyes__images__sighting")), member.manager
+    )
+    if not member.manager:
+        for image in shown.images:  # These rows are only read.
+            image.error, image.sighting = without_whereabouts(image.error), None
+    return shown
+
+
+def show_visit(member: Membership, screening: Screening, visit_id: int) -> ScreenedVisit:
+    """One visit of a screening, with its eyes and images."""
+    get_object_or_404(screening.visits.values("pk"), pk=visit_id)
+    for visit in show(member, screening).visits:
+        if visit.pk == visit_id:
+            return visit
+    raise Conflict("The screening has no results yet.")
+
+
+def awaiting_sign_off(member: Membership) -> QuerySet[ScreenedVisit]:
+    """The visits with no sign-off in force, most pressing first. `show_awaiting` shows a page.
+
+    What a clinician found before the result changed still counts towards its place.
+    """
+    if not sees_all(member):
+        raise PermissionDenied("Only clinicians and managers can see what awaits sign-off.")
+    priority = Case(
+        When(Q(urgent=True) | Q(last_sign_off__urgent=True), then=0),
+        When(last_sign_off__isnull=False, then=1),
+        When(recommendation=RETAKE, then=3),
+        When(recommendation=ROUTINE, then=4),
+        default=2,
+    )
+    visits = ScreenedVisit.objects.filter(
+        screening__camera__project=member.project, screening__job__status=Status.DONE, signed=False
+    )
+    return visits.select_related("patient", "last_sign_off__clinician").order_by(priority, "pk")
+
+
+def screenings_behind(member: Membership, visits: Sequence[ScreenedVisit]) -> QuerySet[Screening]:
+    return screenings_for(member).filter(pk__in={visit.screening_id for visit in visits})
+
+
+def show_awaiting(member: Membership, visits: Sequence[ScreenedVisit]) -> Sequence[ScreenedVisit]:
+    screenings = screenings_behind(member, visits).in_bulk()
+    _reveal(member.user, member.project, list(screenings.values()))
+    for visit in visits:
+        visit.screening = screenings[visit.screening_id]
+    return visits
 
 
 def history(member: Membership, screenings: Sequence[Screening]) -> list[HistoryEntry]:
@@ -117,24 +193,33 @@ def history(member: Membership, screenings: Sequence[Screening]) -> list[History
     if _reads(member):
         told = list(member.user.screenings_seen.filter(pk__in=[each.pk for each in told]))
     _reveal(member.user, member.project, told)
-    prefetch_related_objects(screenings, "visits__patient")
+    prefetch_related_objects(screenings, "visits__patient", "visits__last_sign_off")
     images = ScreenedImage.objects.filter(screening__in=screenings).order_by()
     sizes = dict(images.values_list("screening").annotate(Count("pk")))
     lines = []
     for screening in screenings:
         visits, known = screening.visits.all(), screening in told
-        counts = Counter(visit.recommendation for visit in visits)
-        ranked = {name: counts[name] for name in screening.labels if counts[name]}
+        decided = [visit.sign_off for visit in visits if visit.sign_off]
+        reviews = Counter(visit.review for visit in visits)
         lines.append(
             HistoryEntry(
                 screening,
                 photographs=sizes.get(screening.pk, 0),
                 patients=sorted({visit.identifier for visit in visits} - {""}),
-                recommendations=ranked if known else None,
+                recommendations=_counted(screening, visits) if known else None,
                 urgent=sum(visit.urgent for visit in visits) if known else None,
+                reviews=dict(reviews) if known else None,
+                decisions=_counted(screening, decided) if known else None,
+                decided_urgent=sum(each.urgent for each in decided) if known else None,
             )
         )
     return lines
+
+
+def _counted(screening: Screening, rows: Iterable[ScreenedVisit | SignOff]) -> dict[str, int]:
+    """How many have each recommendation, in order of priority."""
+    counts = Counter(row.recommendation for row in rows)
+    return {name: counts[name] for name in screening.labels if counts[name]}
 
 
 def _reads(member: Membership) -> bool:
@@ -192,12 +277,12 @@ def _record_view(user: User, screening: Screening) -> None:
         audit.record(user, "screening.viewed", screening.camera.project, number=screening.pk)
 
 
-def export_screening(*, actor: User, screening: Screening) -> Iterator[str]:
+def export_screening(*, member: Membership, screening: Screening) -> Iterator[str]:
     """CSV, with one line for each file. The model's standing can change, so it is dated."""
     if not screening.done:
         raise Conflict("The screening has no results yet.")
-    shown, version = show(actor, screening), screening.version
-    audit.record(actor, "screening.exported", screening.camera.project, number=screening.pk)
+    shown, version = show(member, screening), screening.version
+    audit.record(member.user, "screening.exported", member.project, number=screening.pk)
     targets = [REFERABLE, *(name for name in version.thresholds if name != REFERABLE)]
     said = ["recommendation", "urgent", "lack"]
     about = {
@@ -213,6 +298,8 @@ def export_screening(*, actor: User, screening: Screening) -> Iterator[str]:
         *(f"{name}_probability" for name in targets),
         *(f"{level}{name}" for level in ("", "eye_", "visit_") for name in said),
         *("unfamiliarity", "error", *about),
+        *("review", "clinician", "clinician_recommendation", "clinician_urgent"),
+        *("clinician_comment", "signed_at"),
     ]
 
     def row(image: ScreenedImage) -> Iterator[object]:
@@ -221,6 +308,12 @@ def export_screening(*, actor: User, screening: Screening) -> Iterator[str]:
         yield from map(image.probabilities.get, targets)
         for unit in (image, eye, visit):
             yield from (unit.recommendation, URGENCY_WORDS[unit.urgency], unit.lack)
-        yield from (image.unfamiliarity, image.error, *about.values())
+        yield from (image.unfamiliarity, image.error, *about.values(), visit.review.value)
+        if signed := visit.sign_off:
+            yield from (signed.clinician.username, signed.recommendation)
+            yield from (URGENCY_WORDS[signed.urgent], signed.comment)
+            yield signed.created_at.isoformat(timespec="seconds")
+        else:
+            yield from [""] * 5
 
     return csv_lines(header, map(row, shown.images))
