@@ -7,7 +7,7 @@ from learning.models.promotions import Gate, Look, Promotion
 from learning.models.reports import Report
 from learning.models.rounds import Pick, Round
 from learning.models.scores import Score
-from learning.models.screenings import ScreenedEye, ScreenedImage, ScreenedVisit, Screening
+from learning.models.screenings import ScreenedEye, ScreenedImage, ScreenedVisit, Screening, SignOff
 from learning.models.scrutiny import Cause, Coding, Heatmap, RobustnessTest
 from learning.models.tuning import Tuning
 from learning.models.versions import BundleFile, ModelVersion
@@ -38,6 +38,7 @@ __all__ = [
     "ScreenedVisit",
     "Screening",
     "Shard",
+    "SignOff",
     "StarterFile",
     "Tuning",
 ]

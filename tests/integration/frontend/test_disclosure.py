@@ -28,6 +28,7 @@ from learning.models import (
     ScreenedImage,
     ScreenedVisit,
     Shard,
+    SignOff,
 )
 from retiloop import urls
 from tests.integration.frontend.test_routes import ADMITTED, World, routes
@@ -45,6 +46,7 @@ OPINIONS = {
     ScreenedImage: "probabilities recommendation opinion heat",
     ScreenedEye: "probabilities recommendation",
     ScreenedVisit: "probabilities recommendation",
+    SignOff: "recommendation comment result",
     Shard: "file",  # Scores are computed from embeddings.
     Enquiry: "answer",  # It holds a photograph's neighbours.
 }
@@ -131,7 +133,7 @@ def bypassing(world, table):
     with watching_disclosure() as entered:
         for name, parameters in table:
             admitted, address = ADMITTED.get(name, {"maria"}), world.address(name, parameters)
-            people = admitted & {"maria", "alice"} or admitted & {"root"}
+            people = admitted & {"maria", "alice"} or admitted & {"root", "clara"}
             for person, method in product(people, ("get", "post")):
                 entered.mock_calls.clear()
                 read = opinions_read(world.clients[person], method, address)

@@ -23,7 +23,9 @@ from tests.support.versions import outside_model, untrained_version
 ADMIN = {"root"}
 MANAGERS = ADMIN | {"maria"}
 MEMBERS = MANAGERS | {"alice", "bob", "carol"}
-SIGNED_IN = MEMBERS | {"outsider", "neighbour", "former"}
+OPERATORS = {"otto", "olga"}  # The screening is otto's.
+CLINIC = OPERATORS | {"clara"}
+SIGNED_IN = MEMBERS | CLINIC | {"outsider", "neighbour", "former"}
 ANYONE = SIGNED_IN | {"anonymous"}
 
 ENTRIES = [
@@ -49,7 +51,8 @@ ENTRIES = [
     (ADMIN, "webhooks webhook webhook-pause webhook-secret webhook-test webhook-delete"),
     (ADMIN, "webhook-resend webhook-resend-failed api:webhook-resend api:webhook-resend-failed"),
     (ADMIN, "api:webhooks api:webhook api:webhook-secret api:webhook-test api:webhook-deliveries"),
-    (MEMBERS, "project grade adjudicate review api:next api:recent api:protocol"),
+    (MEMBERS | CLINIC, "project"),  # It sends the clinic's staff on to their own page.
+    (MEMBERS, "grade adjudicate review api:next api:recent api:protocol"),
     (MEMBERS, "finish-amending"),
     ({"alice"}, "revoke-token api:grade api:amend api:skip"),
     ({"alice"}, "api:assignment-picture api:assignment-companion"),
@@ -96,10 +99,14 @@ ENTRIES = [
     (MANAGERS, "outside-models outside-model outside-gate outside-report"),
     (MANAGERS, "api:outside-models api:outside-gate"),
     (MANAGERS, "api:report-files api:report-part api:report-archive"),
-    (MANAGERS, "screenings screening screening-send screening-delete drift api:drift"),
-    (MANAGERS, "screening-correct screening-check-id"),
-    (MANAGERS, "api:screenings api:screening api:screening-file api:screening-send"),
-    (MANAGERS, "api:screened-picture api:screened-heatmap"),
+    (MANAGERS, "screening-send screening-correct screening-delete api:screening-send"),
+    (MANAGERS, "drift api:drift"),
+    (MANAGERS | CLINIC, "screenings screening-check-id api:screenings"),
+    (MANAGERS | {"otto", "clara"}, "screening visit-result api:screening api:screening-file"),
+    (MANAGERS | {"otto", "clara"}, "api:screened-picture api:screened-heatmap"),
+    (MANAGERS | {"otto", "clara"}, "api:visit-result api:visit-fhir"),
+    (MANAGERS | {"clara"}, "sign-offs api:sign-offs"),
+    ({"clara"}, "api:sign-off"),
     (MANAGERS, "set-aside bring-back camera-field-mask photograph-field-mask"),
     (MANAGERS, "api:set-aside api:bring-back api:camera-field-mask api:photograph-field-mask"),
     (MANAGERS, "settings resolving audit"),
@@ -109,6 +116,12 @@ ENTRIES = [
     (MANAGERS, "api:archive-project api:restore-project api:delete-project"),
 ]
 ADMITTED = {name: people for people, names in ENTRIES for name in names.split()}
+MAY_ONLY_LOOK = {
+    "api:projects": SIGNED_IN - ADMIN,
+    "api:screenings": {"clara"},
+    "api:screening": CLINIC,
+    "visit-result": SIGNED_IN - {"clara"},
+}
 
 
 def routes(patterns=None, namespace="", parameters=()):
@@ -139,11 +152,14 @@ class World:
         upload = study.maria.post(
             "imports/", {"kind": "details", "sheet": sheet}, format="multipart"
         )
-        screened = stored_screening(project.cameras.create(slug="x", name="X"), maria)
         webhook = add_webhook(actor=None, url="http://127.0.0.1/", events=["round.finished"])
+        clinic = {name: study.join(name, Role.OPERATOR) for name in sorted(OPERATORS)}
+        clinic["clara"] = study.join("clara", Role.CLINICIAN)
+        screened = stored_screening(project.cameras.create(slug="x", name="X"), clinic["otto"].user)
         self.values = {
             **{"webhook_id": webhook.pk, "delivery_id": send_test(actor=None, webhook=webhook).key},
             **{"screening_id": screened.screening_id, "image_id": screened.pk},
+            "visit_id": screened.eye.visit_id,
             "slug": project.slug,
             "camera_id": photograph.camera_id,
             "camera": photograph.camera.slug,
@@ -176,6 +192,7 @@ class World:
         other = Study("other", roles={"neighbour": list(Role)})
         study.join("former", Role.MANAGER)
         self.clients = {name: getattr(study, name).client for name in MEMBERS} | {
+            **{name: person.client for name, person in clinic.items()},
             "outsider": study.join("outsider").client,
             "former": study.join("former").client,
             "neighbour": other.neighbour.client,
@@ -221,11 +238,13 @@ def test_each_route_admits_its_people_and_nobody_else(world, people):
     for name, parameters in routes():
         address = world.address(name, parameters)
         for person in sorted(people):
-            outcomes = set(world.refusals(person, address).values())
-            if person in ADMITTED[name]:
-                # Everybody may list their projects, and only an admin may make one.
-                right = outcomes - ({403} if name == "api:projects" else set()) == {None}
-            elif "slug" in parameters and person in SIGNED_IN - MEMBERS:
+            refusals = world.refusals(person, address)
+            outcomes = set(refusals.values())
+            if person in ADMITTED[name] & MAY_ONLY_LOOK.get(name, set()):
+                right = refusals.pop("get") is None and set(refusals.values()) == {403}
+            elif person in ADMITTED[name]:
+                right = outcomes == {None}
+            elif "slug" in parameters and person in SIGNED_IN - MEMBERS - CLINIC:
                 right = outcomes == {404}  # To them, a hidden project looks like a missing one.
             else:
                 right = outcomes and None not in outcomes
