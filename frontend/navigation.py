@@ -12,10 +12,15 @@ from django.urls import reverse
 
 from annotation.grading.policies import Stage
 from annotation.models import Membership, Project, Reading
+from learning.screening.showing import may_send, sees_all
 
 
-def everyone(member: Membership) -> bool:
-    return True
+def study_members(member: Membership) -> bool:
+    return member.in_study
+
+
+def clinic_staff(member: Membership) -> bool:
+    return sees_all(member) or may_send(member)
 
 
 def managers(member: Membership) -> bool:
@@ -71,7 +76,7 @@ class Task:
 # fmt: off
 OF_A_PROJECT = [
     Task("Overview", "overview", [
-        Tab("project", "Overview", "overview.md", everyone),
+        Tab("project", "Overview", "overview.md", study_members),
         Tab("urgent", "Urgent findings", "running-a-study.md#urgent-findings",
             urgent=unacknowledged),
         Tab("planner", "Planner", "planning.md"),
@@ -107,7 +112,8 @@ OF_A_PROJECT = [
         Tab("outside-models", "Outside models", "outside-models.md"),
     ]),
     Task("Screening", "screening", [
-        Tab("screenings", "Screening", "screening.md"),
+        Tab("screenings", "Screening", "screening.md", clinic_staff),
+        Tab("sign-offs", "Awaiting sign-off", "results.md#signing-off", sees_all),
         Tab("drift", "Drift", "screening.md#drift"),
     ]),
     Task("Settings", "settings", [
@@ -157,6 +163,7 @@ HELP = {
     "mistakes": "heatmaps.md#mistakes",
     "robustness": "heatmaps.md#robustness",
     "screening": "screening.md#reading-the-results",
+    "visit-result": "results.md",
     "screening-correct": "screening.md#correcting-a-mix-up",
     "edit-protocol": "protocols.md#building-your-own",
     "new-protocol": "protocols.md#writing-a-protocol-as-text",

@@ -17,7 +17,7 @@ from annotation.projects.progress import ProjectProgress, project_progress
 from annotation.projects.settings import check_may_start_project, start_own_project
 from annotation.protocols import files
 from frontend.forms import PercentField
-from frontend.pages import Request, refusals_shown_on
+from frontend.pages import Request, front_page, refusals_shown_on
 from frontend.views.projects.protocol_form import preview, protocol_form
 
 ALONE, OWN = "alone", "own"
@@ -77,6 +77,9 @@ class ProjectCard:
 
 
 def home(request: Request) -> HttpResponse:
+    match list(request.user.memberships.current()[:2]):
+        case [only] if not (only.in_study or request.user.is_superuser):
+            return redirect(front_page(only))
     unacknowledged = UrgentFinding.objects.filter(acknowledged_at=None)
     urgent = Counter(unacknowledged.values_list("project", flat=True))
     own = {each.project_id: each for each in request.user.memberships.all()}
