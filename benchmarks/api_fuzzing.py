@@ -97,6 +97,7 @@ def furnish(api):
         **{"slug": "demo", "camera": CAMERA, "number": 1, "version": 1, "user_id": 2},
         **{"photograph_id": photograph, "photograph": photograph, "ids": [photograph]},
         **{"version_id": version, "screening_id": screening, "image_id": images[0]["id"]},
+        "visit_id": api.get(f"projects/demo/screenings/{screening}/").json()["visits"][0]["id"],
         **{"erasure_id": erasure["id"], "heatmap_id": heatmap["id"], "study_id": study["id"]},
         **{"readers": ["colleague"], "answers": URGENT, "target": "referable"},
         "source": (ROOT / "annotation/protocols/icdr.yaml").read_text() + "# Another version.\n",
