@@ -1,5 +1,7 @@
 """Every route, as every kind of person. A new route fails here until it has an entry."""
 
+import re
+
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import transaction
@@ -122,6 +124,8 @@ MAY_ONLY_LOOK = {
     "api:screening": CLINIC,
     "visit-result": SIGNED_IN - {"clara"},
 }
+NEAR_SCREENING = re.compile("screen|visit|sign-off|export|eras|consensus")
+"""One gate shuts all other routes to the clinic's staff, and otto alone tries it everywhere."""
 
 
 def routes(patterns=None, namespace="", parameters=()):
@@ -237,7 +241,8 @@ def test_each_route_admits_its_people_and_nobody_else(world, people):
     wrong = []
     for name, parameters in routes():
         address = world.address(name, parameters)
-        for person in sorted(people):
+        spared = set() if NEAR_SCREENING.search(name) else CLINIC - {"otto"}
+        for person in sorted(people - spared):
             refusals = world.refusals(person, address)
             outcomes = set(refusals.values())
             if person in ADMITTED[name] & MAY_ONLY_LOOK.get(name, set()):
