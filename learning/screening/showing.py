@@ -70,7 +70,12 @@ class Shown:
     def urgent_first(self) -> list[ScreenedVisit]:
         """The urgent visits first, and then by the priority of their recommendations."""
         order = list(self.screening.labels)
-        return sorted(self.visits, key=lambda v: (not v.urgent, order.index(v.recommendation)))
+
+        def rank(visit: ScreenedVisit) -> tuple[bool, int]:
+            decision = visit.sign_off or visit
+            return not decision.urgent, order.index(decision.recommendation)
+
+        return sorted(self.visits, key=rank)
 
     @property
     def eyes(self) -> list[ScreenedEye]:
