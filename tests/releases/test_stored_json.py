@@ -8,15 +8,15 @@ import pytest
 from django.apps import apps
 
 from annotation.typed_json import TypedJSONField, as_json
-from learning.models import ModelVersion, RobustnessTest
+from learning.models import ModelVersion, RobustnessTest, SignOff
 from tests.releases.test_releases import RELEASES
 
 FIELDS = [
     field
     for model in apps.get_app_config("learning").get_models()
     for field in model._meta.fields
-    # No kept release holds a robustness test, so that field has a test of its own below.
-    if isinstance(field, TypedJSONField) and model is not RobustnessTest
+    # No kept release holds a sign-off or a robustness test. The latter has its own test below.
+    if isinstance(field, TypedJSONField) and model not in (RobustnessTest, SignOff)
 ]
 
 
