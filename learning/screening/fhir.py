@@ -43,7 +43,11 @@ def diagnostic_report(*, member: Membership, visit: ScreenedVisit, address: str)
     observations = [each | common for each in _observations(visit, status)]
     # An operator may type any patient's id, and must not learn their birth date by it.
     patient = visit.patient and _patient(visit.patient, with_demographics=sees_all(member))
-    times = [screening.job.finished_at, screening.corrected_at, signed and signed.created_at]
+    times = [
+        screening.job.finished_at,
+        screening.corrected_at,
+        signed.created_at if signed else None,
+    ]
     report = {
         "resourceType": "DiagnosticReport",
         "id": f"visit-{visit.pk}",

@@ -153,7 +153,7 @@ def show(member: Membership, screening: Screening) -> Shown:
 
 def show_visit(member: Membership, screening: Screening, visit_id: int) -> ScreenedVisit:
     """One visit of a screening, with its eyes and images."""
-    get_object_or_404(screening.visits.values("pk"), pk=visit_id)
+    get_object_or_404(screening.visits.only("screening"), pk=visit_id)
     for visit in show(member, screening).visits:
         if visit.pk == visit_id:
             return visit
