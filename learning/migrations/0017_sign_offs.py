@@ -18,7 +18,7 @@ def guard(apps: Apps, editor: BaseDatabaseSchemaEditor) -> None:
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("learning", "0015_automatic_rounds"),
+        ("learning", "0016_trainees"),
         ("annotation", "0002_append_only"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
