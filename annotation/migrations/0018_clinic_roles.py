@@ -3,7 +3,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("annotation", "0016_trainees"),
+        ("annotation", "0017_webhooks"),
     ]
 
     operations = [
