@@ -13,11 +13,11 @@ from django.views.decorators.http import require_POST
 
 from annotation.errors import Refusal
 from annotation.importing.report import counted
-from annotation.importing.sheets.cells import LONGEST
 from annotation.models import Eye, Membership, Role
 from annotation.photographs.patient_ids import is_placeholder
 from frontend.charts.drift import MEASURES, drift_chart
 from frontend.pages import Request, manager_page, page_of, project_page
+from imaging.details.cells import LONGEST
 from learning.screening.correcting import correct_details
 from learning.screening.drift import PERIODS, choose, drift_of, series
 from learning.screening.intake import delete_screening

@@ -7,10 +7,10 @@ from django.utils import timezone
 from annotation import audit
 from annotation.errors import Conflict, Refusal
 from annotation.grading.consensus import locked
-from annotation.importing.options import Options
-from annotation.importing.sheets.cells import DetailReader
 from annotation.models import Camera, User
 from annotation.photographs.storing import Details, update_details
+from imaging.details.cells import DetailReader
+from imaging.details.options import Options
 from imaging.tags import HEAD, Tags, read_tags
 from learning.models import ScreenedImage, Screening
 from learning.screening.results import screenings_with_copies, update_results

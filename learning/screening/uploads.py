@@ -7,12 +7,12 @@ from django.core.files.uploadedfile import UploadedFile
 from django.utils.text import slugify
 
 from annotation.errors import Refusal
-from annotation.importing.options import Options
-from annotation.importing.sheets.cells import LONGEST, DetailReader
 from annotation.models import Camera, Project
 from annotation.photographs.blocklist import refuse_erased
 from annotation.photographs.patient_ids import is_placeholder, same_id
 from annotation.photographs.patients import could_be, patients_with_id
+from imaging.details.cells import LONGEST, DetailReader
+from imaging.details.options import Options
 from imaging.errors import UnreadablePicture, check_length
 from imaging.tags import HEAD, NO_DEMOGRAPHICS, Demographics, Tags, read_tags
 from inference.copies import contradicted_detail
