@@ -1,4 +1,7 @@
-"""Shape operations on small boolean masks. Points are (n, 2) arrays of x and y."""
+"""Shape operations on small boolean masks. Points are (n, 2) arrays of x and y.
+
+They need NumPy alone: SciPy would take a third of the light install, and 0.3 s of every start.
+"""
 
 import numpy as np
 
@@ -21,13 +24,43 @@ def shrink(plane: np.ndarray, radius: int) -> np.ndarray:
     return ~grow(~plane, radius)
 
 
+def label_parts(mask: np.ndarray) -> np.ndarray:
+    """Number from 1, in reading order, the parts whose pixels join side to side. The rest is 0."""
+    begins = mask & ~np.pad(mask, ((0, 0), (1, 0)))[:, :-1]
+    runs = np.cumsum(begins).reshape(mask.shape) * mask
+    # Two runs in neighbouring rows first touch where one of them begins.
+    touch = mask[:-1] & mask[1:] & (begins[:-1] | begins[1:])
+    upper, lower = runs[:-1][touch], runs[1:][touch]
+    first = np.arange(begins.sum() + 1)  # For each run, the first that it is known to join.
+    while (first[upper] != first[lower]).any():
+        one, other = first[upper], first[lower]
+        np.minimum.at(first, np.maximum(one, other), np.minimum(one, other))
+        while (first[first] != first).any():
+            first = first[first]
+    return np.unique(first, return_inverse=True)[1][runs]
+
+
+def nearest_in(mask: np.ndarray) -> tuple[np.ndarray, tuple[np.ndarray, np.ndarray]]:
+    """Each pixel's distance to the mask, and the row and column of the mask's nearest pixel.
+
+    Of two that are as near, it takes the left one, and then the upper one.
+    """
+    height, width = mask.shape
+    row, column, far = np.arange(height)[:, None], np.arange(width), 2 * (height + width)
+    above = np.maximum.accumulate(np.where(mask, row, -far))
+    below = np.minimum.accumulate(np.where(mask, row, far)[::-1])[::-1]
+    in_column = np.where(row - above <= below - row, above, below)
+    down = np.square(in_column - row, dtype=np.int32)
+    across = np.square(column[:, None] - column, dtype=np.int32)
+    columns = np.array([(across + each).argmin(axis=1) for each in down])
+    rows = in_column[row, columns]
+    return np.sqrt((rows - row) ** 2 + (columns - column) ** 2), (rows, columns)
+
+
 def broad_parts(mask: np.ndarray, radius: int) -> list[np.ndarray]:
     """The parts that a square brush can paint without being lifted, the largest first."""
-    # SciPy takes 0.3 s to import, which callers that bring their own outline need not pay.
-    from scipy import ndimage
-
     core = shrink(mask, radius)
-    labels, _ = ndimage.label(core)
+    labels = label_parts(core)
     by_size = np.argsort(-np.bincount(labels[core])[1:], kind="stable") + 1
     return [grow(labels == label, radius) for label in by_size]
 
@@ -39,17 +72,14 @@ def largest_broad(mask: np.ndarray, radius: int) -> np.ndarray:
 
 def round_lobes(mask: np.ndarray) -> list[np.ndarray]:
     """The discs, touching or overlapping, that make up the mask. Empty if it has another shape."""
-    from scipy import ndimage
-
     if is_round(mask):
         return [mask]
-    depth = ndimage.distance_transform_edt(np.pad(mask, 1))[1:-1, 1:-1]
+    depth = nearest_in(~np.pad(mask, 1))[0][1:-1, 1:-1]
     # A shallow cut finds a small disc beside a large one, and a deep one parts a broad neck.
     for cut in (0.4, 0.8):
-        cores, count = ndimage.label(depth > cut * depth.max())
-        if count > 1:
-            _, nearest = ndimage.distance_transform_edt(cores == 0, return_indices=True)
-            owners = cores[tuple(nearest)] * mask
+        cores = label_parts(depth > cut * depth.max())
+        if (count := cores.max()) > 1:
+            owners = cores[nearest_in(cores > 0)[1]] * mask
             lobes = [owners == label for label in range(1, count + 1)]
             if all(map(is_round, lobes)):
                 return lobes

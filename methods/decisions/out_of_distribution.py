@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import scipy
 
+from methods import scipy
 from methods.decisions.thresholds import prediction_bound
 from methods.learners.patch_features import pooled
 from methods.learners.scale import Scale, signed_roots

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
-import scipy
 
+from methods import scipy
 from methods.decisions.places import Level, Places, any_in, first_rows, highest_in, truth_in
 from methods.decisions.recommendations import Point, Rules
 from methods.learners.examples import REFERABLE, URGENT

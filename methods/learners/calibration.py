@@ -1,7 +1,8 @@
 """Turning a regression's scores into probabilities."""
 
 import numpy as np
-import scipy  # Its slow `optimize` module is then loaded on first use, and not by every command.
+
+from methods import scipy
 
 NATURAL_SLOPE = 4.0
 """The slope at which a sigmoid agrees, around one half, with a score fitted to 0 and 1."""

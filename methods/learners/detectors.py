@@ -10,8 +10,8 @@ from functools import reduce
 from typing import Self
 
 import numpy as np
-import scipy
 
+from methods import scipy
 from methods.learners.patch_features import patches_of
 from methods.learners.scale import Scale
 

@@ -11,7 +11,6 @@ from functools import cached_property
 from typing import Any, ClassVar, Generic, Protocol, Self, TypeAlias, TypeVar
 
 import numpy as np
-import scipy
 
 from methods.learners.implications import Implications
 from methods.learners.scale import Scale
@@ -88,7 +87,8 @@ class Model(ABC, Generic[HeadType]):
 
     def probabilities(self, vectors: np.ndarray) -> dict[str, np.ndarray]:
         """From (n, d) vectors of any float type, predict (n,) float64 for each head."""
-        conditional = scipy.special.expit(self.logits(vectors).T)
+        with np.errstate(over="ignore"):  # Which gives a probability of 0.
+            conditional = 1 / (1 + np.exp(-self.logits(vectors).T))
         return self.combine(dict(zip(self.heads, conditional, strict=True)))
 
     def combine(self, conditional: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -7,7 +7,6 @@ Wherever (n, d) vectors are taken, a learner that `reads_patches` takes n grids 
 from collections.abc import Collection
 
 import numpy as np
-import scipy  # Its `ndimage` module is then loaded on first use, and not by every command.
 
 
 def are_patches(embeddings: np.ndarray) -> bool:
@@ -41,6 +40,7 @@ def _summary(grid: np.ndarray) -> np.ndarray:
     Retinas look alike to these features whatever took them. The edge tells cameras apart.
     """
     field = in_field(grid)
-    edge = field & ~scipy.ndimage.binary_erosion(field)
+    around = np.pad(field, 1)
+    edge = field & ~(around[:-2, 1:-1] & around[2:, 1:-1] & around[1:-1, :-2] & around[1:-1, 2:])
     regions = (grid[mask].astype(np.float32) for mask in (field, edge))
     return np.concatenate([(each.mean(axis=0), each.std(axis=0)) for each in regions], axis=None)

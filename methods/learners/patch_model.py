@@ -5,8 +5,8 @@ from dataclasses import dataclass, fields
 from typing import Self
 
 import numpy as np
-import scipy
 
+from methods import scipy
 from methods.learners.detectors import MEMBERS, Detection, DetectorEnsemble, fit_detectors
 from methods.learners.examples import REFERABLE, Examples, Output
 from methods.learners.interface import Fit, Model

@@ -10,7 +10,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-import scipy
+
+from methods import scipy
 
 PENALTIES = np.logspace(-2, 1.5, 8)
 """For vectors with a total variance of 1, as `methods.learners.scale` makes them."""

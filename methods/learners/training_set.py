@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import scipy
 
+from methods import scipy
 from methods.learners.calibration import clinic_weights, fit_sigmoids
 from methods.learners.examples import Examples, Output
 
