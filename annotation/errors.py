@@ -1,5 +1,6 @@
-class Refusal(Exception):
-    """What was asked cannot be done. The message tells the person who asked why."""
+from imaging.details.errors import Refusal
+
+__all__ = ["Conflict", "Refusal"]
 
 
 class Conflict(Refusal):

@@ -23,12 +23,12 @@ from annotation.access import access_managed_project
 from annotation.api.views import View, validated
 from annotation.importing.background import KINDS, discard, run_import, start_import
 from annotation.importing.notes import revised_results
-from annotation.importing.options import DATE_ORDERS, Options
 from annotation.importing.report import NEW, Outcome
-from annotation.importing.sheets.entries import DETAILS
 from annotation.importing.uploads import import_upload
 from annotation.lesions.coco import Exif
 from annotation.models import Import, User
+from imaging.details.entries import DETAILS
+from imaging.details.options import DATE_ORDERS, Options
 from jobs.models import Status
 
 

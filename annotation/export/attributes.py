@@ -10,9 +10,10 @@ from annotation.errors import Refusal
 from annotation.export import roll_ups
 from annotation.export.columns import ExportColumn, Spread
 from annotation.export.selection import NO_ATTRIBUTES, Selection
-from annotation.importing.sheets.columns import ATTRIBUTE, EXPORTED_ATTRIBUTE
-from annotation.importing.sheets.tables import key
+from annotation.importing.sheets.columns import EXPORTED_ATTRIBUTE
 from annotation.models import Project
+from imaging.details.columns import ATTRIBUTE
+from imaging.details.tables import key
 
 
 class ExportedAttributes:

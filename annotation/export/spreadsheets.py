@@ -1,13 +1,11 @@
 """Writing CSV and workbooks that a spreadsheet will not run. Both are sent as they are written."""
 
-import csv
 import io
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache, partial
 from itertools import chain
-from types import SimpleNamespace
 from typing import Any
 from xml.sax.saxutils import escape
 from zipfile import ZIP_DEFLATED, ZipFile
@@ -19,29 +17,12 @@ from openpyxl.utils import get_column_letter
 from annotation.chunks import in_chunks
 from annotation.export.unsent import Unsent
 from annotation.protocols.question_types.base import LONGEST_CELL
+from imaging.details.csv_text import FORMULA_STARTS, ROWS_AT_ONCE, csv_lines
 
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-ROWS_AT_ONCE = 500
+__all__ = ["ROWS_AT_ONCE", "csv_lines", "workbook_blocks"]
+
 SHEET = "xl/worksheets/sheet1.xml"
 NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
-
-
-def csv_lines(header: Sequence[str], rows: Iterable[Iterable[object]]) -> Iterator[str]:
-    """The values must be flat: no lists and no mappings."""
-    # `writerow` returns what `write` does, so this writer returns each line and keeps nothing.
-    writer = csv.writer(SimpleNamespace(write=str))
-    chunks = in_chunks(map(tuple, chain([header], rows)), ROWS_AT_ONCE)
-    return map(writer.writerow, chain.from_iterable(map(_inert, chunks)))
-
-
-def _inert(rows: list[tuple[object, ...]]) -> Iterable[Iterable[object]]:
-    """Most values recur from row to row, so each distinct one is looked at once."""
-    quoted: dict[object, object] = {
-        value: f"'{value}"
-        for value in set().union(*rows)
-        if isinstance(value, str) and value.startswith(FORMULA_STARTS)
-    }
-    return (map(quoted.get, row, row) for row in rows) if quoted else rows
 
 
 def workbook_blocks(header: Sequence[str], rows: Iterable[Iterable[object]]) -> Iterator[bytes]:

@@ -17,16 +17,16 @@ from annotation.errors import Conflict, Refusal
 from annotation.importing import sources
 from annotation.importing.details import import_details
 from annotation.importing.grades import import_grades
-from annotation.importing.options import Options
 from annotation.importing.photographs import import_photographs
 from annotation.importing.report import ImportReport, Progress
-from annotation.importing.sheets import tables
 from annotation.importing.sheets.columns import Sheet
 from annotation.importing.sheets.legend import Legend, UnreadNames
 from annotation.lesions.coco_import import CocoSheet, explain_grades, read_grades
 from annotation.models import Import, Project, User
 from annotation.projects.examinations import import_examinations
 from annotation.protocols.schema import Protocol
+from imaging.details import tables
+from imaging.details.options import Options
 from jobs.dispatch import enqueue, stop
 from jobs.models import UNFINISHED, Job, Status
 from jobs.runner import Attempt

@@ -9,13 +9,15 @@ from typing import NamedTuple
 from annotation.errors import Refusal
 from annotation.export.dataset import classes_of
 from annotation.grading.imported import ImportedLabel
-from annotation.importing.options import Options
 from annotation.importing.sheets.answers import AnswerReader
-from annotation.importing.sheets.columns import Column, Sheet
+from annotation.importing.sheets.columns import Sheet
 from annotation.importing.sheets.legend import read_as
-from annotation.importing.sheets.tables import Row
 from annotation.protocols.question_types.base import Question
 from annotation.protocols.schema import Protocol
+from imaging.details.columns import Column
+from imaging.details.options import Options
+from imaging.details.patterns import Pattern, subjects_of
+from imaging.details.tables import Row
 
 _NUMBERED = re.compile(r"(\d+)[ _.-]+(\D.*)")
 
@@ -26,11 +28,29 @@ class FileGrade(NamedTuple):
     """By question, in a form that gives the same label with no value explained."""
 
 
+def graded_pattern(options: Options, protocol: Protocol) -> Pattern:
+    """A pattern whose parts may be the protocol's questions too."""
+    _refuse_targets(subjects_of(options.pattern), protocol)
+    return Pattern(options, protocol.question_names)
+
+
+def _refuse_targets(subjects: list[str], protocol: Protocol) -> None:
+    for target in protocol.targets:
+        if (name := protocol.target_name(target.name)) in subjects:
+            questions = " or ".join(f"{{{question}}}" for question in target.yes_if)
+            raise Refusal(
+                f"“{name}” follows from the answers, and a folder does not say which were given. "
+                f"Name the question that the folders answer, as in {questions}. A data set from "
+                "Retiloop has every answer in labels.csv: give that as the sheet (--sheet), and "
+                "then import it as grades."
+            )
+
+
 def as_sheet(parts: Sequence[Mapping[str, str]], protocol: Protocol, options: Options) -> Sheet:
     """A row for each file, of the texts that it has for each detail or question."""
     columns = [Column(index, f"{{{name}}}", name, name) for index, name in enumerate(parts[0])]
     rows = [Row("", list(texts.values())) for texts in parts]
-    sheet = Sheet(columns, rows, protocol, options, size=0, notes=[])
+    sheet = Sheet(columns, rows, options, size=0, notes=[], protocol=protocol)
     values = dict(options.values)
     for question in protocol.questions:
         if sheet.about(question.name):

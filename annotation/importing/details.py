@@ -9,10 +9,8 @@ from annotation.chunks import in_chunks
 from annotation.errors import Refusal
 from annotation.grading.consensus import locked
 from annotation.importing.history import record_of, recording_details
-from annotation.importing.matching import File
 from annotation.importing.metadata import LOOKUP, FileDescription, describe
 from annotation.importing.notes import note_moves
-from annotation.importing.options import Options
 from annotation.importing.report import ImportReport, ImportResult, Outcome, Progress
 from annotation.importing.runs import Run, begin
 from annotation.importing.sheets.columns import Sheet
@@ -23,6 +21,8 @@ from annotation.photographs.blocklist import Blocklist
 from annotation.photographs.details_batch import DetailsBatch, Entangled
 from annotation.photographs.patients import could_be
 from annotation.photographs.storing import Details, refuse_contradiction, update_details
+from imaging.details.matching import File
+from imaging.details.options import Options
 
 CHUNK = 500
 """How many rows one transaction stores. A grader's submit waits for one at most."""

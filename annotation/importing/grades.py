@@ -18,18 +18,19 @@ from annotation.grading.imported import (
     record_all_labels,
 )
 from annotation.importing.history import record_of, recording_passes
-from annotation.importing.matching import File
 from annotation.importing.report import NEW, ImportReport, ImportResult, Outcome, Progress
 from annotation.importing.runs import Run, begin
 from annotation.importing.sheets.answers import AnswerReader
-from annotation.importing.sheets.columns import ATTRIBUTE, UNREAD_GRADE, Sheet
-from annotation.importing.sheets.faults import Faults
+from annotation.importing.sheets.columns import UNREAD_GRADE, Sheet
 from annotation.importing.sheets.graded_rows import GradedRow, graded_rows
 from annotation.lesions.coco_import import CocoSheet
 from annotation.lesions.placing import frames_for, placed
 from annotation.models import Import, ImportRecord, Photograph, Project, User
 from annotation.photographs.copies import remember_labels
 from annotation.photographs.storing import LONGEST_FOLDER
+from imaging.details.columns import ATTRIBUTE
+from imaging.details.faults import Faults
+from imaging.details.matching import File
 
 ACTION = "grades.imported"
 CHUNK = 500

@@ -1,59 +1,36 @@
 """What a sheet, a pattern and DICOM tags say about each file, checked before it is stored."""
 
-import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from django.utils.text import slugify
-
 from annotation.errors import Refusal
-from annotation.importing.class_folders import FileGrade, as_sheet, grade_in
-from annotation.importing.matching import File
-from annotation.importing.options import Options
-from annotation.importing.patterns import Pattern
+from annotation.importing.class_folders import FileGrade, as_sheet, grade_in, graded_pattern
 from annotation.importing.report import ImportReport, ImportResult, Outcome, counted
 from annotation.importing.sheets.answers import AnswerReader
 from annotation.importing.sheets.attributes import read_attributes
-from annotation.importing.sheets.cells import WORDS, DetailReader
 from annotation.importing.sheets.columns import UNREAD_GRADE, Sheet
-from annotation.importing.sheets.entries import DETAILS, list_entries
-from annotation.importing.sheets.faults import Faults
+from annotation.importing.sheets.entries import list_entries
 from annotation.importing.sheets.legend import UnreadNames, legends
 from annotation.models import Project, Split
-from annotation.photographs.patient_ids import patient_key, same_id
 from annotation.photographs.storing import Details
 from annotation.projects.cohorts import unsaved_cohort
 from annotation.protocols.schema import Protocol
-from imaging.tags import NO_DEMOGRAPHICS, Demographics, Tags
+from imaging.details.descriptions import Describer, Description, PartTexts
+from imaging.details.entries import DETAILS
+from imaging.details.faults import Faults
+from imaging.details.matching import File
+from imaging.details.options import Options
+from imaging.details.patterns import Pattern
+from imaging.tags import Demographics, Tags
 
 LOOKUP = 500
-_Texts = dict[File, dict[str, str]]
-"""For each file that fits the pattern, the text of each part."""
 
 
 @dataclass
-class FileDescription:
-    place: str
-    """The first row or name that spoke of the file."""
-    known: dict[str, str] = field(default_factory=dict)
+class FileDescription(Description):
     attributes: dict[str, str] = field(default_factory=dict)
-    listed: bool = True
-    """Whether the sheet or the pattern covers it."""
-    demographics: Demographics = NO_DEMOGRAPHICS
     grade: FileGrade | None = None
-    unread: str = ""
-    """Why the code for an eye or a split in its name cannot be read."""
-
-    @property
-    def patient_key(self) -> str:
-        return patient_key(self.known.get("patient", ""))
-
-    def learn(self, details: Mapping[str, str], origin: str) -> None:
-        for subject, text in details.items():
-            earlier = self.known.setdefault(subject, text)
-            if not _alike(subject, earlier, text):
-                raise Refusal(f"the {subject} is “{earlier}”, but {origin} says “{text}”.")
 
     def preview(self, file: File) -> ImportResult:
         answers = self.grade.texts if self.grade else {}
@@ -84,7 +61,7 @@ def as_details(
 
 
 def describe(
-    project: Project | None,
+    project: Project,
     files: Sequence[File],
     sheet: Sheet | None,
     options: Options,
@@ -97,28 +74,17 @@ def describe(
 
     `with_grades`, the pattern may name the project's questions too.
     """
-    faults = Faults()
-    described = _from_sheet(sheet, files, faults, report) if sheet else {}
+    describer = Describer(options, FileDescription)
+    described, faults = describer.described, describer.faults
+    if sheet:
+        _read_sheet(describer, sheet, files, report)
     if options.pattern:
-        pattern = Pattern(options, project.protocol if project and with_grades else None)
-        texts = _read_names(pattern, files, faults)
-        _add_from_names(described, texts, options, faults)
-        if project:
-            _add_grades(described, texts, project.protocol, options, faults, report)
-    described |= {
-        file: FileDescription(file.name, listed=False) for file in tags if file not in described
-    }
-    for file, description in described.items():
-        with faults.at(description.place):
-            if options.camera:
-                description.learn({"camera": options.camera}, "the import (--camera)")
-            if file in tags:
-                override = options.override_tags
-                description.known = with_tags(description.known, tags[file], override=override)
-                description.demographics = demographics_of(description.known, tags[file])
-    if project:  # Screening with a bundle has none.
-        _settle_cohorts(project, list(described.values()), options, faults)
-        _settle_splits(project, list(described.values()), faults)
+        pattern = graded_pattern(options, project.protocol) if with_grades else Pattern(options)
+        texts = describer.read_names(pattern, files)
+        _add_grades(described, texts, project.protocol, options, faults, report)
+    describer.read_tags(tags)
+    _settle_cohorts(project, list(described.values()), options, faults)
+    _settle_splits(project, list(described.values()), faults)
     try:
         faults.refuse_if_any()
     except Refusal as refusal:
@@ -126,69 +92,27 @@ def describe(
     return described
 
 
-def _alike(subject: str, first: str, second: str) -> bool:
-    if subject in ("camera", "cohort"):
-        return slugify(first, allow_unicode=True) == slugify(second, allow_unicode=True)
-    return first == second or (subject == "patient" and same_id(first, second))
-
-
-def _from_sheet(
-    sheet: Sheet, files: Sequence[File], faults: Faults, report: ImportReport
-) -> dict[File, FileDescription]:
+def _read_sheet(
+    describer: Describer[FileDescription], sheet: Sheet, files: Sequence[File], report: ImportReport
+) -> None:
     sheet.refuse_repeats()
-    attributes = read_attributes(sheet, faults, report)
-    described: dict[File, FileDescription] = {}
-    for entry in list_entries(sheet, files, DETAILS, faults, report):
-        row = entry.row
-        for file in entry.files:
-            description = described.setdefault(file, FileDescription(row.place))
-            with faults.at(description.place):
-                description.learn(entry.details, f"{row.place.lower()}, about the same file,")
-            description.attributes = attributes[row] | description.attributes
+    attributes = read_attributes(sheet, describer.faults, report)
+    entries = list_entries(sheet, files, DETAILS, describer.faults, report)
+    describer.read_entries(entries)
+    for entry in entries:
+        for description in map(describer.described.__getitem__, entry.files):
+            description.attributes = attributes[entry.row] | description.attributes
 
     if grades := sheet.about(*sheet.protocol.question_names, UNREAD_GRADE):
         report.notes.append(
             f"The sheet also has grades ({', '.join(column.heading for column in grades)}). "
             "They are not stored here: import_grades, or “Grades” on the import page, takes them."
         )
-    return described
-
-
-def _read_names(pattern: Pattern, files: Sequence[File], faults: Faults) -> _Texts:
-    texts = {}
-    for file in files:
-        with faults.at(file.name):
-            if found := pattern.read(f"{file.folder}/{file.name}"):
-                texts[file] = found
-    faults.refuse_if_any()
-    if not texts:
-        raise Refusal(f"The pattern fits none of the names, which are like “{files[0].name}”.")
-    return texts
-
-
-def _add_from_names(
-    described: dict[File, FileDescription], texts: _Texts, options: Options, faults: Faults
-) -> None:
-    reader = DetailReader(options, [found.get("visit", "") for found in texts.values()])
-    for file, found in texts.items():
-        description = described.setdefault(file, FileDescription(file.name))
-        for subject in (each for each in found if each in DETAILS):
-            try:
-                text = reader.read(subject, found[subject])
-            except Refusal as refusal:
-                # One stray name, such as notes_final.jpg, must not stop the others.
-                if subject not in WORDS:
-                    faults.add(description.place, str(refusal))
-                elif subject not in description.known:
-                    description.unread = f"does not fit the pattern: {refusal}".removesuffix(".")
-            else:
-                with faults.at(description.place):
-                    description.learn({subject: text} if text else {}, "the file's name")
 
 
 def _add_grades(
     described: dict[File, FileDescription],
-    texts: _Texts,
+    texts: PartTexts,
     protocol: Protocol,
     options: Options,
     faults: Faults,
@@ -255,32 +179,6 @@ def _stored_splits(project: Project, keys: list[str]) -> dict[str, str]:
     }
 
 
-_READER = DetailReader(Options())
-
-
-def with_tags(given: Mapping[str, str], tags: Tags, *, override: bool) -> dict[str, str]:
-    """Tags fill in what is not given. Where the two contradict each other, neither is believed."""
-    known = {subject: text for subject, text in given.items() if text}
-    for subject, written in tags.details.items():
-        if not (tagged := _READER.read(subject, written)):
-            continue
-        told = known.setdefault(subject, tagged)
-        if subject == "patient" and same_id(told, tagged):
-            known[subject] = tagged  # It has the zeros that a spreadsheet drops.
-        elif told != tagged and not (override or _is_own_name(subject, told)):
-            raise Refusal(
-                f"the {subject} is “{told}”, but the file's DICOM tags say “{tagged}”. "
-                "Put that right, or let what you give override the tags (--override-tags)."
-            )
-    return known
-
-
-def demographics_of(known: Mapping[str, str], tags: Tags) -> Demographics:
-    """The birth date and issuer in the tags, unless another id was given in their place."""
-    is_tagged = same_id(known.get("patient", ""), tags.details.get("patient", ""))
-    return tags.demographics if is_tagged else NO_DEMOGRAPHICS
-
-
 def note_tags(report: ImportReport, tags: Mapping[File, Tags], options: Options) -> None:
     if marked := [file.name for file, each in tags.items() if each.burned_in]:
         report.notes.append(
@@ -294,9 +192,3 @@ def note_tags(report: ImportReport, tags: Mapping[File, Tags], options: Options)
             f"The tags name {len(cameras)} cameras ({', '.join(cameras)}), and all are taken as "
             f"{options.camera}. Name no camera to give each its own models."
         )
-
-
-def _is_own_name(subject: str, text: str) -> bool:
-    """Whether a camera or visit is the user's own name for it, which no tag contradicts."""
-    is_date = re.fullmatch(r"\d{4}-\d\d-\d\d", text)
-    return subject == "camera" or (subject == "visit" and not is_date)

@@ -18,7 +18,6 @@ from annotation.importing.notes import (
     note_namesakes,
     note_set_aside,
 )
-from annotation.importing.options import Options
 from annotation.importing.plans import Planned, plan_import, preview
 from annotation.importing.report import NEW, ImportReport, ImportResult, Outcome, Progress
 from annotation.importing.runs import Run, begin
@@ -33,6 +32,7 @@ from annotation.importing.storing import (
     with_same_bytes,
 )
 from annotation.models import Import, ImportRecord, Project, User
+from imaging.details.options import Options
 
 DECODERS = min(4, os.cpu_count() or 1)
 MOST_BYTES_AHEAD = 200_000_000

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 
 from annotation.errors import Refusal
 from annotation.importing.metadata import FileDescription, describe, note_tags
-from annotation.importing.options import Options
 from annotation.importing.report import ImportReport, ImportResult, Outcome
 from annotation.importing.sheets.columns import Sheet
 from annotation.importing.sources import Source
@@ -16,6 +15,7 @@ from annotation.models import Project
 from annotation.photographs.blocklist import Blocklist
 from annotation.photographs.patients import find_patient, shared_keys
 from annotation.photographs.storing import unsaved_camera
+from imaging.details.options import Options
 from imaging.errors import UnreadablePicture
 from imaging.render import examine
 

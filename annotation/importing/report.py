@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 
 from django.db.models import TextChoices
 
+from imaging.details.text import counted
+
 if TYPE_CHECKING:  # The readers of sheets import this module.
     from annotation.importing.sheets.legend import Legend
 
@@ -68,7 +70,3 @@ class ImportReport:
             count = counted(counts[outcome], "row") if of_rows else f"{counts[outcome]:,}"
             parts.append(f"{count} {outcome.label}")
         return "; ".join(parts) + "."
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -14,11 +14,11 @@ from typing import IO
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from annotation.errors import Refusal
-from annotation.importing.matching import File
 from annotation.importing.report import counted
-from annotation.importing.sheets import tables
 from annotation.importing.sheets.columns import Sheet
 from imaging.decoding.formats import FORMAT_NAMES
+from imaging.details import tables
+from imaging.details.matching import File
 from imaging.errors import check_length
 from imaging.folders import is_clutter, is_picture
 from imaging.tags import HEAD, SIGNED_BY, Tags, is_dicom, read_tags

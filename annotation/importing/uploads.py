@@ -11,12 +11,9 @@ from annotation.errors import Refusal
 from annotation.importing.class_folders import grade_given
 from annotation.importing.grades import import_grade_of
 from annotation.importing.history import record_of_upload
-from annotation.importing.matching import File
-from annotation.importing.metadata import as_details, demographics_of, with_tags
+from annotation.importing.metadata import as_details
 from annotation.importing.notes import moves
-from annotation.importing.options import Options
 from annotation.importing.report import ImportResult, Outcome
-from annotation.importing.sheets.cells import DetailReader
 from annotation.importing.sources import relative_name
 from annotation.importing.storing import (
     FILE_FAULTS,
@@ -27,6 +24,10 @@ from annotation.importing.storing import (
 )
 from annotation.models import Photograph, Project, User
 from annotation.photographs.storing import unsaved_camera
+from imaging.details.cells import DetailReader
+from imaging.details.descriptions import demographics_of, with_tags
+from imaging.details.matching import File
+from imaging.details.options import Options
 from imaging.errors import UnreadablePicture, check_length
 from imaging.tags import read_tags
 

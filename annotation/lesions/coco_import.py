@@ -14,21 +14,22 @@ from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
 from annotation.errors import Refusal
 from annotation.grading.imported import ImportedLabel
-from annotation.importing.options import Options
 from annotation.importing.report import ImportReport, Outcome, counted
-from annotation.importing.sheets import label_studio, tables
-from annotation.importing.sheets.cells import LONGEST, told, word
-from annotation.importing.sheets.columns import Column, Sheet, read_sheet
-from annotation.importing.sheets.faults import Faults
+from annotation.importing.sheets.columns import Sheet, read_sheet
 from annotation.importing.sheets.graded_rows import GradedRow, graded_rows
 from annotation.importing.sheets.legend import Legend, LegendValue, legends
-from annotation.importing.sheets.tables import Row
 from annotation.lesions.coco import MARKS, Exif, orientation_of
 from annotation.lesions.placing import UPRIGHT, Orientation, Size, placed
 from annotation.lesions.shapes import extremes, rectangle, rounded
 from annotation.models import Photograph, Project
 from annotation.protocols.question_types.shapes import ShapeClass, Shapes, drawn
 from annotation.protocols.schema import Answers, Protocol
+from imaging.details import label_studio, tables
+from imaging.details.cells import LONGEST, told, word
+from imaging.details.columns import Column
+from imaging.details.faults import Faults
+from imaging.details.options import Options
+from imaging.details.tables import Row
 
 OVERHANG = 2
 """By how many pixels a shape may cross the frame's edge, as drawing tools let it. It is trimmed."""

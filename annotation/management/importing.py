@@ -1,23 +1,21 @@
 """What the import commands share: the flags that describe a sheet, and printing a report."""
 
-from argparse import ArgumentTypeError
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import fields
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 from django.core.management.base import CommandError, CommandParser
 from tqdm import tqdm
 
-from annotation.errors import Refusal
-from annotation.importing.options import DATE_ORDERS, Options
 from annotation.importing.report import ImportReport, Outcome, Progress, counted
 from annotation.importing.sheets.columns import Sheet, read_sheet
 from annotation.importing.sheets.legend import Legend, legends
 from annotation.management.base import RetiloopCommand
 from annotation.protocols.schema import Protocol
+from imaging.details.flags import add_sheet_arguments, opened_sheet
+from imaging.details.options import Options
 
 EXAMPLES = 5
 
@@ -34,42 +32,12 @@ class ImportCommand(RetiloopCommand):
         parser.add_argument(
             "--dry-run", action="store_true", help="show what would happen, and store nothing"
         )
-        self.add_sheet_arguments(parser)
-
-    def add_sheet_arguments(self, parser: CommandParser) -> None:
-        sheet = parser.add_argument_group("reading the sheet")
-        pairs: dict[str, Any] = {"action": "extend", "nargs": "+", "default": [], "type": _pair}
-        sheet.add_argument(
-            "--column",
-            metavar="HEADING=MEANING",
-            help="say what a column means, as in 'Image name=file'",
-            **pairs,
-        )
-        sheet.add_argument(
-            "--value",
-            metavar="MEANING:TEXT=VALUE",
-            help="say what a value means, as in dme:2=yes or eye:1=left",
-            **pairs,
-        )
-        sheet.add_argument("--folder", default="", help="match the files in this folder only")
-        sheet.add_argument(
-            "--prefix", default="", help="the start of each file name, if the sheet leaves it out"
-        )
-        sheet.add_argument("--tab", default="", help="the workbook tab to read")
-        sheet.add_argument("--dates", choices=DATE_ORDERS, default="", help="how to read 01/02/24")
-        sheet.add_argument(
-            "--loose-paths",
-            action="store_true",
-            help="match files even if the sheet names other folders",
-        )
+        add_sheet_arguments(parser)
 
     def open_sheet(self, path: Path, protocol: Protocol, options: Options) -> Sheet:
         """Read the sheet. A dry run first prints how each column is being read."""
-        try:
-            with path.open("rb") as file:
-                sheet = self.read(file, protocol, options)
-        except OSError as error:
-            raise Refusal(f"The sheet “{path}” cannot be read: {error.strerror}.") from None
+        with opened_sheet(path) as file:
+            sheet = self.read(file, protocol, options)
         for note in sheet.notes:
             self.stdout.write(note)
         if options.dry_run:
@@ -118,15 +86,6 @@ class ImportCommand(RetiloopCommand):
             raise CommandError(f"{counted(failed, 'file')} failed, as named above.")
 
 
-def options_from(flags: dict[str, Any]) -> Options:
-    values: dict[str, dict[str, str]] = defaultdict(dict)
-    for written, meant in flags["value"]:
-        subject, _, text = written.partition(":")
-        values[subject][text] = meant
-    plain = {each.name: flags[each.name] for each in fields(Options) if each.name in flags}
-    return Options(columns=dict(flags["column"]), values=dict(values), **plain)
-
-
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
     with tqdm(disable=None, leave=False) as bar:
@@ -136,10 +95,3 @@ def progress_bar() -> Iterator[Progress]:
             bar.update(done - bar.n)
 
         yield progress
-
-
-def _pair(text: str) -> tuple[str, str]:
-    left, equals, right = text.rpartition("=")
-    if not equals:
-        raise ArgumentTypeError(f"“{text}” needs an equals sign")
-    return left, right

@@ -2,10 +2,10 @@ import uuid
 
 from django.db import models
 
-from annotation.importing.options import Options
 from annotation.models.people import User
 from annotation.models.projects import Project
 from annotation.typed_json import TypedJSONField
+from imaging.details.options import Options
 from jobs.models import Job
 
 

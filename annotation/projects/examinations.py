@@ -11,10 +11,10 @@ from annotation.grading.consensus import locked
 from annotation.importing.report import ImportReport, Outcome, Progress, counted
 from annotation.importing.sheets.answers import AnswerReader
 from annotation.importing.sheets.columns import Sheet
-from annotation.importing.sheets.faults import Faults
 from annotation.importing.sheets.graded_rows import graded_rows
 from annotation.models import Examination, Project, Split, User
 from annotation.protocols.schema import Answers
+from imaging.details.faults import Faults
 
 CHUNK = 50
 

@@ -6,11 +6,12 @@ from django.urls import path
 
 from annotation.importing.background import KINDS, PREDICTIONS
 from annotation.importing.report import Outcome
-from annotation.importing.sheets import tables
-from annotation.importing.sheets.columns import ATTRIBUTE, IGNORE, meanings
+from annotation.importing.sheets.columns import meanings
 from annotation.models import Import, Membership
 from frontend.pages import Request, manager_page
 from imaging.decoding.formats import FORMAT_NAMES
+from imaging.details import tables
+from imaging.details.columns import ATTRIBUTE, IGNORE
 from learning.outside import sheets as predictions
 
 NAMING = {"file": "File name", "patient": "Patient id", "visit": "Visit", "eye": "Eye"}

@@ -15,9 +15,9 @@ from annotation.grading.consensus import locked
 from annotation.importing.background import KEPT_FOR
 from annotation.importing.report import ImportReport, Outcome, Progress, counted
 from annotation.importing.sheets.columns import Sheet
-from annotation.importing.sheets.faults import Faults
 from annotation.importing.sheets.graded_rows import graded_rows
 from annotation.models import Photograph, Project, User
+from imaging.details.faults import Faults
 from learning.models import OutsideAnswer, OutsideModel
 from learning.models.outside import UNFINISHED_IMPORT
 from learning.outside.lookup import find_model

@@ -9,13 +9,14 @@ from decimal import Decimal
 from typing import IO
 
 from annotation.errors import Refusal
-from annotation.importing.options import Options
 from annotation.importing.sheets.answers import YES_OR_NO
-from annotation.importing.sheets.cells import BLANKS, told, word
-from annotation.importing.sheets.columns import Column, Sheet, read_sheet
+from annotation.importing.sheets.columns import Sheet, read_sheet
 from annotation.importing.sheets.legend import MOST_VALUES, Legend, LegendValue, legends
-from annotation.importing.sheets.tables import Row, key
 from annotation.protocols.schema import REFERABLE, Protocol
+from imaging.details.cells import BLANKS, told, word
+from imaging.details.columns import Column
+from imaging.details.options import Options
+from imaging.details.tables import Row, key
 from methods.decisions.recommendations import Lack
 from methods.learners.examples import UNGRADABLE
 

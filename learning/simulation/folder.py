@@ -15,10 +15,10 @@ from annotation.importing.report import ImportReport, Outcome, counted
 from annotation.importing.sheets.answers import AnswerReader
 from annotation.importing.sheets.columns import Sheet
 from annotation.importing.sheets.entries import list_entries
-from annotation.importing.sheets.faults import Faults
 from annotation.importing.sources import Source, from_path
 from annotation.photographs.patient_ids import patient_key
 from annotation.protocols.schema import REFERABLE, Answers
+from imaging.details.faults import Faults
 from inference.encoders.recipe import Recipe
 from learning.simulation.vectors import cached_vectors
 from learning.training.outputs import truth_of

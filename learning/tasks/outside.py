@@ -3,10 +3,10 @@
 from datetime import datetime
 
 from annotation.importing.background import carry_out
-from annotation.importing.options import Options
 from annotation.importing.report import ImportReport, Progress
 from annotation.importing.sheets.columns import Sheet
 from annotation.models import Import
+from imaging.details.options import Options
 from jobs.models import Queue
 from jobs.registry import task
 from jobs.runner import Attempt

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from datetime import date, timedelta
 
-from annotation.importing.sheets.cells import MONTHS, SERIAL_EPOCH
+from imaging.details.cells import MONTHS, SERIAL_EPOCH
 
 SIX_METRES = {f"6/{line}" for line in (3, 4, 5, 6, 8, 9, 10, 12, 15, 18, 19, 24, 30, 36, 48, 60)}
 OTHER_CHARTS = {"1/60", "2/60", "3/60", "4/60", "5/60", "3/6", "4/6", "5/6", "20/10", "20/12"}

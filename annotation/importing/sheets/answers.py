@@ -5,11 +5,12 @@ from collections.abc import Collection, Iterator
 from functools import partial
 
 from annotation.errors import Refusal
-from annotation.importing.sheets.cells import BLANKS, told, word
-from annotation.importing.sheets.columns import UNSURE, Column, Sheet
-from annotation.importing.sheets.tables import Row
+from annotation.importing.sheets.columns import UNSURE, Sheet
 from annotation.protocols.question_types.base import Option, Question, holds
 from annotation.protocols.schema import Answers, Protocol
+from imaging.details.cells import BLANKS, told, word
+from imaging.details.columns import Column
+from imaging.details.tables import Row
 
 YES_OR_NO = dict.fromkeys(["yes", "y", "true"], "yes") | dict.fromkeys(["no", "n", "false"], "no")
 

@@ -2,9 +2,10 @@
 
 from annotation.importing.report import ImportReport
 from annotation.importing.sheets import acuity
-from annotation.importing.sheets.columns import ATTRIBUTE, EXPORTED_ATTRIBUTE, Sheet
-from annotation.importing.sheets.faults import Faults
-from annotation.importing.sheets.tables import Row, key
+from annotation.importing.sheets.columns import EXPORTED_ATTRIBUTE, Sheet
+from imaging.details.columns import ATTRIBUTE
+from imaging.details.faults import Faults
+from imaging.details.tables import Row, key
 
 
 def read_attributes(

@@ -8,16 +8,17 @@ from typing import NamedTuple
 from django.utils.text import slugify
 
 from annotation.errors import Refusal
-from annotation.importing.matching import File
 from annotation.importing.report import ImportReport, Outcome
 from annotation.importing.sheets.columns import Sheet
-from annotation.importing.sheets.entries import list_entries, read_details, stored_files
-from annotation.importing.sheets.faults import Faults
-from annotation.importing.sheets.tables import Row
+from annotation.importing.sheets.entries import list_entries, stored_files
 from annotation.models import Eye, FileName, Patient, Project
 from annotation.photographs.blocklist import Blocklist
 from annotation.photographs.patient_ids import patient_key
 from annotation.photographs.patients import contradiction, namesakes_described
+from imaging.details.entries import read_details
+from imaging.details.faults import Faults
+from imaging.details.matching import File
+from imaging.details.tables import Row
 
 
 class RowPhotograph(NamedTuple):

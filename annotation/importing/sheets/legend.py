@@ -7,8 +7,9 @@ from functools import partial
 
 from annotation.errors import Refusal
 from annotation.importing.sheets.answers import AnswerReader, closing_answers
-from annotation.importing.sheets.cells import WORDS, DetailReader
-from annotation.importing.sheets.columns import Column, Sheet
+from annotation.importing.sheets.columns import Sheet
+from imaging.details.cells import WORDS, DetailReader
+from imaging.details.columns import Column
 
 MOST_VALUES = 24
 EXAMPLES = 3

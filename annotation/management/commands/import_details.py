@@ -5,7 +5,8 @@ from django.core.management.base import CommandParser
 
 from annotation.importing.details import import_details
 from annotation.management.base import find_project
-from annotation.management.importing import ImportCommand, options_from, progress_bar
+from annotation.management.importing import ImportCommand, progress_bar
+from imaging.details.flags import options_from
 
 
 class Command(ImportCommand):

@@ -4,8 +4,9 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from annotation.management.base import find_project
-from annotation.management.importing import ImportCommand, options_from, progress_bar
+from annotation.management.importing import ImportCommand, progress_bar
 from annotation.projects.examinations import import_examinations
+from imaging.details.flags import options_from
 
 
 class Command(ImportCommand):

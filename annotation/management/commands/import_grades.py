@@ -4,14 +4,15 @@ from typing import IO, Any
 from django.core.management.base import CommandParser
 
 from annotation.importing.grades import import_grades
-from annotation.importing.options import Options
 from annotation.importing.sheets.columns import Sheet
 from annotation.importing.sheets.legend import Legend
 from annotation.lesions.coco import Exif
 from annotation.lesions.coco_import import explain_grades, read_grades
 from annotation.management.base import find_project
-from annotation.management.importing import ImportCommand, options_from, progress_bar
+from annotation.management.importing import ImportCommand, progress_bar
 from annotation.protocols.schema import Protocol
+from imaging.details.flags import options_from
+from imaging.details.options import Options
 
 
 class Command(ImportCommand):

@@ -4,12 +4,13 @@ from typing import IO, Any
 
 from django.core.management.base import CommandParser
 
-from annotation.importing.options import Options
 from annotation.importing.sheets.columns import Sheet
 from annotation.importing.sheets.legend import Legend
 from annotation.management.base import find_project
-from annotation.management.importing import ImportCommand, options_from, progress_bar
+from annotation.management.importing import ImportCommand, progress_bar
 from annotation.protocols.schema import Protocol
+from imaging.details.flags import options_from
+from imaging.details.options import Options
 from learning.outside.importing import import_predictions
 from learning.outside.sheets import prediction_legends, read_predictions
 

@@ -10,8 +10,9 @@ from django.core.management.base import CommandParser
 from tqdm import tqdm
 
 from annotation.errors import Refusal
-from annotation.management.importing import ImportCommand, options_from
+from annotation.management.importing import ImportCommand
 from annotation.protocols import files
+from imaging.details.flags import add_sheet_arguments, options_from
 from learning.rounds.backbones import read_recipes
 from learning.rounds.presets import PRESETS
 from learning.simulation.folder import read_folder
@@ -62,7 +63,7 @@ class Command(ImportCommand):
             action="store_true",
             help="read a training photograph again only if the model disagrees with its grade",
         )
-        self.add_sheet_arguments(parser)
+        add_sheet_arguments(parser)
 
     def handle(self, *, path: Path, out: Path, prevalence: float | None, **flags: Any) -> None:
         protocol = files.validate(files.source_named(flags["protocol"]))

@@ -6,8 +6,9 @@ from django.conf import settings
 from django.core.management.base import CommandParser
 
 from annotation.errors import Refusal
-from annotation.management.importing import ImportCommand, options_from
+from annotation.management.importing import ImportCommand
 from annotation.protocols import files
+from imaging.details.flags import add_sheet_arguments, options_from
 from learning.rounds.presets import PATCHES
 from learning.simulation.folder import read_folder
 from learning.starters.drawn_examples import with_drawn_examples
@@ -35,7 +36,7 @@ class Command(ImportCommand):
             action="store_true",
             help="also learn from healthy photographs with lesions drawn on them; for icdr only",
         )
-        self.add_sheet_arguments(parser)
+        add_sheet_arguments(parser)
 
     def handle(self, *, folders: list[Path], out: Path, **flags: Any) -> None:
         # Whatever can be refused is refused before the embedding, which can take an hour.

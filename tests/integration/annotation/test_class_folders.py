@@ -5,11 +5,11 @@ import json
 import pytest
 
 from annotation.errors import Refusal
-from annotation.importing.options import Options
-from annotation.importing.patterns import Pattern
-from annotation.importing.sheets import eyes
-from annotation.importing.sheets.cells import DetailReader, word
 from annotation.models import FileName, Split
+from imaging.details import eyes
+from imaging.details.cells import DetailReader, word
+from imaging.details.options import Options
+from imaging.details.patterns import Pattern
 from tests.integration.annotation.test_import_api import archive, finished, send, start
 from tests.integration.annotation.test_snapshots import labelled, unpacked
 from tests.support.cast import MODERATE, NORMAL, PROLIFERATIVE, UNGRADABLE, Study

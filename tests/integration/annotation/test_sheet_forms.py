@@ -8,7 +8,7 @@ from pathlib import Path
 import openpyxl
 import pytest
 
-from annotation.importing.sheets import tables, workbooks
+from imaging.details import tables, workbooks
 
 CLEAN = "file,patient,visit,eye,dr,dme\na.jpg,007,2024-03-25,right,2,yes\nb.jpg,007,2024-02-01,left,0,no\n"  # noqa: E501
 READ = {

@@ -2,8 +2,8 @@
 
 import pytest
 
-from annotation.importing.matching import File, Matcher
-from annotation.importing.options import Options
+from imaging.details.matching import File, Matcher
+from imaging.details.options import Options
 
 BOTH = "file,patient\ntrain/X.jpg,trained\ntest/X.jpg,tested\n"
 PATIENT = "patient__identifier"

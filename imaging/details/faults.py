@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 
-from annotation.errors import Refusal
+from imaging.details.errors import Refusal
 
 SHOWN = 20
 OF_A_KIND = 3

@@ -3,16 +3,13 @@
 import re
 import unicodedata
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 from urllib.parse import parse_qs, unquote, urlsplit
 
-from django.core.exceptions import SuspiciousFileOperation
-from django.utils.text import get_valid_filename
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from annotation.errors import Refusal
-from annotation.importing.report import counted
+from imaging.details.errors import Refusal
+from imaging.details.text import counted
 
 MAX_OBJECTS = 2_000_000
 
@@ -132,7 +129,6 @@ def uploaded_names(address: str) -> list[str]:
 
 def names_once_uploaded(name: str) -> set[str]:
     """Spaces become underscores and punctuation is dropped, as are accents sent from a Mac."""
-    with suppress(SuspiciousFileOperation):
-        spellings = (unicodedata.normalize(form, name) for form in ("NFC", "NFD"))
-        return {get_valid_filename(spelling).casefold() for spelling in spellings}
-    return set()
+    spellings = (unicodedata.normalize(form, name.strip()) for form in ("NFC", "NFD"))
+    kept = {re.sub(r"[^-\w.]", "", each.replace(" ", "_")).casefold() for each in spellings}
+    return kept - {"", ".", ".."}

@@ -2,15 +2,14 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePosixPath
 
-from annotation.errors import Refusal
-from annotation.importing.options import Options
-from annotation.importing.sheets.cells import WORDS
-from annotation.importing.sheets.entries import DETAILS
-from annotation.importing.sheets.eyes import ENGLISH_EYE_CODES, NEVER_GUESSED
-from annotation.protocols.schema import Protocol
+from imaging.details.cells import WORDS
+from imaging.details.entries import DETAILS
+from imaging.details.errors import Refusal
+from imaging.details.eyes import ENGLISH_EYE_CODES, NEVER_GUESSED
+from imaging.details.options import Options
 
 MAX_PARTS = 8
 _LETTER = r"[^\W\d_]"
@@ -20,13 +19,11 @@ _ANY_CODE = rf"{_LETTER}{{1,20}}|(?<!\d)\d(?!\d)"
 class Pattern:
     """It describes the end of a path, with or without the extension. `*` is any text."""
 
-    def __init__(self, options: Options, protocol: Protocol | None = None) -> None:
-        """With a `protocol`, its questions can be parts too."""
-        pieces = re.split(r"(\{[^{}]*\}|\*+)", options.pattern.replace("\\", "/"))
-        self.subjects = [piece[1:-1] for piece in pieces[1::2] if "*" not in piece]
-        if protocol:
-            _refuse_targets(self.subjects, protocol)
-        allowed = [*DETAILS, *(protocol.question_names if protocol else ())]
+    def __init__(self, options: Options, questions: Sequence[str] = ()) -> None:
+        """The names of `questions` can be parts too."""
+        pieces = _pieces(options.pattern)
+        self.subjects = subjects_of(options.pattern)
+        allowed = [*DETAILS, *questions]
         known = len(set(self.subjects) & set(allowed))
         if not known or known < len(self.subjects) or len(pieces[1::2]) > MAX_PARTS:
             names = ", ".join(f"{{{subject}}}" for subject in allowed)
@@ -79,16 +76,13 @@ class Pattern:
                 )
 
 
-def _refuse_targets(subjects: list[str], protocol: Protocol) -> None:
-    for target in protocol.targets:
-        if (name := protocol.target_name(target.name)) in subjects:
-            questions = " or ".join(f"{{{question}}}" for question in target.yes_if)
-            raise Refusal(
-                f"“{name}” follows from the answers, and a folder does not say which were given. "
-                f"Name the question that the folders answer, as in {questions}. A data set from "
-                "Retiloop has every answer in labels.csv: give that as the sheet (--sheet), and "
-                "then import it as grades."
-            )
+def subjects_of(pattern: str) -> list[str]:
+    return [piece[1:-1] for piece in _pieces(pattern)[1::2] if "*" not in piece]
+
+
+def _pieces(pattern: str) -> list[str]:
+    """Fixed texts and parts, by turns."""
+    return re.split(r"(\{[^{}]*\}|\*+)", pattern.replace("\\", "/"))
 
 
 def _is_free(piece: str) -> bool:

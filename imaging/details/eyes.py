@@ -1,6 +1,6 @@
 """The codes that clinics write for each eye, in sheets and in file names."""
 
-from annotation.models import Eye
+EYES = ("right", "left")
 
 _BY_LANGUAGE = {
     # The right eye's codes, and then the left eye's.
@@ -43,9 +43,9 @@ NEVER_GUESSED = {
 
 def _codes(*languages: str) -> dict[str, str]:
     return {
-        code: eye.value
+        code: eye
         for language in languages
-        for eye, codes in zip((Eye.RIGHT, Eye.LEFT), _BY_LANGUAGE[language], strict=True)
+        for eye, codes in zip(EYES, _BY_LANGUAGE[language], strict=True)
         for code in codes.split(", ")
     }
 

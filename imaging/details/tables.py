@@ -8,9 +8,9 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import IO
 
-from annotation.errors import Refusal
-from annotation.export.spreadsheets import FORMULA_STARTS
-from annotation.importing.sheets import label_studio, workbooks
+from imaging.details import label_studio, workbooks
+from imaging.details.csv_text import FORMULA_STARTS
+from imaging.details.errors import Refusal
 
 SUFFIXES = [".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".json"]
 MAX_BYTES = 100_000_000

@@ -20,7 +20,7 @@ import xlrd
 from openpyxl.worksheet.cell_range import CellRange
 from openpyxl.worksheet.worksheet import Worksheet
 
-from annotation.errors import Refusal
+from imaging.details.errors import Refusal
 
 _XLSX, _XLS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 SIGNATURES = (_XLSX, _XLS)

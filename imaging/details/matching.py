@@ -9,9 +9,9 @@ from itertools import takewhile
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from annotation.importing.options import Options
-from annotation.importing.sheets import label_studio
-from annotation.importing.sheets.cells import whole
+from imaging.details import label_studio
+from imaging.details.cells import whole
+from imaging.details.options import Options
 
 Parts = tuple[str, ...]
 

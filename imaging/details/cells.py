@@ -8,21 +8,20 @@ from functools import lru_cache
 
 from dateutil import parser
 
-from annotation.errors import Refusal
-from annotation.importing.options import Options
-from annotation.importing.sheets.eyes import EYE_CODES, NEVER_GUESSED
-from annotation.models import Split
-from annotation.photographs.patient_ids import is_placeholder
+from imaging.details.errors import Refusal
+from imaging.details.eyes import EYE_CODES, NEVER_GUESSED
+from imaging.details.options import Options
+from imaging.details.patient_ids import is_placeholder
 
 BLANKS = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none", "unknown"}
 LONGEST = {"patient": 100, "visit": 100, "field": 50, "camera": 50, "cohort": 50, "grader": 150}
 
 WORDS: dict[str, dict[str, str]] = {
     "eye": EYE_CODES,
-    "split": dict.fromkeys(["train", "training"], Split.TRAIN.value)
-    | dict.fromkeys(["validation", "valid", "val"], Split.VALIDATION.value)
-    | dict.fromkeys(["test", "testing"], Split.TEST.value)
-    | {"cohort": Split.COHORT.value},
+    "split": dict.fromkeys(["train", "training"], "train")
+    | dict.fromkeys(["validation", "valid", "val"], "validation")
+    | dict.fromkeys(["test", "testing"], "test")
+    | {"cohort": "cohort"},
 }
 
 MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"

@@ -1,0 +1,2 @@
+class Refusal(Exception):
+    """What was asked cannot be done. The message tells the person who asked why."""
