@@ -1,1 +1,1 @@
-"""Pixels to decisions: backbones and bundles. Uses torch; knows no Django."""
+"""Pixels to decisions: backbones and bundles. It knows no Django, and ONNX needs no torch."""

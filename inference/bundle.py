@@ -6,24 +6,27 @@ Its arrays are each network's (`networks/N/...`), the heads' (`heads/...`) and t
 
 import os
 import uuid
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import torch
 
-from imaging.preparations import PREPARATIONS
-from inference.encoders.embedder import Embedder
+from imaging.errors import UnreadablePicture
+from imaging.field.outline import Outline
+from inference.contents import read_contents, stored_contents
+from inference.encoders.embedder import Embedder, embed_jointly
 from inference.encoders.network import Network
+from inference.encoders.pipeline import Source
 from inference.encoders.recipe import Recipe
-from inference.model_file import FORMAT, BadBundle, pack, prefixed, under, unpack
-from methods.decisions.out_of_distribution import OutOfDistributionCheck
-from methods.decisions.recommendations import Rules
+from inference.model_file import BadBundle, pack, prefixed, under, unpack
 from methods.decisions.screener import Screener
 from methods.learners.interface import Model
-from methods.learners.registry import UnknownLearner, learner_named
+
+__all__ = ["BadBundle", "Bundle", "write_then_rename"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,33 +57,8 @@ class Bundle:
             stored = under(f"networks/{number}/", arrays)
             return {name: torch.from_numpy(array) for name, array in stored.items()}
 
-        try:
-            learner = learner_named(card.get("kind", "ridge"))  # Release 0.1.0 wrote no kind.
-            bundle = cls(
-                recipes=[Recipe(**fields) for fields in card["recipes"]],
-                weights=[weights(number) for number in range(len(card["recipes"]))],
-                screener=Screener(
-                    learner.deserialize(under("heads/", arrays)),
-                    OutOfDistributionCheck.from_arrays(under("guard/", arrays)),
-                    Rules.from_json(card["rules"]),
-                    card["thresholds"],
-                ),
-                about=card["about"],
-            )
-        except UnknownLearner as error:
-            raise BadBundle(
-                f"{path} holds a model of the kind {card['kind']!r}, which this version of "
-                "Retiloop does not implement. Upgrade Retiloop to use it."
-            ) from error
-        except (KeyError, TypeError, ValueError) as error:
-            raise BadBundle(f"{path} is damaged: its card is incomplete ({error}).") from error
-        if others := {recipe.preparation for recipe in bundle.recipes} - set(PREPARATIONS):
-            raise BadBundle(
-                f"{path} was trained on pixels prepared as {min(others)!r}, which this version of "
-                "Retiloop does not implement. Screen with the version that made it, or run a round "
-                "and export the new model."
-            )
-        return bundle
+        recipes, screener, about = read_contents(path, card, arrays)
+        return cls(recipes, [weights(number) for number in range(len(recipes))], screener, about)
 
     @cached_property
     def embedders(self) -> list[Embedder]:
@@ -91,28 +69,23 @@ class Bundle:
     def model(self) -> Model:
         return self.screener.model
 
+    def embed(
+        self, sources: Sequence[Source], outline: Outline | None
+    ) -> Iterator[np.ndarray | UnreadablePicture]:
+        return embed_jointly(self.embedders, sources, outline=outline)
+
     def to_bytes(self) -> bytes:
-        screener = self.screener
-        card = {
-            "format": FORMAT,
-            "kind": screener.model.kind,
-            "recipes": [asdict(recipe) for recipe in self.recipes],
-            "rules": asdict(screener.rules),
-            "thresholds": screener.thresholds,
-            "about": self.about,
-        }
-        arrays = prefixed("heads/", screener.model.serialize())
-        arrays |= prefixed("guard/", screener.guard.to_arrays())
+        card, arrays = stored_contents(self.recipes, self.screener, self.about)
         for number, weights in enumerate(self.weights):
             network = {name: tensor.numpy(force=True) for name, tensor in weights.items()}
             arrays |= prefixed(f"networks/{number}/", network)
         return pack(card, arrays)
 
     def write(self, path: str | Path) -> None:
-        _write_then_rename(Path(path), self.to_bytes())
+        write_then_rename(Path(path), self.to_bytes())
 
 
-def _write_then_rename(path: Path, content: bytes) -> None:
+def write_then_rename(path: Path, content: bytes) -> None:
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
     try:
         with partial.open("wb") as file:

@@ -7,6 +7,8 @@ has the format number, and a checksum of the card and every array.
 import hashlib
 import json
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,13 @@ FORMAT = 2
 CARD, CHECKSUM = "retiloop", "sha256"
 
 Arrays = Mapping[str, np.ndarray]
+
+
+class BundleFormat(StrEnum):
+    """Each is also its file's extension. ONNX's is described in `inference.onnx_bundle`."""
+
+    SAFETENSORS = "safetensors"
+    ONNX = "onnx"
 
 
 class BadBundle(Exception):
@@ -55,13 +64,7 @@ def unpack(
     try:
         with safe_open(path, framework="numpy") as file:
             metadata = file.metadata() or {}
-            card = json.loads(metadata[CARD])
-            # Before anything else is read, since another format may arrange the rest otherwise.
-            if card["format"] not in range(1, FORMAT + 1):
-                raise BadBundle(
-                    f"{name} is in bundle format {card['format']}, and this version of Retiloop "
-                    f"reads formats 1 to {FORMAT}. Upgrade Retiloop to use it."
-                )
+            card = read_card(name, metadata[CARD])
             found = _digest(metadata[CARD], read(file))
     except OSError as error:
         raise BadBundle(f"{name} could not be read: {error}") from error
@@ -70,6 +73,24 @@ def unpack(
     if metadata.get(CHECKSUM) != found:
         raise BadBundle(f"{name} is damaged: its contents do not match its checksum.")
     return card, kept
+
+
+def is_safetensors(path: Path) -> bool:
+    """Such a file begins with its header's length in eight bytes, and then the header's JSON."""
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(9)[4:] == b"\0\0\0\0{"
+    return False
+
+
+def read_card(name: str, text: str) -> dict[str, Any]:
+    """Call it before the rest is read, since another format may arrange that otherwise."""
+    card: dict[str, Any] = json.loads(text)
+    if card["format"] not in range(1, FORMAT + 1):
+        raise BadBundle(
+            f"{name} is in bundle format {card['format']}, and this version of Retiloop "
+            f"reads formats 1 to {FORMAT}. Upgrade Retiloop to use it."
+        )
+    return card
 
 
 def checksum(card: Mapping[str, Any], arrays: Arrays) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -10,15 +11,30 @@ from imaging.errors import UnreadablePicture
 from imaging.field.outline import Outline
 from imaging.modality import refuse_other_modality
 from imaging.render import Facts, examine
-from inference.bundle import Bundle
 from inference.copies import Signature, object_to_copies
-from inference.encoders.embedder import Source, embed_jointly
+from inference.encoders.pipeline import Source
 from inference.explain.patch_scores import patch_heat
 from methods.decisions.places import Place
 from methods.decisions.recommendations import Lack, Point
 from methods.decisions.results import Opinion, Results, results_of
+from methods.decisions.screener import Screener
 from methods.learners.examples import REFERABLE
 from methods.learners.patch_model import PatchModel
+
+
+class AnyBundle(Protocol):
+    """A `Bundle`, whose networks torch runs, or an `OnnxBundle`."""
+
+    @property
+    def screener(self) -> Screener: ...
+
+    @property
+    def about(self) -> dict[str, Any]: ...
+
+    def embed(
+        self, sources: Sequence[Source], outline: Outline | None
+    ) -> Iterator[np.ndarray | UnreadablePicture]:
+        """For each source in order, its joined embeddings or the first reason that it has none."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +60,7 @@ class Assessment:
 
 
 def screen(
-    bundle: Bundle,
+    bundle: AnyBundle,
     pictures: Sequence[Picture],
     point: Point = Point.SENSITIVE,
     *,
@@ -57,6 +73,7 @@ def screen(
         [picture.open for picture in pictures],
         monochrome_camera=bundle.about.get("monochrome", False),
         outline=bundle.about.get("outline"),
+        with_heat=False,
     ):
         opinions.append(assessment.opinion)
         signatures.append(assessment.signature)
@@ -68,20 +85,25 @@ def screen(
 
 
 def assess(
-    bundle: Bundle, sources: Sequence[Source], *, monochrome_camera: bool, outline: Outline | None
+    bundle: AnyBundle,
+    sources: Sequence[Source],
+    *,
+    monochrome_camera: bool,
+    outline: Outline | None,
+    with_heat: bool = True,
 ) -> Iterator[Assessment]:
     """For each file in order. `outline` is the camera's field mask, if a manager has set one."""
     beside = ThreadPoolExecutor(1, thread_name_prefix="examine")
     try:
         examined = beside.map(_examine, sources)
-        vectors = embed_jointly(bundle.embedders, sources, outline=outline)
+        vectors = bundle.embed(sources, outline)
         for vector, facts in zip(vectors, examined, strict=True):
             if isinstance(vector, UnreadablePicture):
                 yield Assessment(Opinion(Lack.UNREADABLE, str(vector)))
             elif isinstance(facts, UnreadablePicture):
                 yield Assessment(Opinion(Lack.UNREADABLE, str(facts)))
             else:
-                yield _assess(bundle, vector, facts, monochrome_camera)
+                yield _assess(bundle.screener, vector, facts, monochrome_camera, with_heat)
     finally:
         beside.shutdown(cancel_futures=True)
 
@@ -97,19 +119,19 @@ def _examine(source: Source) -> Facts | UnreadablePicture:
 
 
 def _assess(
-    bundle: Bundle, vector: np.ndarray, facts: Facts, monochrome_camera: bool
+    screener: Screener, vector: np.ndarray, facts: Facts, monochrome_camera: bool, with_heat: bool
 ) -> Assessment:
     try:
         refuse_other_modality(facts.modality, monochrome_camera=monochrome_camera)
     except UnreadablePicture as problem:
         return Assessment(Opinion(Lack.OTHER_MODALITY, str(problem)))
-    looked = bundle.screener.look(vector[None])
+    looked = screener.look(vector[None])
     opinion = Opinion(
         lack=looked.lacks.item(),
         probabilities={name: each.item() for name, each in looked.probabilities.items()},
         unfamiliarity=looked.unfamiliarity.item(),
     )
-    if not isinstance(bundle.model, PatchModel):
+    if not (with_heat and isinstance(screener.model, PatchModel)):
         return Assessment(opinion, facts)
-    threshold = bundle.screener.thresholds[Point.SENSITIVE][REFERABLE]
-    return Assessment(opinion, facts, patch_heat(bundle.model, REFERABLE, vector, threshold))
+    threshold = screener.thresholds[Point.SENSITIVE][REFERABLE]
+    return Assessment(opinion, facts, patch_heat(screener.model, REFERABLE, vector, threshold))

@@ -1,31 +1,26 @@
 """Files to vectors, on the fastest path that the hardware has."""
 
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice, repeat, tee
-from typing import BinaryIO
 
 import numpy as np
 import torch
 
 from imaging.decoding.picture_file import UnreadablePicture
 from imaging.field.outline import Outline
-from imaging.render import PREPARATIONS, render
+from imaging.render import PREPARATIONS
 from inference.encoders.devices import GPU, chosen_device
 from inference.encoders.network import network_of
+from inference.encoders.pipeline import Source, as_stored, if_finite, joined, render_ahead
 from inference.encoders.recipe import Recipe
-
-Source = Callable[[], BinaryIO]
-"""Opens one picture's file. It is called on a decoding thread, which also closes the file."""
 
 
 class Embedder:
     """Embeds photographs by a recipe, with pretrained weights or those of a bundle.
 
     An embedding is a (d,) float16 vector, or the int8 grid of a recipe that `keeps_patches`. Unless
-    a `precision` is named, every machine gives bfloat16's vectors, natively or by rounding, so that
-    a model means the same wherever it screens.
+    the recipe or the caller names a `precision`, every machine gives bfloat16's vectors, natively
+    or by rounding, so that a model means the same wherever it screens.
 
     Raises `inference.encoders.network.BackboneUnavailable` when the weights cannot be had.
     """
@@ -45,6 +40,7 @@ class Embedder:
         self.recipe = recipe
         self.device = chosen_device()
         on_gpu = self.device == GPU
+        precision = precision or (torch.float32 if recipe.in_float32 else None)
         self.precision = precision or (_gpu_precision() if on_gpu else cpu_precision())
         # One picture fills a CPU and stays in its cache. A GPU needs many, decoded in parallel.
         self._batch_size, self._decoders = (16, 8) if on_gpu else (1, 1)
@@ -60,41 +56,20 @@ class Embedder:
 
         `outlines` gives each source's field where a person has chosen it, and None elsewhere.
         """
-        pictures = self._decode_ahead(zip(sources, outlines or repeat(None), strict=False))
+        ahead = 2 * self._batch_size
+        pictures = render_ahead(self.recipe, sources, outlines, threads=self._decoders, ahead=ahead)
         while batch := list(islice(pictures, self._batch_size)):
             vectors = self._forward([item for item in batch if isinstance(item, np.ndarray)])
             for item in batch:
-                yield self._if_finite(next(vectors)) if isinstance(item, np.ndarray) else item
+                rendered = isinstance(item, np.ndarray)
+                yield if_finite(self.recipe, next(vectors)) if rendered else item
 
     def embed_rendered(self, pictures: list[np.ndarray]) -> np.ndarray:
         """Stack the embeddings of pictures that were rendered square at the recipe's size."""
         size = self._batch_size
         batches = (pictures[start : start + size] for start in range(0, len(pictures), size))
-        return self._stored(np.stack([each for batch in batches for each in self._forward(batch)]))
-
-    def _decode_ahead(
-        self, files: Iterable[tuple[Source, Outline | None]]
-    ) -> Iterator[np.ndarray | UnreadablePicture]:
-        """Decode while the network runs, never more than two batches ahead of it."""
-        pending: deque[Future[np.ndarray | UnreadablePicture]] = deque()
-        with ThreadPoolExecutor(self._decoders, thread_name_prefix="decode") as decoders:
-            for source, outline in files:
-                pending.append(decoders.submit(self._decode, source, outline))
-                if len(pending) > 2 * self._batch_size:
-                    yield pending.popleft().result()
-            while pending:
-                yield pending.popleft().result()
-
-    def _decode(self, source: Source, outline: Outline | None) -> np.ndarray | UnreadablePicture:
-        size, preparation = self.recipe.size, self.recipe.preparation
-        try:
-            with source() as file:
-                square = render(file, size, outline=outline, square=True, preparation=preparation)
-            return np.asarray(square)
-        except UnreadablePicture as error:
-            return error
-        except OSError as error:
-            return UnreadablePicture(f"could not be read: {error.strerror or error}")
+        outputs = [each for batch in batches for each in self._forward(batch)]
+        return as_stored(self.recipe, np.stack(outputs))
 
     @torch.inference_mode()
     def _forward(self, pictures: list[np.ndarray]) -> Iterator[np.ndarray]:
@@ -102,17 +77,6 @@ class Embedder:
             return iter(())
         pixels = torch.from_numpy(np.stack(pictures)).to(self.device)
         return iter(self._network(pixels).half().cpu().numpy())
-
-    def _if_finite(self, output: np.ndarray) -> np.ndarray | UnreadablePicture:
-        # Half precision can overflow, and a NaN would compare as below any referral threshold.
-        if np.isfinite(output).all():
-            return self._stored(output)
-        return UnreadablePicture("gives no finite vector in this network")
-
-    def _stored(self, output: np.ndarray) -> np.ndarray:
-        if self.recipe.keeps_patches:
-            return np.rint(output, dtype=np.float32).clip(-127, 127).astype(np.int8)
-        return output
 
 
 def _keep_freed_memory() -> None:
@@ -145,6 +109,4 @@ def embed_jointly(
     """
     copies = zip(embedders, tee(sources, len(embedders)), strict=True)
     streams = [embedder.embed(copy, repeat(outline)) for embedder, copy in copies]
-    for parts in zip(*streams, strict=True):
-        faults = [part for part in parts if isinstance(part, UnreadablePicture)]
-        yield faults[0] if faults else np.concatenate(parts)
+    return map(joined, zip(*streams, strict=True))

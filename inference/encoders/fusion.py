@@ -21,6 +21,9 @@ class FusedConvolution(nn.Module):
 
     def forward(self, maps: Tensor, shortcut: Tensor | None = None) -> Tensor:
         conv, onednn = self.convolution, torch.ops.mkldnn
+        if torch.jit.is_tracing():  # For ONNX, which has none of oneDNN's operators.
+            maps = conv(maps) if shortcut is None else conv(maps) + shortcut
+            return maps.relu() if self.rectify else maps
         geometry = (conv.padding, conv.stride, conv.dilation, conv.groups)
         if self.packed is None:
             # oneDNN would otherwise rearrange the weights at every call.

@@ -219,10 +219,13 @@ def _rounded(value: object) -> object:
     return value
 
 
-def _round_in_place(maps: Tensor) -> None:
+def _round_in_place(maps: Tensor) -> object:
     """A few rows at a time stay in the cache, and take no fresh pages from the system."""
+    if torch.jit.is_tracing():  # A trace loses what is written to a view.
+        return _rounded(maps)
     for rows in maps.split(8, dim=2):
         rows.copy_(rows.bfloat16())
+    return maps
 
 
 def _create_stages(recipe: Recipe, *, pretrained: bool) -> nn.Module:

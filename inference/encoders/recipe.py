@@ -8,6 +8,8 @@ from pathlib import Path
 from imaging.preparations import PREPARATION
 
 POOLINGS = ("mean", "max", "std")
+IN_FLOAT32 = "-float32"
+"""After a backbone's name: no machine rounds it to bfloat16, so all give the same vectors."""
 
 
 @dataclass(frozen=True)
@@ -18,7 +20,10 @@ class Recipe:
     """
 
     backbone: str = "resnet50.a1_in1k"
-    """A timm model's name, with the tag of its pretrained weights, or that of `INT8_RESNET`."""
+    """A timm model's name, with the tag of its pretrained weights, or that of `INT8_RESNET`.
+
+    It may end in `IN_FLOAT32`.
+    """
     size: int = 512
     """The side of the square input, in pixels."""
     stage: int = 3
@@ -60,8 +65,19 @@ class Recipe:
         return self.backbone == INT8_RESNET.backbone and not (self.weights or self.folder)
 
     @property
+    def in_float32(self) -> bool:
+        return self.backbone.endswith(IN_FLOAT32)
+
+    @property
+    def rounds(self) -> bool:
+        """Whether its vectors rest on bfloat16's rounding, which no two engines do quite alike."""
+        return not (self.keeps_patches or self.in_float32)
+
+    @property
     def timm_name(self) -> str:
-        return Recipe.backbone if self.backbone == INT8_RESNET.backbone else self.backbone
+        if self.backbone == INT8_RESNET.backbone:
+            return Recipe.backbone
+        return self.backbone.removesuffix(IN_FLOAT32)
 
     @property
     def key(self) -> str:

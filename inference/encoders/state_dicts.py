@@ -35,14 +35,14 @@ def create_from_file(recipe: Recipe, file: WeightsFile) -> nn.Module:
     state = _read(file.path)
     overlay = {"input_size": (3, recipe.size, recipe.size), "mean": file.mean, "std": file.std}
     # The whole architecture is compared, because a deeper network's file can fit the first stages.
-    whole = timm.create_model(recipe.backbone, pretrained_cfg_overlay=overlay, device="meta")
+    whole = timm.create_model(recipe.timm_name, pretrained_cfg_overlay=overlay, device="meta")
     try:
         state = _in_timm_layout(state, whole)
         _check_fit(state, whole.state_dict())
     except (KeyError, RuntimeError, ValueError) as error:
         raise ValueError(f"{file.path} does not fit this architecture: {error}") from error
     stages = timm.create_model(
-        recipe.backbone,
+        recipe.timm_name,
         features_only=True,
         out_indices=(*recipe.earlier, recipe.stage),
         pretrained_cfg_overlay=overlay,

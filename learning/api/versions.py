@@ -12,10 +12,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from annotation.access import access_managed_project
-from annotation.api.views import View, validated
+from annotation.api.views import View, query_parameters, validated
 from annotation.models import User
 from annotation.photographs.storing import find_camera
 from annotation.typed_json import as_json
+from inference.model_file import BundleFormat
 from learning.api.fields import FIELD_MAPPING
 from learning.api.sources import ShortcutSerializer
 from learning.models import Gate, ModelVersion, Promotion
@@ -153,6 +154,14 @@ class RolledBackSerializer(serializers.Serializer[Any]):
     promoted = ModelVersionSerializer(allow_null=True, help_text="The one that takes over.")
 
 
+class BundleChoiceSerializer(serializers.Serializer[Any]):
+    format = serializers.ChoiceField(
+        list(map(str, BundleFormat)),
+        default=BundleFormat.SAFETENSORS.value,
+        help_text="`onnx` screens without PyTorch.",
+    )
+
+
 class BundlePendingSerializer(serializers.Serializer[Any]):
     detail = serializers.CharField()
 
@@ -228,16 +237,18 @@ class RollBackView(View):
 
 class BundleView(View):
     @extend_schema(
+        parameters=[BundleChoiceSerializer],
         responses={
             (200, "application/octet-stream"): OpenApiTypes.BINARY,
             202: BundlePendingSerializer,
-        }
+        },
     )
     def get(self, request: Request, slug: str, version_id: int) -> HttpResponseBase:
         """The version's bundle, or 202 while a worker makes it."""
         version = access_version(self.user, slug, version_id)
-        if file := fetch_bundle(actor=self.user, version=version):
-            return FileResponse(file, as_attachment=True, filename=file_name(version))
+        format = BundleFormat(query_parameters(BundleChoiceSerializer, request)["format"])
+        if file := fetch_bundle(actor=self.user, version=version, format=format):
+            return FileResponse(file, as_attachment=True, filename=file_name(version, format))
         reply = {"detail": "The bundle is being made. Ask again in a moment."}
         return Response(reply, status.HTTP_202_ACCEPTED, headers={"Retry-After": "2"})
 

@@ -142,12 +142,18 @@ class ModelVersion(models.Model):
 
 
 class BundleFile(models.Model):
-    """A version's bundle, as last made for download."""
+    """A version's bundle in one format, as last made for download."""
 
-    version = models.OneToOneField(ModelVersion, models.CASCADE, related_name="+")
+    version = models.ForeignKey(ModelVersion, models.CASCADE, related_name="+")
+    format = models.CharField(max_length=20, default="safetensors")
     job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
     file = models.FileField(max_length=200, blank=True)
     basis = models.CharField(max_length=64, blank=True, help_text="A digest of what it says.")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["version", "format"], name="one_bundle_of_each_format")
+        ]
 
     def __str__(self) -> str:
         return f"Bundle of {self.version}"

@@ -13,7 +13,7 @@ from typing import Any
 from zipfile import BadZipFile
 
 from annotation.errors import Refusal
-from inference.encoders.recipe import Recipe, checksum_of
+from inference.encoders.recipe import IN_FLOAT32, Recipe, checksum_of
 from inference.encoders.weights_file import WeightsFile
 
 MOST_MEMBERS = 5
@@ -27,7 +27,7 @@ _SETTING = re.compile(r"\s+(file|mean|std|size|stage)=")
 _PATCHES = re.compile(r"\s+patches$")
 _SIZE = re.compile(r"\d{1,9}")
 _STAGES = re.compile(r"-?\d{1,3}(,-?\d{1,3})*")
-_TIMM_NAME = re.compile(r"\w+(\.[\w-]+)?", re.ASCII)
+_TIMM_NAME = re.compile(rf"\w+(\.[\w-]+|{IN_FLOAT32})?", re.ASCII)
 
 
 def read_recipes(lines: Iterable[str]) -> list[Recipe]:

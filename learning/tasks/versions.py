@@ -1,5 +1,6 @@
 """A model version's reports and its bundle."""
 
+from inference.model_file import BundleFormat
 from jobs.models import Queue
 from jobs.registry import task
 from jobs.runner import Attempt
@@ -22,9 +23,11 @@ def report(attempt: Attempt, *, report_id: int) -> None:
 
 # It takes seconds, and somebody is waiting. On the long queue, it could wait out a fine-tune.
 @task("learning.make_bundle", queue=Queue.SCREENING)
-def make_bundle(attempt: Attempt, *, version_id: int) -> None:
-    from learning.versions.bundles import bundle_of
+def make_bundle(
+    attempt: Attempt, *, version_id: int, format: str = BundleFormat.SAFETENSORS
+) -> None:
+    from learning.versions.bundles import bundle_of, file_of
 
-    version = ModelVersion.objects.get(pk=version_id)
+    version, kind = ModelVersion.objects.get(pk=version_id), BundleFormat(format)
     bundle = bundle_of(version)
-    store_bundle(attempt, version, bundle.to_bytes(), bundle.about)
+    store_bundle(attempt, version, kind, file_of(bundle, kind), bundle.about)

@@ -12,6 +12,7 @@ from annotation.files import DamagedFile, open_hashed, save_hashed
 from annotation.grading.consensus import locked
 from annotation.models import User
 from annotation.typed_json import as_json
+from inference.model_file import BundleFormat
 from jobs.dispatch import enqueue
 from jobs.models import UNFINISHED
 from jobs.runner import Attempt
@@ -49,14 +50,15 @@ def about(version: ModelVersion) -> dict[str, Any]:
     }
 
 
-def file_name(version: ModelVersion) -> str:
-    return f"{version.camera.project.slug}-{version.camera.slug}-{version.number}.safetensors"
+def file_name(version: ModelVersion, format: BundleFormat) -> str:
+    return f"{version.camera.project.slug}-{version.camera.slug}-{version.number}.{format}"
 
 
-def fetch_bundle(*, actor: User, version: ModelVersion) -> BinaryIO | None:
+def fetch_bundle(*, actor: User, version: ModelVersion, format: BundleFormat) -> BinaryIO | None:
     """The open file, or None while it is being made. After a refusal, the next call tries again."""
     project, basis = version.camera.project, _basis(about(version))
-    current = BundleFile.objects.filter(version=version, basis=basis)
+    row = BundleFile.objects.filter(version=version, format=format)
+    current = row.filter(basis=basis)
     file = None
     if name := current.values_list("file", flat=True).first():
         try:
@@ -64,7 +66,7 @@ def fetch_bundle(*, actor: User, version: ModelVersion) -> BinaryIO | None:
         except DamagedFile:
             current.filter(file=name).update(basis="")  # So it is made again.
     with locked(project.pk):
-        made = BundleFile.objects.filter(version=version).select_related("job").first()
+        made = row.select_related("job").first()
         if made and made.basis == basis:
             if file is None:  # It was finished a moment ago.
                 return None
@@ -76,8 +78,10 @@ def fetch_bundle(*, actor: User, version: ModelVersion) -> BinaryIO | None:
         elif made and made.job and made.job.error:
             BundleFile.objects.filter(pk=made.pk).update(job=None)
         else:
-            job = enqueue("learning.make_bundle", version_id=version.pk)
-            BundleFile.objects.update_or_create(version=version, defaults={"job": job})
+            job = enqueue("learning.make_bundle", version_id=version.pk, format=format.value)
+            BundleFile.objects.update_or_create(
+                version=version, format=format, defaults={"job": job}
+            )
             return None
     if made.basis != basis and made.job:
         raise Refusal(f"The bundle could not be made: {made.job.error}")
@@ -85,13 +89,18 @@ def fetch_bundle(*, actor: User, version: ModelVersion) -> BinaryIO | None:
 
 
 def store_bundle(
-    attempt: Attempt, version: ModelVersion, content: bytes, said: dict[str, Any]
+    attempt: Attempt,
+    version: ModelVersion,
+    format: BundleFormat,
+    content: bytes,
+    said: dict[str, Any],
 ) -> None:
     """Store a finished bundle. `said` is the `about` in it, which may be out of date by now."""
     name = save_hashed(f"models/{version.camera_id}/bundles", content)
+    row = BundleFile.objects.filter(version=version, format=format)
     with attempt.writing():
-        earlier = BundleFile.objects.get(version=version).file
-        BundleFile.objects.filter(version=version).update(file=name, basis=_basis(said))
+        earlier = row.get().file
+        row.update(file=name, basis=_basis(said))
     earlier.delete(save=False)
 
 

@@ -14,6 +14,7 @@ from django.views.decorators.http import require_POST
 from annotation.models import Camera, Membership, Project
 from frontend.forms import FormWithAdvanced, PercentField, reword_labels
 from frontend.pages import Request, go_back, manager_page, page_of, refusals_shown_on
+from inference.model_file import BundleFormat
 from learning.models import ModelVersion, Promotion
 from learning.rounds.backbones import describe
 from learning.versions import promotion
@@ -128,8 +129,10 @@ def roll_back(request: Request, member: Membership, version_id: int) -> HttpResp
 @manager_page
 def download(request: Request, member: Membership, version_id: int) -> HttpResponseBase:
     version = find_version(member.project, version_id)
-    if file := fetch_bundle(actor=request.user, version=version):
-        return FileResponse(file, as_attachment=True, filename=file_name(version))
+    wants_onnx = request.GET.get("format") == BundleFormat.ONNX
+    format = BundleFormat.ONNX if wants_onnx else BundleFormat.SAFETENSORS
+    if file := fetch_bundle(actor=request.user, version=version, format=format):
+        return FileResponse(file, as_attachment=True, filename=file_name(version, format))
     template = "frontend/learning/versions/bundle.html"
     return TemplateResponse(request, template, {"version": version}, headers={"Refresh": "2"})
 

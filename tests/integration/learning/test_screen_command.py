@@ -9,9 +9,10 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
+from django.urls import reverse
 from PIL import Image
 
-from annotation.models import AuditEntry, Photograph
+from annotation.models import AuditEntry, Photograph, User
 from imaging.synthetic import draw_fundus
 from inference.bundle import Bundle
 from inference.encoders.network import BackboneUnavailable
@@ -103,6 +104,37 @@ def test_a_downloaded_bundle_decides_as_the_server_does(clinic, study, tmp_path)
     sheet.write_text(sheet.read_text().replace("eidon", "Nidek"))
     with pytest.raises(CommandError, match="from the camera Nidek, and the bundle is for eidon"):
         screen(file, *files, "--sheet", sheet)
+
+
+@pytest.mark.slow
+def test_onnx_comes_from_the_api_the_page_and_the_command(clinic, study, client, tmp_path):
+    clinic.plan(recipes=[asdict(Recipe("resnet18.a1_in1k-float32", size=64, stage=1))])
+    for seed in range(12):
+        picture = draw_fundus(seed=seed, dr=3 * (seed % 2), size=96)
+        clinic.grade(study.add(picture, patient=f"p{seed}").pk, SEVERE if seed % 2 else NORMAL)
+    version = clinic.run_round().version
+    address = f"versions/{version.pk}/bundle/"
+    assert study.maria.get(f"{address}?format=pickle").status_code == 400
+    assert study.maria.get(f"{address}?format=onnx").status_code == 202
+    download(study, version, tmp_path / "other")  # Each format has its own job and file.
+    sent = study.maria.get(f"{address}?format=onnx")
+    assert sent.filename.endswith("-eidon-1.onnx")
+    (downloaded := tmp_path / "downloaded").write_bytes(sent.getvalue())
+
+    project = version.camera.project.slug
+    client.force_login(User.objects.get(username="maria"))
+    link = f"{reverse('model-bundle', args=[project, version.pk])}?format=onnx"
+    assert link in client.get(reverse("model", args=[project, version.pk])).text
+    assert client.get(link).getvalue() == downloaded.read_bytes()
+    call_command("export_model", project, tmp_path / "m.onnx", camera="eidon", stdout=io.StringIO())
+    assert (tmp_path / "m.onnx").read_bytes() == downloaded.read_bytes()
+
+    photographs = Photograph.objects.order_by("pk")
+    rows, said = screen(downloaded, *(each.original.path for each in photographs))
+    assert [float(row["referable_probability"]) for row in rows] == pytest.approx(
+        predict(version, photographs).probabilities["referable"], abs=0.002
+    )
+    assert "bfloat16" not in said
 
 
 def test_a_bundle_that_cannot_be_made_says_why_and_is_tried_again(clinic, study, monkeypatch):

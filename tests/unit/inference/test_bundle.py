@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from inference import bundle as bundle_module
+from inference import contents
 from inference.bundle import BadBundle, Bundle
 from inference.screening import Picture, screen
 from methods.decisions.out_of_distribution import fit_out_of_distribution_check
@@ -142,7 +142,7 @@ def test_a_missing_file_is_refused_by_name(tmp_path):
 
 def test_a_newer_format_asks_for_an_upgrade(write, tmp_path, monkeypatch):
     with monkeypatch.context() as future:
-        future.setattr(bundle_module, "FORMAT", 99)
+        future.setattr(contents, "FORMAT", 99)
         write(tmp_path / "model")
     with pytest.raises(BadBundle, match=r"format 99.*Upgrade"):
         Bundle.open(tmp_path / "model")

@@ -4,23 +4,23 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from django.utils.text import slugify
-
-from annotation.errors import Refusal
-from annotation.importing.matching import File
-from annotation.importing.metadata import describe
-from annotation.importing.options import Options
-from annotation.importing.report import ImportReport, Outcome, counted
-from annotation.importing.sheets.columns import Sheet
-from annotation.photographs.patient_ids import are_two_people, patient_key
 from imaging.decoding.picture_file import UnreadablePicture
+from imaging.details.columns import DetailSheet
+from imaging.details.descriptions import Describer, Description
+from imaging.details.entries import DETAILS, match_rows
+from imaging.details.errors import Refusal
+from imaging.details.matching import File
+from imaging.details.options import Options
+from imaging.details.patient_ids import are_two_people, patient_key
+from imaging.details.patterns import Pattern
+from imaging.details.text import counted, slug
 from imaging.folders import find_pictures
 from imaging.tags import HEAD, Demographics, Tags, read_tags
 from methods.decisions.places import Place
 
 
 def place_files(
-    paths: list[Path], sheet: Sheet | None, options: Options, *, camera: str
+    paths: list[Path], sheet: DetailSheet | None, options: Options, *, camera: str
 ) -> tuple[dict[Path, Place], list[str]]:
     """Each picture under these paths, once, and what the user should be told. No database."""
     files: dict[Path, tuple[Path, File]] = {}
@@ -31,14 +31,13 @@ def place_files(
             files.setdefault(found.resolve(), (found, name))
     if not files:
         raise Refusal("There is no picture there.")
-    report = ImportReport()
     tags = {name: said for path, name in files.values() if (said := _tags(path)).details}
-    described = describe(None, [name for _, name in files.values()], sheet, options, report, tags)
+    described, absent = _describe([name for _, name in files.values()], sheet, options, tags)
 
     places, people = {}, _People()
     for path, name in files.values():
         known = described[name].known if name in described else {}
-        if slugify(known.get("camera", camera), allow_unicode=True) != camera:
+        if slug(known.get("camera", camera)) != camera:
             raise Refusal(
                 f"{path} is from the camera {known['camera']}, and the bundle is for {camera}."
             )
@@ -47,7 +46,7 @@ def place_files(
         places[path] = place._replace(patient=people.name(place.patient, demographics))
 
     notes = []
-    if absent := report.counts[Outcome.NO_PHOTOGRAPH]:
+    if absent:
         notes.append(f"Not among the files: those of {counted(absent, 'row')} of the sheet.")
     if alone := sum(not (place.patient and place.eye) for place in places.values()):
         notes.append(
@@ -55,6 +54,22 @@ def place_files(
             "only with both eyes. --sheet or --pattern gives them."
         )
     return places, notes
+
+
+def _describe(
+    files: list[File], sheet: DetailSheet | None, options: Options, tags: dict[File, Tags]
+) -> tuple[dict[File, Description], int]:
+    """What is said of the files, and how many of the sheet's rows name none of them."""
+    describer, unmatched = Describer(options, Description), list[str]()
+    if sheet:
+        sheet.refuse_repeats()
+        entries, unmatched = match_rows(sheet, files, DETAILS, describer.faults)
+        describer.read_entries(entries)
+    if options.pattern:
+        describer.read_names(Pattern(options), files)
+    describer.read_tags(tags)
+    describer.faults.refuse_if_any()
+    return describer.described, len(unmatched)
 
 
 class _People:
