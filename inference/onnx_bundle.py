@@ -102,8 +102,8 @@ def rounding_notice(recipes: Sequence[Recipe]) -> str:
         return ""
     return (
         "This model's network rounds to bfloat16, so a probability can differ from the server's "
-        "by 0.1 or more. The default preset agrees to within 0.02, and so does a backbone whose "
-        f"name is followed by {IN_FLOAT32}."
+        "by 0.1 or more, and change a recommendation. The default preset agrees to within 0.02, "
+        f"and so does a backbone whose name is followed by {IN_FLOAT32}."
     )
 
 

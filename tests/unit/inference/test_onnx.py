@@ -206,13 +206,13 @@ def test_the_light_install_has_the_servers_version_and_libraries():
 def light_wheel(folder):
     """Unpacked. It is built from a copy, since setuptools leaves files in the checkout."""
     for name in ("light", "imaging", "inference", "methods", "retiloop_client", "jobs"):
-        if (ROOT / name).exists():
-            ignored = shutil.ignore_patterns("__pycache__", "build")
-            shutil.copytree(ROOT / name, folder / "source" / name, ignore=ignored)
+        ignored = shutil.ignore_patterns("__pycache__", "build")
+        shutil.copytree(ROOT / name, folder / "source" / name, ignore=ignored)
     build = "from setuptools.build_meta import build_wheel; build_wheel('.')"
     subprocess.run([sys.executable, "-I", "-c", build], cwd=folder / "source/light", check=True)
     with zipfile.ZipFile(*folder.glob("source/light/*.whl")) as wheel:
         wheel.extractall(folder / "installed")
+    assert (folder / "installed/retiloop_client/py.typed").exists()
     assert not (folder / "installed/jobs").exists()
     return folder / "installed"
 
