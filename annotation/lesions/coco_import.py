@@ -225,7 +225,7 @@ def read_grades(file: IO[bytes], protocol: Protocol, options: Options) -> Sheet:
         ): image
         for image in coco.images
     }
-    sheet = CocoSheet(columns, list(images), protocol, options, file.tell(), [], coco, images)
+    sheet = CocoSheet(columns, list(images), options, file.tell(), [], protocol, coco, images)
     sheet.notes.extend(_notes(sheet))
     return sheet
 

@@ -7,7 +7,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
     dependencies = [
         ("jobs", "0001_initial"),
-        ("learning", "0015_automatic_rounds"),
+        ("learning", "0016_trainees"),
     ]
 
     operations = [
