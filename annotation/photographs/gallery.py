@@ -19,7 +19,6 @@ from django.utils.module_loading import import_string
 
 from annotation.blinding.disclosure import Disclosure, ShownPhotograph
 from annotation.grading.policies import Resolution
-from annotation.importing.sheets.tables import key as plain_heading
 from annotation.models import (
     Assignment,
     Eye,
@@ -36,6 +35,7 @@ from annotation.photographs.attributes import common_attributes, having_attribut
 from annotation.photographs.patients import patients_with_id
 from annotation.projects import staffing
 from annotation.protocols.schema import REFERABLE, Finding, Protocol
+from imaging.details.tables import key as plain_heading
 
 Photographs = QuerySet[Photograph]
 
