@@ -7,7 +7,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
     dependencies = [
         ("jobs", "0001_initial"),
-        ("learning", "0016_trainees"),
+        ("learning", "0017_sign_offs"),
     ]
 
     operations = [
