@@ -174,11 +174,11 @@ def _count_grades(record: ImportRecord, photographs: PhotographQuerySet) -> int:
     """Those that it brought. Its passes also hold copies of earlier labels, which are not lost."""
     ours = set(_passes(record, photographs).values_list("pk", flat=True))
     grades = Grade.objects.filter(**{f"{PHOTOGRAPH}__in": photographs}, reading__reader=None)
-    brought, earlier = set(), set()
-    for request, *label in grades.values_list(
+    brought, earlier = set[tuple[int, str, str]](), set[tuple[int, str, str]]()
+    for request, pk, answers, grader in grades.values_list(
         "reading__request", PHOTOGRAPH, as_text("answers"), "earlier_grader"
     ):
-        (brought if request in ours else earlier).add(tuple(label))
+        (brought if request in ours else earlier).add((pk, answers, grader))
     labels = Consensus.objects.filter(request__photograph__in=photographs)
     for request, pk, answers in labels.values_list(
         "request", "request__photograph", as_text("answers")
