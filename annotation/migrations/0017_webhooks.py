@@ -91,6 +91,7 @@ class Migration(migrations.Migration):
                             ("screening.finished", "A screening has its results"),
                             ("screening.updated", "A screening is brought up to date"),
                             ("screening.urgent", "A screening finds an urgent visit"),
+                            ("screening.signed_off", "A clinician signs off or overrules a visit"),
                             ("screening.failed", "A screening has failed"),
                             ("webhook.test", "A test"),
                         ],

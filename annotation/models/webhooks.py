@@ -19,6 +19,7 @@ class WebhookEvent(models.TextChoices):
     SCREENING_FINISHED = "screening.finished", "A screening has its results"
     SCREENING_UPDATED = "screening.updated", "A screening is brought up to date"
     SCREENING_URGENT = "screening.urgent", "A screening finds an urgent visit"
+    SCREENING_SIGNED_OFF = "screening.signed_off", "A clinician signs off or overrules a visit"
     SCREENING_FAILED = "screening.failed", "A screening has failed"
     TEST = "webhook.test", "A test"
 

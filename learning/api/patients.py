@@ -18,6 +18,7 @@ from annotation.api.gallery import (
 from annotation.api.views import ManagerView, Paged, Shape, query_parameters
 from annotation.photographs.patients import people_with_id
 from annotation.photographs.visits import MOST_PHOTOGRAPHS, Trend, Visit, show_patient
+from learning.api.screenings import SignOffSerializer
 from learning.screening.of_patient import show_screenings_of
 
 
@@ -70,6 +71,9 @@ class PatientScreeningSerializer(Shape):
         help_text="Null until it is done and, if you also read, until you have opened it.",
     )
     urgent = serializers.BooleanField(source="result.urgency", allow_null=True)
+    sign_off = SignOffSerializer(
+        source="result.sign_off", allow_null=True, help_text="A clinician's, if one is in force."
+    )
 
 
 class PatientRecordSerializer(PatientSerializer):

@@ -11,7 +11,8 @@ from django.db.models import QuerySet
 from annotation import audit
 from annotation.errors import Conflict, Refusal
 from annotation.grading.consensus import locked
-from annotation.models import Membership
+from annotation.models import Membership, WebhookEvent
+from annotation.webhooks.events import announce
 from learning.models import ScreenedImage, ScreenedVisit, Screening, SignOff
 from learning.models.screenings import Screened, SignedFinding, SignedImage, SignedResult
 from methods.decisions.recommendations import RETAKE, ROUTINE
@@ -63,6 +64,7 @@ def sign_off(
         new.images.set(images_of(visit))
         visit.last_sign_off, visit.signed = new, True
         visit.save(update_fields=["last_sign_off", "signed"])
+        announce(project, WebhookEvent.SCREENING_SIGNED_OFF, screening=screening.pk, visit=visit.pk)
         # The trail outlives the patient and is read by graders, so it leaves out the decision.
         audit.record(
             member.user, "screening.signed_off", project, number=screening.pk, visit=visit.pk

@@ -22,7 +22,9 @@ from learning.erasure.erasing import erase_patient
 from learning.models import SignOff
 from learning.screening.fhir import CODES, SNOMED
 from tests.support.cast import MODERATE, PROLIFERATIVE, run_jobs
+from tests.support.receiver import Receiver
 from tests.support.screening import EYES, healthy_pair, post, retina, said, screen
+from tests.support.webhooks import Subscription
 
 pytestmark = pytest.mark.slow
 
@@ -178,9 +180,13 @@ def test_a_result_says_what_why_by_which_model_and_that_nobody_has_signed(otto):
 
 def test_an_overruling_is_shown_beside_the_models_result_everywhere(study, otto, clara):
     visit = Visit(otto, referred_pair())
-    assert visit.sign(clara, recommendation="routine", comment=REASON).status_code == 201
+    with Receiver() as receiver:
+        hook = Subscription(study, receiver)
+        assert visit.sign(clara, recommendation="routine", comment=REASON).status_code == 201
+        [(event, about)] = hook.news()
 
     [shown] = otto.get(visit.screening).json()["visits"]
+    assert (event, about["visit"]) == ("screening.signed_off", shown["id"])
     assert said([shown], "recommendation", "review") == [("refer", "overruled")]
     assert said([shown["sign_off"]], "clinician", "recommendation", "urgent", "comment") == [
         ("clara", "routine", False, REASON)
@@ -195,6 +201,9 @@ def test_an_overruling_is_shown_beside_the_models_result_everywhere(study, otto,
     }
     assert "Refer Routine follow-up Overruled" in words(otto.open("screenings/"))
     assert "Overruled by clara: Routine follow-up" in words(otto.open(visit.screening))
+    patient = f"patients/{study.project.patients.get(identifier='0412').pk}/"
+    assert study.maria.get(patient).json()["screenings"][0]["sign_off"] == shown["sign_off"]
+    assert "Overruled by clara: Routine" in words(study.maria.open(f"photographs/{patient}"))
     page = visit.page(otto)
     assert "Routine follow-up Signed off by clara" in page
     assert "&lt;b&gt;no&lt;/b&gt;" in page
