@@ -18,15 +18,18 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from annotation.access import access_assignment, access_membership
-from annotation.api.views import View, validated
+from annotation.api.views import View, cleaned, validated
 from annotation.blinding.disclosure import Disclosure
 from annotation.compiled import compiled_once
 from annotation.grading import submission
 from annotation.grading.assignment import next_assignment, why_nothing
+from annotation.grading.earlier_visits import earlier_pictures
+from annotation.grading.eyes import fields_read
 from annotation.grading.policies import Stage
+from annotation.grading.progress import progress_of
 from annotation.grading.submission import amendable_until
 from annotation.lesions.adjudicating import compare_shapes
-from annotation.models import Assignment, Grade, Photograph
+from annotation.models import Assignment, Grade, Photograph, ReadingRequest, User
 from annotation.photographs.field_masks import shown_marks
 from annotation.photographs.renditions import SIZES, picture_response
 
@@ -54,6 +57,12 @@ class CompanionSerializer(serializers.Serializer[Any]):
     field = serializers.CharField()
 
 
+class EarlierSerializer(serializers.Serializer[Any]):
+    picture = serializers.CharField()
+    field = serializers.CharField()
+    months_before = serializers.IntegerField(help_text="Rounded to the nearest.")
+
+
 class AssignmentSerializer(serializers.Serializer[Any]):
     id = serializers.UUIDField()
     stage = serializers.ChoiceField(Stage.choices)
@@ -63,6 +72,12 @@ class AssignmentSerializer(serializers.Serializer[Any]):
     attributes = serializers.DictField(help_text="Those that the protocol names.")
     protocol_version = serializers.IntegerField()
     visit = CompanionSerializer(many=True, help_text="The visit's other photographs.")
+    other_fields = CompanionSerializer(
+        many=True, required=False, help_text="If the eye is graded: what else the answers cover."
+    )
+    earlier = EarlierSerializer(
+        many=True, required=False, help_text="If the protocol allows: the eye's earlier visits."
+    )
     grades = GradeSerializer(many=True, required=False, help_text="For an adjudicator.")
     shapes = serializers.DictField(
         required=False, help_text="For an adjudicator, by question: how the graders' shapes match."
@@ -75,7 +90,15 @@ def describe(assignment: Assignment) -> dict[str, Any]:
     request = assignment.request
     photograph, named = request.photograph, request.version.protocol.attributes
     picture = reverse("api:assignment-picture", args=[assignment.pk])
-    visit = _eyes_and_fields(photograph.pk, photograph.patient_id, photograph.visit)
+    fields = fields_read(request)
+    if fields:
+        shown = [(each.eye, each.field) for each in _shown_with(request, fields)]
+    else:
+        shown = _eyes_and_fields(photograph.pk, photograph.patient_id, photograph.visit)
+    others = [
+        {"picture": f"{picture}{number}/", "eye": eye, "field": field}
+        for number, (eye, field) in enumerate(shown, 1)
+    ]
     reply = {
         "id": assignment.pk,
         "stage": assignment.stage,
@@ -84,11 +107,19 @@ def describe(assignment: Assignment) -> dict[str, Any]:
         "field": photograph.field,
         "attributes": {key: value for key, value in photograph.attributes.items() if key in named},
         "protocol_version": request.version.number,
-        "visit": [
-            {"picture": f"{picture}{number}/", "eye": eye, "field": field}
-            for number, (eye, field) in enumerate(visit, 1)
-        ],
+        "visit": others[len(fields) :],
     }
+    if request.eye_pass_id:
+        reply["other_fields"] = others[: len(fields)]
+    if request.version.protocol.earlier_visits:
+        reply["earlier"] = [
+            {
+                "picture": reverse("api:assignment-earlier", args=[assignment.pk, number]),
+                "field": each.photograph.field,
+                "months_before": each.months_before,
+            }
+            for number, each in enumerate(earlier_pictures(assignment), 1)
+        ]
     if assignment.stage == Stage.ADJUDICATION:
         grades = Disclosure.show_to_adjudicator(assignment)
         reply["grades"] = GradeSerializer(grades, many=True).data
@@ -104,6 +135,10 @@ def describe(assignment: Assignment) -> dict[str, Any]:
 
 def companions(photograph: Photograph) -> QuerySet[Photograph]:
     return photograph.same_visit()[:MAX_COMPANIONS]
+
+
+def _shown_with(request: ReadingRequest, fields: list[Photograph]) -> list[Photograph]:
+    return [*fields, *(each for each in companions(request.photograph) if each not in fields)]
 
 
 @compiled_once
@@ -157,6 +192,26 @@ class NextView(View):
         return Response({"id": None, "reason": why_nothing(member, options["stage"])})
 
 
+class ProgressQuery(serializers.Serializer[Any]):
+    stage = serializers.ChoiceField(Stage.choices, default=Stage.GRADING)
+
+
+class OwnProgressSerializer(serializers.Serializer[Any]):
+    today = serializers.IntegerField()
+    left = serializers.IntegerField(
+        allow_null=True, help_text="Null above 1,000 photographs, or if checks are mixed in."
+    )
+
+
+class ProgressView(View):
+    @extend_schema(parameters=[ProgressQuery], responses=OwnProgressSerializer)
+    def get(self, request: Request, slug: str) -> Response:
+        """How many you have read today, and how many are left that you may read."""
+        member = access_membership(self.user, slug)
+        query = cleaned(ProgressQuery(data=request.query_params))
+        return Response(progress_of(member, **query)._asdict())
+
+
 class RecentView(View):
     @extend_schema(responses=AssignmentSerializer(many=True))
     def get(self, request: Request, slug: str) -> Response:
@@ -196,11 +251,26 @@ class CompanionView(View):
     )
     def get(self, request: Request, id: UUID, number: int) -> HttpResponse:
         """Another photograph of the same visit."""
-        others = companions(access_assignment(self.user, id).request.photograph)
-        if not 1 <= number <= len(others):
-            raise Http404
-        size = request.query_params.get("size", "screen")
-        return picture_response(others[number - 1], size, viewer=self.user)
+        its_pass = access_assignment(self.user, id).request
+        return _numbered(request, _shown_with(its_pass, fields_read(its_pass)), number, self.user)
+
+
+class EarlierView(View):
+    @extend_schema(
+        parameters=[OpenApiParameter("size", enum=list(SIZES), default="screen")],
+        responses={(200, "image/jpeg"): OpenApiTypes.BINARY},
+    )
+    def get(self, request: Request, id: UUID, number: int) -> HttpResponse:
+        """The eye at an earlier visit, while you hold the assignment or can amend your grade."""
+        earlier = earlier_pictures(access_assignment(self.user, id))
+        return _numbered(request, [each.photograph for each in earlier], number, self.user)
+
+
+def _numbered(request: Request, among: list[Photograph], number: int, viewer: User) -> HttpResponse:
+    if not 1 <= number <= len(among):
+        raise Http404
+    size = request.query_params.get("size", "screen")
+    return picture_response(among[number - 1], size, viewer=viewer)
 
 
 class GradeView(View):

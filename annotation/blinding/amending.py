@@ -22,6 +22,7 @@ from django.utils import timezone
 from annotation.grading.policies import Policy, Stage
 from annotation.models import Assignment, Exposure, Membership, Project, Reading
 from annotation.models.photographs import PhotographQuerySet
+from annotation.photographs.eyes import graded_with, photographs_of
 
 AMENDABLE = "amendable"
 """What an undisclosed photograph is counted as, in place of its state."""
@@ -38,7 +39,7 @@ def amendable_since(time: datetime) -> Q:
 
 def undisclosed_to(member: Membership, photograph: str = "pk") -> Q:
     """A filter for the rows whose `photograph` is undisclosed to this person."""
-    return _of_photographs(_grades_of(member), photograph)
+    return _of_photographs(member.project, _grades_of(member), photograph)
 
 
 def undisclosed_since(member: Membership, time: datetime) -> Q:
@@ -49,18 +50,18 @@ def undisclosed_since(member: Membership, time: datetime) -> Q:
         stage=Stage.GRADING,
         reading__grades__created_at__gt=time - settings.AMEND_WINDOW,
     )
-    return _of_photographs(grades, "pk")
+    return _of_photographs(member.project, grades, "pk")
 
 
 def undisclosed_to_a_manager(project: Project, photograph: str = "pk") -> Q:
     """A filter for the rows that are undisclosed to any manager, for figures that all share."""
-    return _of_photographs(_grades_of_managers(project), photograph)
+    return _of_photographs(project, _grades_of_managers(project), photograph)
 
 
 def undisclosed_to_anybody(project: Project) -> Q:
     """A filter for the photographs that are undisclosed to any member of the project."""
     grades = _undisclosed_grades(project).filter(user__in=project.memberships.values("user"))
-    return _of_photographs(grades, "pk")
+    return _of_photographs(project, grades, "pk")
 
 
 def count_by_state(photographs: PhotographQuerySet, undisclosed: Q) -> Counter[str]:
@@ -99,7 +100,7 @@ def _undisclosed_grades(project: Project) -> QuerySet[Assignment]:
     awaited = readings.filter(state__in=Reading.UNFILLED, stage=Stage.GRADING)
     # Whoever has been shown the grades can no longer amend.
     seen = Exposure.objects.filter(
-        user=OuterRef("user"), photograph=OuterRef("request__photograph")
+        graded_with(project, "photograph", "request__photograph"), user=OuterRef("user")
     )
     return project.assignments.filter(
         amendable_since(timezone.now()),
@@ -119,5 +120,5 @@ def _read_by_others() -> Exists:
     return Exists(done.exclude(reader=OuterRef("user")))
 
 
-def _of_photographs(grades: QuerySet[Assignment], photograph: str) -> Q:
-    return Q(**{f"{photograph}__in": grades.values("request__photograph")})
+def _of_photographs(project: Project, grades: QuerySet[Assignment], photograph: str) -> Q:
+    return Q(**{f"{photograph}__in": photographs_of(project, grades, "request__photograph")})

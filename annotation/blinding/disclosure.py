@@ -35,6 +35,7 @@ from annotation.models import (
     User,
 )
 from annotation.models.grades import GradeQuerySet
+from annotation.models.readings import deciding_pass
 from annotation.photographs.history import Event, grades_of
 
 CHUNK = 500
@@ -125,7 +126,8 @@ class Disclosure:
             sight, events = Sight.NONE, own_grades if can_amend else []
         elif row.filter(self.adjudicable()).exists():
             current = ReadingRequest.objects.current().filter(photograph=photograph)
-            grades = _nameless(grades_of(photograph).filter(reading__request__in=current))
+            read_in = current.values(read_in=deciding_pass())
+            grades = _nameless(grades_of(photograph).filter(reading__request__in=read_in))
             sight, events = Sight.NAMELESS, [Event(g.created_at, "grade", g) for g in grades]
         elif (
             self._viewer.grader
@@ -237,7 +239,7 @@ class Disclosure:
 
     def _expose_labels(self, ids: Collection[int]) -> None:
         """A consensus that is only the viewer's own grade tells them nothing."""
-        readings = Reading.objects.filter(request=OuterRef("consensus__request"))
+        readings = Reading.objects.filter(request=deciding_pass("consensus__request", OuterRef))
         others = Exists(readings.exclude(reader=self._user)) | Q(
             consensus__resolution=Resolution.MODEL_AGREED
         )

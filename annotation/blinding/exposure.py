@@ -6,6 +6,7 @@ picture that somebody saw screened before it arrived.
 
 from collections.abc import Sequence
 from datetime import datetime
+from functools import partial
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
@@ -24,7 +25,8 @@ from annotation.models import (
     Sighting,
     User,
 )
-from annotation.models.readings import NOT_OVERTAKEN
+from annotation.models.readings import NOT_OVERTAKEN, deciding_pass
+from annotation.photographs.eyes import of_any_field
 from jobs.dispatch import enqueue
 
 
@@ -39,18 +41,25 @@ def _download(user: int, project: int) -> QuerySet[Download]:
 
 def seen_by(user: User, project: Project, photograph: str = "pk") -> Q:
     """A filter for the rows whose `photograph` this person can no longer grade blind."""
+    return of_any_field(project, photograph, partial(_seen_singly, user, project))
+
+
+def _seen_singly(user: User, project: Project, photograph: str) -> Q:
     seen = Q(Exists(Exposure.objects.filter(user=user, photograph=OuterRef(photograph))))
     if downloaded_at := last_download(user, project):
         downloaded = Consensus.objects.filter(
             request__photograph=OuterRef(photograph), created_at__lte=downloaded_at
         )
+        its_pass = (
+            deciding_pass("request", OuterRef) if project.grades_eyes else OuterRef("request")
+        )
         # A label that is only their own grade has told them nothing.
-        own = Reading.objects.filter(NOT_OVERTAKEN, request=OuterRef("request"), reader=user)
+        own = Reading.objects.filter(NOT_OVERTAKEN, request=its_pass, reader=user)
         downloaded = downloaded.exclude(Exists(own), resolution=Resolution.SINGLE)
         # Any other label of a pass in which they could still amend was left out of the download.
         amendable = Assignment.objects.filter(
             amendable_since(downloaded_at),
-            request=OuterRef("request"),
+            request=its_pass,
             user=user,
             stage=Stage.GRADING,
         )

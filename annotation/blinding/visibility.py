@@ -10,6 +10,7 @@ from annotation.blinding.exposure import seen_by
 from annotation.grading.policies import Stage
 from annotation.models import Membership, Photograph, Reading
 from annotation.models.readings import CHECKS
+from annotation.photographs.eyes import of_any_field, photographs_of
 
 
 def hidden_from(member: Membership) -> QuerySet[Photograph]:
@@ -26,13 +27,13 @@ def may_adjudicate(member: Membership) -> QuerySet[Photograph]:
     """The photographs whose grades this person may see, but with no name, purpose or score."""
     if not member.adjudicator:
         return member.project.photographs.none()
-    graded = Reading.objects.filter(
-        request__photograph=OuterRef("pk"),
-        request__superseded=False,
-        reader=member.user,
-        state=Reading.State.DONE,
+    own = Reading.objects.filter(
+        request__superseded=False, reader=member.user, state=Reading.State.DONE
     ).exclude(request__purpose__in=CHECKS)
-    return member.project.photographs.filter(~Exists(graded), consensus=None)
+    graded = of_any_field(
+        member.project, "pk", lambda pk: Q(Exists(own.filter(request__photograph=OuterRef(pk))))
+    )
+    return member.project.photographs.filter(~graded, consensus=None)
 
 
 def may_read(member: Membership) -> QuerySet[Photograph]:
@@ -46,14 +47,15 @@ def in_hand(member: Membership) -> Q:
         amendable_since(timezone.now()), user=member.user, stage=Stage.GRADING
     )
     # From one list SQLite looks the photographs up. With two, it scans the project.
-    return Q(pk__in=_awaited_from(member).union(amendable.values("request__photograph")))
+    amendable_ids = photographs_of(member.project, amendable, "request__photograph")
+    return Q(pk__in=_awaited_from(member).union(amendable_ids))
 
 
 def _awaited_from(member: Membership) -> QuerySet[Reading, Any]:
     readings = member.project.readings.filter(
         state__in=Reading.UNFILLED, stage=Stage.GRADING, reader=member.user
     )
-    return readings.values("request__photograph")
+    return photographs_of(member.project, readings, "request__photograph")
 
 
 def one_of(photographs: QuerySet[Photograph], photograph: str = "pk") -> Exists:

@@ -30,6 +30,7 @@ class ExportedLabel(NamedTuple):
     findings: Mapping[str, Finding] | None = None
     covers: list[str] | None = None
     protocol_version: int | None = None
+    graded_as: str | None = None
 
 
 def _joined(values: Iterable[object]) -> str:
@@ -190,6 +191,21 @@ def label_columns(newest_first: Sequence[Protocol]) -> list[LabelColumn]:
             roll_up=roll_ups.distinct,
         ),
     ]
+
+
+GRADED_AS = LabelColumn(
+    header="graded_as",
+    value=lambda label: label.graded_as,
+    identifying=False,
+    roll_up=roll_ups.distinct,
+)
+"""Only a project that has graded by eye has this column."""
+
+
+def graded_as(request: str) -> Case:
+    """What the readers of a row's `request` were asked about."""
+    of_an_eye = When(Q(**{f"{request}__eye_pass__isnull": False}), then=Value("eye"))
+    return Case(of_an_eye, default=Value("photograph"))
 
 
 def _question_column(versions: list[tuple[Question, Protocol]]) -> LabelColumn:

@@ -13,7 +13,14 @@ from annotation.blinding.disclosure import Disclosure
 from annotation.bulk import among, as_text
 from annotation.chunks import in_chunks
 from annotation.export import changes
-from annotation.export.columns import GRADE_COLUMNS, ExportedLabel, Row, pseudonymise, queried_row
+from annotation.export.columns import (
+    GRADE_COLUMNS,
+    ExportedLabel,
+    Row,
+    graded_as,
+    pseudonymise,
+    queried_row,
+)
 from annotation.export.photograph_rows import Table
 from annotation.export.pseudonyms import RowSubject
 from annotation.export.selection import WITHDRAWN
@@ -63,7 +70,7 @@ class GradeTable(Table):
     def _by_photograph(self, photographs: dict[int, Row]) -> dict[int, list[Row]]:
         """A grade's row is its photograph's, whose resolution it keeps, with its own answers."""
         replaced = self.to_pseudonymise([*self.label_columns, *GRADE_COLUMNS])
-        label = (VERSION, as_text("answers"), as_text("covers"))
+        label = (VERSION, graded_as("reading__request"), as_text("answers"), as_text("covers"))
         patient = [f"{PHOTOGRAPH}__patient__identifier", f"{PHOTOGRAPH}__patient"]
         # By their key alone, SQLite may scan all grades for each chunk, to be spared a sort.
         grades = _grades(among(photographs), self.as_of).order_by(f"{PHOTOGRAPH}_id", "pk")
@@ -76,20 +83,20 @@ class GradeTable(Table):
         rows, row_of, end = defaultdict(list), queried_row(GRADE_COLUMNS), len(GRADE_COLUMNS)
         label_of = lru_cache(CHUNK)(self._grade_row)
         for record in records:
-            pk, version, answers, covers = record[end : end + 4]
+            pk, version, unit, answers, covers = record[end : end + 5]
             photograph = photographs[pk]
-            own = label_of(photograph["resolution"], version, answers, covers)
+            own = label_of(photograph["resolution"], version, unit, answers, covers)
             row = {**photograph, **own, **row_of(record)}
             if replaced:
                 pseudonymise(row, replaced, RowSubject(self.project, pk, record[-2] or record[-1]))
             rows[pk].append(row)
         return rows
 
-    def _grade_row(self, resolution: str, version: int, *texts: str) -> Row:
+    def _grade_row(self, resolution: str, version: int, unit: str, *texts: str) -> Row:
         protocol, (answers, covers) = self.protocols[version], map(json.loads, texts)
         covers = covers or protocol.question_names
         findings = protocol.findings(answers, covers)
-        return self.label_row(ExportedLabel(resolution, answers, findings, covers, version))
+        return self.label_row(ExportedLabel(resolution, answers, findings, covers, version, unit))
 
 
 def _grades(photographs: QuerySet[Photograph] | RawSQL, as_of: datetime) -> QuerySet[Grade]:

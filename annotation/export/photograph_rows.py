@@ -13,10 +13,12 @@ from annotation.bulk import as_text
 from annotation.export import changes
 from annotation.export.attributes import ExportedAttributes
 from annotation.export.columns import (
+    GRADED_AS,
     PHOTOGRAPH_COLUMNS,
     ExportColumn,
     ExportedLabel,
     Row,
+    graded_as,
     label_columns,
     pseudonymise,
     queried_row,
@@ -64,6 +66,8 @@ class Table:
         versions = project.labelling_versions()
         self.protocols: dict[int, Protocol] = {each.number: each.protocol for each in versions}
         self.label_columns = label_columns(list(self.protocols.values()))
+        if project.grades_eyes:
+            self.label_columns.append(GRADED_AS)
         columns = [*PHOTOGRAPH_COLUMNS, *self.label_columns, *self.more_columns]
         self.attributes = ExportedAttributes(project, selection, taken=[c.header for c in columns])
         self.columns = [*columns, *self.attributes.columns]
@@ -99,6 +103,7 @@ class Table:
         records = photographs.values_list(
             *(column.value for column in PHOTOGRAPH_COLUMNS),
             *("patient", "label__resolution", "label__request__protocol_version__number"),
+            graded_as("label__request"),
             *texts,
             *(["attributes"] if self.attributes.columns else []),
         )
@@ -106,7 +111,7 @@ class Table:
         replaced = self.to_pseudonymise([*PHOTOGRAPH_COLUMNS, *self.label_columns])
         for record in records.iterator(CHUNK):
             row, patient = row_of(record), record[end]
-            row |= label_of(*record[end + 1 : end + 3 + len(LABEL_PARTS)])
+            row |= label_of(*record[end + 1 : end + 4 + len(LABEL_PARTS)])
             if blind := self.blind and row["resolution"] == PENDING:
                 row["split"] = row["cohort"] = None
             if self.attributes.columns:
@@ -169,8 +174,10 @@ class Table:
             yield from map(self.withdrawn, changes.removed_since(self.project, since))
             yield from map(self.withdrawn, changes.set_aside_since(self.project, since))
 
-    def _consensus_row(self, resolution: str | None, version: int | None, *texts: str) -> Row:
+    def _consensus_row(
+        self, resolution: str | None, version: int | None, unit: str, *texts: str
+    ) -> Row:
         if resolution is None:
             return self.label_row(ExportedLabel())
         answers, findings, covers = map(json.loads, texts)
-        return self.label_row(ExportedLabel(resolution, answers, findings, covers, version))
+        return self.label_row(ExportedLabel(resolution, answers, findings, covers, version, unit))

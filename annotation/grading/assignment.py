@@ -13,6 +13,7 @@ from annotation.blinding.amending import undisclosed_to
 from annotation.blinding.exposure import last_download, seen_by
 from annotation.compiled import compiled_once
 from annotation.grading.consensus import HALF_READ, locked, release, settle
+from annotation.grading.eyes import gather_fields
 from annotation.grading.gold_and_repeats import mix_in_check
 from annotation.grading.policies import Stage
 from annotation.grading.requests import next_visits, request_readings
@@ -28,6 +29,7 @@ from annotation.models import (
     User,
 )
 from annotation.models.readings import NOT_OVERTAKEN, TRAINEES_CASES
+from annotation.photographs.eyes import intact
 
 
 def next_assignment(
@@ -59,6 +61,7 @@ def next_assignment(
             elif reading.stage == Stage.GRADING and member.grader:
                 visit = reading.request.photograph if same_visit else None
                 reading = mix_in_check(project, member.user, before_visit_of=visit) or reading
+        gather_fields(project, reading)
         return lease(project, reading, member.user)
 
 
@@ -108,7 +111,7 @@ def readable_by(project: Project, user: User) -> QuerySet[Reading]:
     return Reading.objects.filter(
         ~Exists(had.filter(state__in=Assignment.BARRING)),
         Q(blind, stage=Stage.GRADING) | Q(impartial, stage=Stage.ADJUDICATION),
-        request__photograph__damage=None,
+        intact(project, "request__photograph"),
     ).order_by("rank", "pk")
 
 
@@ -137,7 +140,8 @@ def _next_reading(project: Project, member: Membership, stages: list[Stage]) -> 
         own = readable_by(project, member.user).filter(project=project, reader=member.user)
         cases = own.filter(request__purpose__in=TRAINEES_CASES, stage__in=stages)
         return cases.filter(state=Reading.State.OPEN).first()
-    asker = _Asker(project, member.user, member.grader, last_download(member.user, project))
+    downloaded_at = last_download(member.user, project)
+    asker = _Asker(project, member.user, member.grader, project.grades_eyes, downloaded_at)
     first = _head_of_queue(asker=asker, stages=tuple(stages))
     may_draw = member.grader and Stage.GRADING in stages and project.supply != Supply.BATCH
     if not first and may_draw and (visit := _next_visit(asker=asker, supply=project.supply)):
@@ -152,6 +156,7 @@ class _Asker(NamedTuple):
     project: Project
     user: User
     grader: bool
+    grades_eyes: bool
     downloaded_at: datetime | None
     """`seen_by` writes it into the SQL, which must therefore be compiled anew after a download."""
 
@@ -159,7 +164,7 @@ class _Asker(NamedTuple):
 @compiled_once
 def _next_visit(*, asker: _Asker, supply: str) -> QuerySet[Photograph, int]:
     seen = seen_by(asker.user, asker.project)
-    unseen = asker.project.photographs.filter(damage=None).exclude(seen)
+    unseen = asker.project.photographs.filter(intact(asker.project)).exclude(seen)
     return next_visits(unseen if supply == Supply.EVERYTHING else unseen.in_study(), 1)
 
 
@@ -210,7 +215,7 @@ def why_nothing(member: Membership, stage: Stage | None = None) -> str:
         return "You are not a grader in this project, and no reader study waits for you."
     photographs = member.project.photographs
     disclosed = photographs.exclude(undisclosed_to(member))
-    if queued := disclosed.filter(state=Photograph.State.QUEUED, damage=None).count():
+    if queued := disclosed.filter(intact(member.project), state=Photograph.State.QUEUED).count():
         return f"You have read all that you may; {_waiting(queued)} for someone else."
     unfinished = [Photograph.State.POOL, Photograph.State.QUEUED]
     if damaged := disclosed.filter(state__in=unfinished, damage__isnull=False).count():

@@ -40,6 +40,9 @@ CHUNK = 1000
 HALF_READ = -100
 URGENT = -200
 
+NO_READING = Need(Stage.GRADING, 0)
+"""What a field needs while its eye is being read in another field's pass."""
+
 
 @contextmanager
 def locked(project_id: int) -> Iterator[Project]:
@@ -67,15 +70,16 @@ def settle(project: Project, request: ReadingRequest) -> None:
 def settle_all(project: Project, request_ids: Collection[int]) -> None:
     """Settle these current passes, with as many queries as one takes. Only changes are written."""
     changes = _Changes()
-    for each in load_passes(request_ids):
-        rules = None
-        if each.purpose != Purpose.IMPORTED:
-            rules = _rules(project, each.photograph_id, each.split, each.model_findings)
-        outcome, urgent = each.outcome(rules)
+    passes = {each.pk: each for each in load_passes(request_ids)}
+    for each in passes.values():
+        read, rules = passes[each.eye_pass or each.pk], None
+        if read.purpose != Purpose.IMPORTED:
+            rules = _rules(project, read.photograph_id, read.split, read.model_findings)
+        outcome, urgent = read.outcome(rules)
         if isinstance(outcome, PolicyVerdict):
             changes.conclude(each, outcome)
         else:
-            changes.provide(each, outcome, urgent=urgent)
+            changes.provide(each, outcome if each is read else NO_READING, urgent=urgent)
     changes.write(project)
 
 
@@ -111,11 +115,19 @@ def supersede(request: ReadingRequest) -> None:
 
 
 def supersede_all(requests: Mapping[int, int]) -> None:
-    """Close these passes, whose ids are keyed by their photographs'."""
+    """Close these passes, whose ids are keyed by their photographs'.
+
+    An eye's passes close together. Its other fields wait in the pool for the new one to be opened.
+    """
     if requests:
-        drop(Reading.objects.filter(request__in=requests.values()))
-        ReadingRequest.objects.filter(pk__in=requests.values()).update(superseded=True)
-        _withdraw_consensus(requests.keys())
+        named = ReadingRequest.objects.filter(pk__in=requests.values())
+        eyes = ReadingRequest.objects.current().filter(eye_pass__in=named.values("eye_pass"))
+        closing = {**requests, **dict(eyes.values_list("photograph", "pk"))}
+        drop(Reading.objects.filter(request__in=closing.values()))
+        ReadingRequest.objects.filter(pk__in=closing.values()).update(superseded=True)
+        _withdraw_consensus(closing.keys())
+        others = Photograph.objects.filter(pk__in=closing.keys() - requests.keys())
+        others.update(state=Photograph.State.POOL)
 
 
 def drop(readings: QuerySet[Reading]) -> None:

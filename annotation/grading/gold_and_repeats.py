@@ -2,13 +2,15 @@
 
 import random
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, QuerySet
 
 from annotation.blinding.exposure import seen_by
+from annotation.grading.eyes import suits_a_check
 from annotation.grading.policies import Stage
 from annotation.grading.requests import PRIORITY
 from annotation.models import Assignment, Photograph, Project, Purpose, Reading, User
 from annotation.models.readings import CHECKS
+from annotation.photographs.eyes import graded_with, intact
 
 REPEAT_GAP = 20
 """A repeat is at least this many of the grader's own grades old."""
@@ -35,18 +37,20 @@ def mix_in_check(
         return None
     candidates = _new_gold(project, user) if purpose == Purpose.GOLD else _unrepeated(project, user)
     awaited = Reading.objects.filter(
-        request__photograph=OuterRef("pk"), reader=user, state__in=Reading.UNFILLED
+        graded_with(project, "request__photograph"), reader=user, state__in=Reading.UNFILLED
     )
-    free = candidates.filter(~Exists(awaited), damage=None).exclude(seen_by(user, project))
+    free = candidates.filter(~Exists(awaited), intact(project)).exclude(seen_by(user, project))
     if not (ids := list(free.values_list("pk", flat=True))):
         return None
     photograph = Photograph.objects.get(pk=random.choice(ids))
+    if not suits_a_check(project, photograph):
+        return None
     request = photograph.requests.create(purpose=purpose, priority=PRIORITY[purpose])
     return request.readings.create(project=project, reader=user, rank=request.priority)
 
 
 def _new_gold(project: Project, user: User) -> QuerySet[Photograph]:
-    had = user.assignments.filter(request__photograph=OuterRef("pk"))
+    had = user.assignments.filter(graded_with(project, "request__photograph"))
     return project.photographs.labelled().filter(~Exists(had), gold=True)
 
 
@@ -58,6 +62,6 @@ def _unrepeated(project: Project, user: User) -> QuerySet[Photograph]:
     graded = graded.exclude(request__purpose__in=CHECKS).order_by("-ends_at")
     earlier = graded.values_list("request__photograph", flat=True)[REPEAT_GAP:REPEAT_CANDIDATES]
     checked = user.assignments.filter(
-        request__photograph=OuterRef("pk"), request__purpose__in=CHECKS
+        graded_with(project, "request__photograph"), request__purpose__in=CHECKS
     )
     return Photograph.objects.admitted().filter(~Exists(checked), pk__in=list(earlier))

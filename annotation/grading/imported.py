@@ -14,6 +14,7 @@ from annotation.grading.consensus import locked, settle_all, supersede_all
 from annotation.grading.requests import PRIORITY
 from annotation.lesions.shapes import is_drawing
 from annotation.models import Grade, Photograph, Project, Purpose, Reading, ReadingRequest
+from annotation.models.readings import deciding_pass
 from annotation.protocols.schema import Answers, Protocol
 
 
@@ -30,6 +31,7 @@ class LabelOutcome(Enum):
     CONFLICT = auto()
     BEING_READ = auto()
     SHAPES_IN_HISTORY = auto()
+    GRADED_AS_EYE = auto()
 
 
 def deciding(labels: Sequence[ImportedLabel]) -> list[ImportedLabel]:
@@ -86,6 +88,7 @@ class _Stored:
     read_here: bool = False
     """Whether one of the project's readers has filled a reading of that pass."""
     being_read: bool = False
+    graded_as_eye: bool = False
     in_force: list[ImportedLabel] = field(default_factory=list)
     """That pass's imported labels or, if it was read here, its consensus."""
 
@@ -101,15 +104,15 @@ class _Plan(NamedTuple):
 def _stored(project: Project, ids: Collection[int]) -> dict[int, _Stored]:
     stored: dict[int, _Stored] = defaultdict(_Stored)
     current = project.protocol.without_aliases
-    done = Reading.objects.filter(request=OuterRef("pk"), state=Reading.State.DONE)
+    done = Reading.objects.filter(request=deciding_pass(ref=OuterRef), state=Reading.State.DONE)
     passes = ReadingRequest.objects.current().filter(photograph__in=among(ids))
-    for pk, request_id, read_here, answers, covers in passes.values_list(
-        *("photograph", "pk", Exists(done.exclude(reader=None))),
+    for pk, request_id, eye_pass, read_here, answers, covers in passes.values_list(
+        *("photograph", "pk", "eye_pass", Exists(done.exclude(reader=None))),
         *("photograph__consensus__answers", "photograph__consensus__covers"),
     ):
-        being_read = read_here and answers is None
+        being_read = bool(read_here or eye_pass) and answers is None
         in_force = [ImportedLabel(current(answers), covers)] if read_here and answers else []
-        stored[pk] = _Stored([], request_id, read_here, being_read, in_force)
+        stored[pk] = _Stored([], request_id, read_here, being_read, bool(eye_pass), in_force)
     grades = Grade.objects.filter(reading__request__photograph__in=among(ids), reading__reader=None)
     for pk, request_id, answers, covers, grader in grades.order_by("pk").values_list(
         "reading__request__photograph", "reading__request", "answers", "covers", "earlier_grader"
@@ -137,6 +140,8 @@ def _plan(protocol: Protocol, labels: Sequence[ImportedLabel], stored: _Stored) 
             return _Plan(LabelOutcome.SHAPES_IN_HISTORY, fresh)
         history = [label for label in fresh if label.grader]
         return _Plan(LabelOutcome.STORED if history else LabelOutcome.UNCHANGED, history)
+    if stored.graded_as_eye:  # No ruling on one field could speak for the eye.
+        return _Plan(LabelOutcome.GRADED_AS_EYE, fresh)
     return _Plan(LabelOutcome.STORED, [label for label in fresh if label not in standing], standing)
 
 

@@ -8,7 +8,8 @@ from annotation import audit
 from annotation.blinding.exposure import seen_by
 from annotation.chunks import in_chunks
 from annotation.errors import Refusal
-from annotation.grading.consensus import locked, overtake_ruling, rules_for, settle, supersede
+from annotation.grading.consensus import locked, overtake_ruling, rules_for, settle, supersede_all
+from annotation.grading.eyes import sharing_label
 from annotation.grading.policies import MOST_GRADERS, Stage
 from annotation.grading.requests import open_passes, request_readings, withdraw_untouched
 from annotation.models import (
@@ -47,8 +48,7 @@ def reopen_photograph(*, actor: User | None, photograph: Photograph) -> None:
     with locked(photograph.project_id) as project:
         if not project.photographs.admitted().contains(photograph):
             raise Refusal("This picture is set aside. Bring it back first.")
-        request = ReadingRequest.objects.current().filter(photograph=photograph).first()
-        if request is None:
+        if not photograph.requests.current().exists():
             raise Refusal("Nobody has been asked to read this photograph yet. Queue it instead.")
         wanted = MOST_GRADERS[rules_for(project, photograph).policy]
         if (blind := _blind_graders(project, photograph)) < wanted:
@@ -56,9 +56,11 @@ def reopen_photograph(*, actor: User | None, photograph: Photograph) -> None:
                 f"Reopening needs {wanted} graders who have not seen this photograph's grades, "
                 f"and the project has {blind}. Add a grader, or send it to the adjudicator."
             )
-        supersede(request)
-        open_passes(project, [(photograph.pk, Purpose.REOPENED)])
-        audit.record(actor, "photograph.reopened", project, photograph_id=photograph.pk)
+        passes = ReadingRequest.objects.current().filter(photograph__in=sharing_label(photograph))
+        fields = dict(passes.values_list("photograph", "pk"))
+        supersede_all(fields)
+        open_passes(project, [(pk, Purpose.REOPENED) for pk in fields])
+        audit.record_each(actor, "photograph.reopened", project, fields)
 
 
 def refer_to_adjudicator(*, actor: User | None, photograph: Photograph) -> None:
@@ -68,6 +70,7 @@ def refer_to_adjudicator(*, actor: User | None, photograph: Photograph) -> None:
         request = finished.filter(photograph=photograph).first()
         if request is None:
             raise Refusal("Only a photograph that has been graded can be sent to the adjudicator.")
+        request = request.eye_pass or request
         graders = request.assignments.filter(stage=Stage.GRADING, state__in=Assignment.BARRING)
         adjudicators = project.memberships.holding(Role.ADJUDICATOR)
         if not adjudicators.exclude(user__in=graders.values("user")).exists():
@@ -81,7 +84,7 @@ def ask_again(*, actor: User | None, photograph: Photograph) -> None:
     """Offer the photograph once more to those who skipped it."""
     with locked(photograph.project_id) as project:
         skips = Assignment.objects.filter(
-            request__photograph=photograph, state=Assignment.State.SKIPPED
+            request__photograph__in=sharing_label(photograph), state=Assignment.State.SKIPPED
         )
         if skips.update(state=Assignment.State.LAPSED):
             audit.record(actor, "photograph.offered_again", project, photograph_id=photograph.pk)
@@ -89,8 +92,8 @@ def ask_again(*, actor: User | None, photograph: Photograph) -> None:
 
 def set_gold(*, actor: User | None, photograph: Photograph, gold: bool) -> None:
     with locked(photograph.project_id) as project:
-        row = Photograph.objects.filter(pk=photograph.pk)
-        if not (row.labelled() if gold else row).update(gold=gold):
+        fields = sharing_label(photograph)
+        if not (fields.labelled() if gold else fields).update(gold=gold):
             raise Refusal("Only a photograph with a final consensus can be gold.")
         audit.record(actor, "photograph.gold_set", project, photograph_id=photograph.pk, gold=gold)
 

@@ -48,6 +48,7 @@ class Slot(NamedTuple):
 
 class Pass(NamedTuple):
     pk: int
+    eye_pass: int | None
     purpose: str
     priority: int
     referred: bool
@@ -71,7 +72,20 @@ class Pass(NamedTuple):
 
 
 def load_passes(ids: Collection[int]) -> list[Pass]:
-    """These passes, which have begun, less those whose photograph is set aside."""
+    """These passes, which have begun, and the rest of their eyes', less any that are set aside."""
+    passes = _load(ids)
+    if eyes := {each.eye_pass for each in passes if each.eye_pass}:
+        return [each for each in passes if not each.eye_pass] + _load(_of_eyes([*eyes]))
+    return passes
+
+
+@compiled_once
+def _of_eyes(ids: list[int]) -> QuerySet[ReadingRequest, int]:
+    passes = ReadingRequest.objects.filter(eye_pass__in=among(ids), superseded=False)
+    return passes.values_list("pk", flat=True)
+
+
+def _load(ids: Collection[int]) -> list[Pass]:
     rows, readings = _pass_rows([*ids]), _readings(ids)
     return [
         Pass._make(
@@ -99,7 +113,8 @@ def _pass_rows(ids: list[int]) -> QuerySet[ReadingRequest, tuple[Any, ...]]:
     consensus = "photograph__consensus__"
     passes = ReadingRequest.objects.filter(pk__in=among(ids), photograph__set_aside_reason="")
     return passes.order_by("pk").values_list(
-        *("pk", "purpose", "priority", "referred", "model_findings", "protocol_version__source"),
+        *("pk", "eye_pass", "purpose", "priority", "referred", "model_findings"),
+        "protocol_version__source",
         *("photograph", "photograph__state", "photograph__patient__split"),
         f"{consensus}resolution",
         *(as_text(consensus + name) for name in ("answers", "covers", "targets")),

@@ -25,6 +25,7 @@ from annotation.models import (
     ReadingRequest,
     User,
 )
+from annotation.photographs.eyes import first_fields
 from annotation.photographs.gallery import PhotographFilter
 
 MOST_PHOTOGRAPHS = 1000
@@ -70,9 +71,11 @@ def start_study(
         raise Refusal(f"{strangers.pop()} is not a member of this project, or is a trainee.")
     ids = _choose(choice.qs.admitted(), sample)
     with locked(project.pk) as project:
-        chosen = project.photographs.filter(pk__in=ids)
         if choice.tells_labels:
             choice.show(ids)  # Choosing them by their labels has told the manager those labels.
+        if project.protocol.grades_eyes:
+            ids = first_fields(ids)
+        chosen = project.photographs.filter(pk__in=ids)
         blind = {
             reader: list(chosen.exclude(seen_by(reader, project)).values_list("pk", flat=True))
             for reader in readers

@@ -22,6 +22,7 @@ from annotation.models import (
 PRIORITY = {
     Purpose.MANAGER: 10,
     Purpose.REOPENED: 10,
+    Purpose.REGROUPED: 10,
     Purpose.IMPORTED: 20,
     Purpose.BATCH: 20,
     Purpose.HELD_OUT: 20,
@@ -32,7 +33,7 @@ PRIORITY = {
     Purpose.RESERVE: 40,
     Purpose.RANDOM: 50,
 }
-WITHDRAWABLE = set(Purpose) - {Purpose.REOPENED, Purpose.DOUBTED}
+WITHDRAWABLE = set(Purpose) - {Purpose.REOPENED, Purpose.REGROUPED, Purpose.DOUBTED}
 """The others follow an earlier pass, so their photographs cannot go back to the pool."""
 
 

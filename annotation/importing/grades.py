@@ -44,6 +44,10 @@ _RESULTS = {
         Outcome.KEPT,
         "keeps the label that it was given here, so these shapes are only among its grades",
     ),
+    LabelOutcome.GRADED_AS_EYE: (
+        Outcome.KEPT,
+        "keeps the label that its eye was given here, so this row is only among its grades",
+    ),
     LabelOutcome.BEING_READ: (
         Outcome.KEPT,
         "is being graded here, so its row is not stored",

@@ -56,6 +56,9 @@ class Project(models.Model):
     spare_adjudicator = models.BooleanField(default=False)
     supply = models.CharField(max_length=20, choices=Supply, default=Supply.CONTINUE)
     graded_fields = models.JSONField(default=list, blank=True)
+    grades_eyes = models.BooleanField(
+        default=False, help_text="Whether any version of its protocol has graded by eye."
+    )
     gold_rate = share(0, most=0.5)
     repeat_rate = share(0, most=0.5)
     created_at = models.DateTimeField(auto_now_add=True)

@@ -1,6 +1,7 @@
 import uuid
 
 from django.db import models
+from django.db.models.functions import Coalesce
 
 from annotation.grading.policies import Stage
 from annotation.models.people import User
@@ -14,6 +15,7 @@ class Purpose(models.TextChoices):
     MANAGER = "manager", "Queued by a manager"
     REOPENED = "reopened"
     DOUBTED = "doubted", "Read again, as a model doubted its label"
+    REGROUPED = "regrouped", "Read again, as the eye's fields changed"
     BATCH = "batch", "Picked by a round"
     HELD_OUT = "held_out", "Drawn for validation or test"
     RESERVE = "reserve", "In a round's reserve"
@@ -34,6 +36,12 @@ CHECKS = [Purpose.GOLD, Purpose.REPEAT, Purpose.STUDY, *TRAINEES_CASES]
 NOT_OVERTAKEN = ~models.Q(state="overtaken")
 """A ruling is overtaken when it is sent back, or a grade that it weighed is amended. It stays as
 history, and makes way for a new one. So does a reading whose reader's work is read again."""
+
+
+def deciding_pass(request: str = "", ref: type[models.F] = models.F) -> Coalesce:
+    """The id of the pass that has the readings for a row's `request`, or for the row itself."""
+    eye_pass = f"{request}__eye_pass" if request else "eye_pass"
+    return Coalesce(ref(eye_pass), ref(request or "pk"), output_field=models.BigIntegerField())
 
 
 class ReaderStudy(models.Model):
@@ -74,12 +82,25 @@ class ReadingRequest(models.Model):
         null=True, help_text="By target, from a model that had never seen the patient."
     )
     model_number = models.PositiveIntegerField(null=True, help_text="That model's version.")
+    eye_pass = models.ForeignKey(
+        "self",
+        models.SET_NULL,
+        null=True,
+        db_index=False,
+        related_name="+",
+        help_text="If it is graded as an eye, the pass that has the readings. That may be itself.",
+    )
     study = models.ForeignKey(ReaderStudy, models.CASCADE, null=True, related_name="requests")
     created_at = models.DateTimeField(auto_now_add=True)
 
     objects = ReadingRequestQuerySet.as_manager()
 
     class Meta:
+        indexes = [
+            models.Index(
+                fields=["eye_pass"], condition=models.Q(eye_pass__isnull=False), name="eye_passes"
+            )
+        ]
         constraints = [
             models.UniqueConstraint(
                 fields=["photograph"],

@@ -19,6 +19,7 @@ from annotation import audit, bulk, clock
 from annotation.blinding.exposure import recheck_screenings
 from annotation.bulk import among
 from annotation.errors import Refusal
+from annotation.grading.eyes import follow_corrections
 from annotation.models import (
     Cohort,
     FileName,
@@ -115,6 +116,7 @@ class DetailsBatch:
         if self._replaced_patients:
             Patient.objects.filter(pk__in=among(self._replaced_patients)).only("pk").delete()
         changed = [photograph.pk for photograph in self._changed]
+        follow_corrections(self._project, changed)
         audit.record_each(actor, "photograph.described", self._project, changed)
         sightings = Sighting.objects.filter(photograph__in=among(changed))
         for pk in set(sightings.values_list("photograph", flat=True)):

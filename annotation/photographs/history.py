@@ -7,6 +7,7 @@ from typing import Any
 
 from annotation.models import Assignment, AuditEntry, Consensus, Grade, Photograph
 from annotation.models.grades import GradeQuerySet
+from annotation.models.readings import deciding_pass
 
 MANAGERS_ACTIONS = [
     "grade.withdrawn",
@@ -33,8 +34,9 @@ class Event:
 
 
 def grades_of(photograph: Photograph) -> GradeQuerySet:
-    """Every revision in every pass, oldest first."""
-    grades = Grade.objects.filter(reading__request__photograph=photograph).order_by("pk")
+    """Every revision in every pass, its eye's among them, oldest first."""
+    passes = photograph.requests.values(read_in=deciding_pass())
+    grades = Grade.objects.filter(reading__request__in=passes).order_by("pk")
     return grades.select_related("reading__reader", "reading__request__protocol_version")
 
 
@@ -53,7 +55,8 @@ def events_of(photograph: Photograph) -> Iterator[Event]:
         yield Event(entry.created_at, "action", entry)
     # An assignment that was offered again keeps the reason for its skip, but not the time.
     skipped_at = dict(entries.filter(action="reading.skipped").values_list("actor", "created_at"))
-    skips = Assignment.objects.filter(request__photograph=photograph).exclude(skip_reason="")
+    passes = photograph.requests.values(read_in=deciding_pass())
+    skips = Assignment.objects.filter(request__in=passes).exclude(skip_reason="")
     for skip in skips.select_related("user"):
         yield Event(
             min(skipped_at.get(skip.user.username, skip.ends_at), skip.ends_at), "skip", skip

@@ -10,12 +10,14 @@ from typing import BinaryIO
 
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
+from django.db.models import Q
 from django.utils import timezone
 
 from annotation import audit
 from annotation.files import is_intact, open_hashed
 from annotation.grading.consensus import locked, release
 from annotation.models import Assignment, DamagedOriginal, Photograph, User
+from annotation.photographs.eyes import eye_of
 from annotation.photographs.thumbnails import delete_with_thumbnail
 
 REMEDY = "Import the same file again, or ask whoever runs the server to take it from a backup."
@@ -45,7 +47,8 @@ def report_damage(photograph: Photograph, *, viewer: User) -> None:
         if is_new:
             audit.record(None, "photograph.damaged", project, photograph_id=photograph.pk)
         held = project.assignments.filter(user=viewer, state=Assignment.State.HELD)
-        for assignment in held.filter(request__photograph=photograph):
+        of_its_eye = Q(request__photograph__in=eye_of(photograph), request__eye_pass__isnull=False)
+        for assignment in held.filter(Q(request__photograph=photograph) | of_its_eye):
             release(project, assignment)
 
 

@@ -12,6 +12,7 @@ from django.db.models import Q
 from annotation import audit, clock
 from annotation.chunks import in_chunks
 from annotation.grading.consensus import drop, locked, settle_all
+from annotation.grading.eyes import follow_corrections, part_from_eyes
 from annotation.grading.requests import WITHDRAWABLE, withdraw_untouched
 from annotation.models import (
     Camera,
@@ -115,6 +116,7 @@ def resume(project: Project, ids: Collection[int]) -> None:
     settle_all(project, list(passes.exclude(protocol_version=None).values_list("pk", flat=True)))
     for request in passes.untouched():
         request.readings.create(project=project, rank=request.priority)
+    follow_corrections(project, ids)
 
 
 def _was_monochrome(camera: Camera) -> bool:
@@ -136,6 +138,7 @@ def _set_aside(
     ids = list(photographs.admitted().values_list("pk", flat=True))
     for chunk in in_chunks(ids, CHUNK):
         rows = Photograph.objects.filter(pk__in=chunk)
+        part_from_eyes(project, chunk, for_good=False)
         withdraw_untouched(project, rows, WITHDRAWABLE)
         drop(Reading.objects.filter(request__photograph__in=chunk))
         Consensus.objects.filter(pk__in=rows.values("consensus")).update(changed_at=clock.now())

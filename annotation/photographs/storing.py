@@ -18,6 +18,7 @@ from annotation.blinding.exposure import recheck_screenings, take_up
 from annotation.errors import Refusal
 from annotation.files import sha256_of
 from annotation.grading.consensus import locked
+from annotation.grading.eyes import follow_correction
 from annotation.models import (
     Camera,
     Cohort,
@@ -341,6 +342,7 @@ def _learn(
     if not take_details(photograph, copy, details, _attribute, replace=replace):
         return not is_own(copy, photograph) and model_to_dict(copy) != copy_before
     photograph.save()
+    follow_correction(photograph)
     changed = [photograph.pk]
     if former.identifier and former != photograph.patient:
         # The exported row of the visit that it left has changed too.

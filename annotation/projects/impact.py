@@ -26,6 +26,7 @@ from annotation.models import (
     ReadingRequest,
     Role,
 )
+from annotation.models.readings import deciding_pass
 from annotation.projects.settings import POLICY_SETTINGS, with_settings
 from annotation.projects.staffing import missing_people, shortages
 from annotation.protocols.schema import Answers, Protocol
@@ -56,7 +57,7 @@ def labels_withdrawn(project: Project, proposed: Project) -> int:
         consensus__resolution__in=[Resolution.ADJUDICATED, Resolution.IMPORTED]
     )
     grades = Grade.objects.standing().filter(
-        reading__request=OuterRef("consensus__request"), reading__stage=Stage.GRADING
+        reading__request=deciding_pass("consensus__request", OuterRef), reading__stage=Stage.GRADING
     )
     # Most passes are alike, so each distinct one is decided once.
     alike = defaultdict(list)

@@ -82,6 +82,9 @@ def publish_protocol(*, actor: User | None, project: Project, source: str) -> Pr
         version = project.protocol_versions.create(
             number=last.number + 1 if last else 1, source=source
         )
+        if protocol.grades_eyes:
+            project.grades_eyes = True
+            project.save(update_fields=["grades_eyes"])
         audit.record(actor, "protocol.published", project, version=version.number)
     return version
 

@@ -8,6 +8,7 @@ from annotation.blinding.amending import undisclosed_to_a_manager
 from annotation.grading.policies import MOST_GRADERS, Policy, Stage
 from annotation.models import Assignment, Exposure, Photograph, Project, Reading, Role
 from annotation.models.readings import CHECKS
+from annotation.photographs.eyes import graded_with, photographs_of
 
 NO_ADJUDICATOR = "Grades that differ need an adjudicator, and the project has none."
 
@@ -49,13 +50,17 @@ def stranded(project: Project) -> QuerySet[Photograph]:
     sighted = Exposure.objects.filter(user__memberships__project=project)
     at_risk = _open_readings(project).filter(
         Q(request__in=skips.values("request"))
-        | Q(request__photograph__in=sighted.values("photograph"), stage=Stage.GRADING),
+        | Q(
+            request__photograph__in=photographs_of(project, sighted, "photograph"),
+            stage=Stage.GRADING,
+        ),
         reader=None,
     )
     had = Assignment.objects.filter(user=OuterRef("user"), request=OuterRef(OuterRef("request")))
-    seen = Exposure.objects.filter(
-        user=OuterRef("user"), photograph=OuterRef(OuterRef("request__photograph"))
+    of_reading = graded_with(
+        project, "photograph", "request__photograph", lambda name: OuterRef(OuterRef(name))
     )
+    seen = Exposure.objects.filter(of_reading, user=OuterRef("user"))
     fresh = project.memberships.filter(~Exists(had.filter(state__in=Assignment.BARRING)))
     unreadable = at_risk.filter(
         Q(~Exists(fresh.holding(Role.GRADER).filter(~Exists(seen))), stage=Stage.GRADING)

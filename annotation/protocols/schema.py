@@ -74,6 +74,10 @@ class Protocol(Part):
     urgent_if: Condition = {}
     normal: Answers = {}
     attributes: dict[Name, Text] = {}
+    grade_by: Literal["photograph", "eye"] = "photograph"
+    """What one reading is of. An eye is shown with all its fields, and they share its label."""
+    earlier_visits: bool = False
+    """Whether readers may look at the pictures that the eye had at earlier visits."""
     screening: ScreeningRules = ScreeningRules()
 
     @model_validator(mode="before")
@@ -101,6 +105,10 @@ class Protocol(Part):
             for each in rules.referrals
         ]
         return rules.model_copy(update={"referrals": referrals})
+
+    @property
+    def grades_eyes(self) -> bool:
+        return self.grade_by == "eye"
 
     @property
     def question_names(self) -> list[str]:

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from annotation.errors import Refusal
 from annotation.protocols.question_types.base import Condition, Fault, Place, Question
+from annotation.protocols.question_types.shapes import drawn
 from annotation.protocols.schema import REFERABLE, Protocol
 
 EXPORT_ONLY = {
-    *("photograph", "resolution", "protocol_version", "graded_at"),
+    *("photograph", "resolution", "protocol_version", "graded_at", "graded_as"),
     *(f"reading_{each}" for each in ("stage", "purpose", "seconds", "comment", "counts")),
 }
 """The columns of an export that an import ignores."""
@@ -34,6 +35,12 @@ def faults(protocol: Protocol) -> Iterator[Fault]:
         for part in ("yes_if", "unknown_if", "no_if"):
             yield from _condition_faults(getattr(target, part), questions, ("targets", index, part))
     yield from _condition_faults(protocol.urgent_if, questions, ("urgent_if",))
+    if protocol.grades_eyes and (shapes := drawn(questions)):
+        problem = (
+            f"“{shapes[0].text}” is drawn on one photograph, so it cannot be asked of a whole "
+            "eye. Grade each photograph, or remove that question"
+        )
+        yield Fault(("grade_by",), problem)
     yield from _screening_faults(protocol)
     yield from _normal_faults(protocol)
 
