@@ -10,6 +10,7 @@ project: list[URLPattern | URLResolver] = [
     path("cohorts/", include("annotation.api.cohorts")),
     path("queue/next/", grading.NextView.as_view(), name="next"),
     path("queue/recent/", grading.RecentView.as_view(), name="recent"),
+    path("queue/progress/", grading.ProgressView.as_view(), name="progress"),
     path("protocols/<int:number>/", grading.ProtocolView.as_view(), name="protocol"),
     path("coco.json", lesions.CocoView.as_view(), name="coco"),
     path("", include("annotation.api.exports")),
@@ -18,6 +19,7 @@ project: list[URLPattern | URLResolver] = [
 assignment = [
     path("picture/", grading.AssignmentPictureView.as_view(), name="assignment-picture"),
     path("picture/<int:number>/", grading.CompanionView.as_view(), name="assignment-companion"),
+    path("earlier/<int:number>/", grading.EarlierView.as_view(), name="assignment-earlier"),
     path("grade/", grading.GradeView.as_view(), name="grade"),
     path("amend/", grading.AmendView.as_view(), name="amend"),
     path("skip/", grading.SkipView.as_view(), name="skip"),

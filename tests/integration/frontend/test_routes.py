@@ -11,9 +11,11 @@ from knox.models import AuthToken
 from rest_framework.test import APIClient
 
 from annotation.accounts.members import add_token, invite
+from annotation.grading.managing import queue_photographs
 from annotation.grading.reader_studies import start_study
 from annotation.models import AuditEntry, Role
 from annotation.photographs.gallery import PhotographFilter
+from annotation.projects.settings import publish_protocol
 from annotation.webhooks.managing import add_webhook, send_test
 from jobs.models import Job
 from learning.reports.requests import start_report
@@ -57,7 +59,8 @@ ENTRIES = [
     (MEMBERS, "grade adjudicate review api:next api:recent api:protocol"),
     (MEMBERS, "finish-amending"),
     ({"alice"}, "revoke-token api:grade api:amend api:skip"),
-    ({"alice"}, "api:assignment-picture api:assignment-companion"),
+    ({"alice"}, "api:assignment-picture api:assignment-companion api:assignment-earlier"),
+    (MEMBERS, "api:progress"),
     (set(), "provider provider-return provider-connect"),
     (ANYONE, "login-code"),
     (SIGNED_IN, "second-factor"),
@@ -145,7 +148,11 @@ class World:
 
     def __init__(self, study):
         project, maria = study.project, study.maria.user
-        study.add_many(2, patient="one")
+        source = f"{project.protocol_version.source}earlier_visits: true\n"
+        publish_protocol(actor=None, project=project, source=source)
+        study.add_many(2, patient="one", eye="left", visit="2024-03-01")
+        queue_photographs(actor=None, project=project, ids=[project.photographs.earliest("pk").pk])
+        study.add(patient="one", eye="left", visit="2023-03-01")
         assignment = study.alice.grade(PROLIFERATIVE)
         study.bob.grade(PROLIFERATIVE)
         photograph = study.photograph_of(assignment)
