@@ -59,6 +59,13 @@ def _grading(standard: ReferenceStandard) -> Iterator[str]:
         "Each grader read alone, and the grading software showed them no other grade, no model’s "
         "output, and no file name or patient id."
     )
+    if count := standard.graded_as_eye:
+        yield (
+            f"For {count:,} of the photographs, graders saw all fields of the eye and gave one "
+            "grade, which each field then carried."
+        )
+    if standard.earlier_visits:
+        yield "They could see the eye’s photographs from earlier visits, without their grades."
     if standard.shown:
         yield f"They were shown this clinical information: {', '.join(standard.shown)}."
     if any(route.resolution == Resolution.ADJUDICATED for route in routes):

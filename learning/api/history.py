@@ -58,6 +58,7 @@ def _details(event: Event, sight: Sight) -> dict[str, Any]:
                 "purpose": row.purpose,
                 "study": row.study_id,
                 "superseded": row.superseded,
+                **({"graded_as": "eye"} if row.eye_pass_id else {}),
                 **({"model": model} if row.model_findings else {}),
             }
         case "skip":

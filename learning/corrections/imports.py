@@ -15,6 +15,7 @@ from annotation.chunks import in_chunks
 from annotation.errors import Conflict
 from annotation.export.changes import GRADES_UNDONE
 from annotation.grading.consensus import supersede_all
+from annotation.grading.eyes import follow_corrections
 from annotation.importing.history import OF_PHOTOGRAPH
 from annotation.importing.report import counted
 from annotation.models import (
@@ -269,6 +270,7 @@ def _take_back_details(actor: User | None, record: ImportRecord, ids: Collection
     columns = [*DESCRIBING, "attributes"]
     bulk.update(FileName, columns, list(map(vars, copies.values())))
     bulk.update(Photograph, [*columns, "draw", "state"], list(map(vars, photographs.values())))
+    follow_corrections(project, photographs)
     entries.filter(pk__in=among([each.pk for each in ours])).delete()
     audit.record_each(actor, "photograph.described", project, photographs)
     sightings = Sighting.objects.filter(photograph__in=among(photographs))

@@ -15,6 +15,7 @@ from annotation import audit, bulk, clock
 from annotation.blinding.exposure import seen_by
 from annotation.bulk import among
 from annotation.export.changes import REMOVED, VISIT_CHANGED
+from annotation.grading.eyes import fields_left_behind, part_from_eyes
 from annotation.importing.report import counted
 from annotation.models import (
     Consensus,
@@ -41,6 +42,7 @@ from learning.erasure.dependants import snapshots_holding
 from learning.models import Look, ModelVersion, ScreenedImage, ScreenedVisit, Tuning
 
 PHOTOGRAPH = "reading__request__photograph"
+LEFT_BEHIND = "Other fields that were graded with these as one eye, and will be read again"
 
 
 def preview_removal(*, project: Project, ids: Collection[int]) -> Preview:
@@ -90,6 +92,7 @@ def losses(project: Project, ids: Collection[int]) -> tuple[int, list[str]]:
     sentences = [
         (here, f"This project's own readers gave {here:,} of them."),
         (urgent, f"It deletes {counted(urgent, 'urgent finding')} that nobody has acknowledged."),
+        (parted := fields_left_behind(project, ids), f"{LEFT_BEHIND}: {parted:,}."),
         (studies, f"These reader studies lose photographs: {names}."),
     ]
     return grades, [sentence for applies, sentence in sentences if applies]
@@ -115,6 +118,7 @@ def remove(actor: User | None, project: Project, ids: Collection[int]) -> list[s
     same_visit = photographs.filter(patient=OuterRef("patient"), visit=OuterRef("visit"))
     left = Photograph.objects.filter(Exists(same_visit), patient__in=among(patients))
     others = list(left.exclude(pk__in=among(ids)).values_list("pk", flat=True))
+    part_from_eyes(project, ids, for_good=True)
     files = delete_photographs(photographs)
     audit.record_each(actor, REMOVED, project, ids)
     audit.record_each(actor, VISIT_CHANGED, project, others)

@@ -3,11 +3,13 @@
 from collections.abc import Collection
 
 from annotation.chunks import in_chunks
+from annotation.grading.eyes import fields_left_behind
 from annotation.importing.report import counted
 from annotation.models import Project, User
 from annotation.models.photographs import SetAsideReason
 from annotation.photographs.set_aside import CHUNK, set_aside
 from jobs.models import Job
+from learning.corrections.photographs import LEFT_BEHIND
 from learning.corrections.preview import GRADED, Preview, ids_and_patients, in_slices
 from learning.corrections.staleness import Staleness, labels_of
 from learning.erasure.restarting import restarting_jobs
@@ -16,6 +18,9 @@ from learning.erasure.restarting import restarting_jobs
 def preview_setting_aside(*, project: Project, ids: Collection[int]) -> Preview:
     ids, patients = ids_and_patients(each.admitted() for each in in_slices(project, ids))
     graded = sum(each.filter(GRADED).count() for each in in_slices(project, ids))
+    of_grading = [f"With a grade: {graded:,}."]
+    if parted := fields_left_behind(project, ids):
+        of_grading.append(f"{LEFT_BEHIND}: {parted:,}.")
     return Preview(
         project,
         f"Set aside {counted(len(ids), 'photograph')}",
@@ -26,7 +31,7 @@ def preview_setting_aside(*, project: Project, ids: Collection[int]) -> Preview:
             "No grade is lost, and you can bring them back.",
         ],
         stale_versions=_staleness(project, ids).versions,
-        of_grading=[f"With a grade: {graded:,}."],
+        of_grading=of_grading,
     )
 
 

@@ -6,6 +6,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 
 from annotation import audit, bulk
 from annotation.grading.consensus import settle, supersede
+from annotation.grading.eyes import follow_correction
 from annotation.grading.imported import labels_of, record_labels
 from annotation.grading.policies import Resolution
 from annotation.models import (
@@ -45,6 +46,7 @@ def take_off_copies(
         draw_visit(photograph)
     update_state(photograph)
     photograph.save()
+    follow_correction(photograph)
     FileName.objects.filter(pk__in=[copy.pk for copy in copies]).delete()
     audit.record(actor, "photograph.described", project, photograph_id=photograph.pk)
 

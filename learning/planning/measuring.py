@@ -12,6 +12,7 @@ from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 
 from annotation.blinding.amending import undisclosed_to_a_manager
+from annotation.bulk import among
 from annotation.grading.policies import Stage
 from annotation.models import (
     Camera,
@@ -23,6 +24,7 @@ from annotation.models import (
     ReadingRequest,
     Split,
 )
+from annotation.photographs.eyes import eye_keys
 from learning.training.dataset import FINDING, counted, drawn_at_random
 from methods.stats.estimates import FEW_PATIENTS, Estimate, Z, proportion
 
@@ -65,6 +67,14 @@ def photographs_per_visit(camera: Camera) -> Estimate | None:
         photographs = photographs.filter(draw__lte=min(ends))
     sizes = photographs.values("draw").annotate(size=Count("pk")).order_by("draw")
     return _mean(np.array(sizes.values_list("size", flat=True)[:SAMPLE]), fewest=1)
+
+
+def eyes_per_photograph(camera: Camera) -> float | None:
+    """Among the patients of its first photographs."""
+    graded = camera.photographs.exclude(state=Photograph.State.SET_ASIDE)
+    patients = set(graded.values_list("patient", flat=True)[:SAMPLE])
+    keys = eye_keys(graded.filter(patient__in=among(patients)))
+    return len(set(keys.values())) / len(keys) if keys else None
 
 
 def seconds_per_reading(project: Project) -> Estimate | None:

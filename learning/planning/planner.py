@@ -13,7 +13,7 @@ from django.utils import timezone
 from annotation.blinding.amending import undisclosed_to_a_manager
 from annotation.grading.policies import MOST_GRADERS, Policy
 from annotation.grading.requests import picked, reached_by_draw
-from annotation.models import Camera, Photograph, Project, Split, Supply
+from annotation.models import Camera, Eye, Photograph, Project, Split, Supply
 from learning.models import Plan, ProjectPlan
 from learning.outside.lookup import whole_study_note
 from learning.planning import measuring
@@ -152,10 +152,11 @@ def forecast_study(
     waiting = _waiting(project, camera, values["new_patients"], size)
     pool, quota = _pool_and_quota(project, plan, waiting)
     rate = values["adjudication_rate"]
+    share = _read_share(project, camera, size)
     effort = Effort(
         photographs_per_patient=size,
-        held_out_readings=_readings(project, passes, rate, in_training=False),
-        training_readings=_readings(project, passes, rate, in_training=True),
+        held_out_readings=share * _readings(project, passes, rate, in_training=False),
+        training_readings=share * _readings(project, passes, rate, in_training=True),
         seconds_per_reading=seconds,
     )
     found = progress.referable_held_out
@@ -253,6 +254,14 @@ def _readings(
         graders = min(seen.value, graders)
     with_checks = graders / (1 - project.gold_rate - project.repeat_rate)
     return with_checks + adjudication_rate * min(graders - 1, 1)
+
+
+def _read_share(project: Project, camera: Camera | None, photographs_per_patient: float) -> float:
+    """A photograph's share of its readings. An eye's fields have one set between them."""
+    if not project.protocol.grades_eyes:
+        return 1
+    measured = measuring.eyes_per_photograph(camera) if camera else None
+    return measured or min(len(Eye) / photographs_per_patient, 1)
 
 
 def _date_after(weeks: float) -> date | None:

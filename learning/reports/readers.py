@@ -8,6 +8,7 @@ from django.db.models import Count, QuerySet
 
 from annotation.grading.policies import Stage
 from annotation.models import Grade, Photograph, Project, Reading
+from annotation.models.readings import deciding_pass
 from annotation.quality.measures import VersionedAnswers
 from annotation.quality.table import PHOTOGRAPH, limited
 from learning.reports.contrasts import paired_calls
@@ -84,7 +85,7 @@ def makers(photographs: QuerySet[Photograph]) -> ReferenceMakers:
 
 
 def deciding_readings(photographs: QuerySet[Photograph]) -> QuerySet[Reading]:
-    passes = photographs.values("consensus__request")
+    passes = photographs.values(read_in=deciding_pass("consensus__request"))
     return Reading.objects.filter(request__in=passes, state=Reading.State.DONE)
 
 

@@ -20,6 +20,7 @@ from annotation.chunks import in_chunks
 from annotation.errors import Conflict
 from annotation.files import DamagedFile, read_hashed, save_hashed
 from annotation.grading.consensus import locked
+from annotation.grading.eyes import follow_corrections
 from annotation.grading.requests import mark_drawn
 from annotation.importing.report import counted
 from annotation.models import AuditEntry, Camera, FileName, Photograph, Project, User
@@ -223,6 +224,7 @@ def _move(actor: User | None, ids: Sequence[int], camera: Camera, copies: Sequen
             for pk in leaving.values_list("pk", flat=True)
         )
     moving.update(camera=camera)
+    follow_corrections(camera.project, ids)
 
 
 def _carry_vectors(moving: QuerySet[Photograph], camera: Camera, copies: Sequence[_Copy]) -> None:

@@ -39,6 +39,8 @@ def likely_label_errors(version: ModelVersion) -> LabelErrors:
         .labelled()
         .filter(pk__in=strong, gold=False, consensus__doubt=None)
         .exclude(consensus__request__purpose=Purpose.DOUBTED)
+        # An eye's label may rest on a lesion in another field, which the model has not seen.
+        .filter(consensus__request__eye_pass=None)
         .only("camera", "consensus")
     )
     standing = {each.pk: each for each in photographs if each.consensus_id in learned}

@@ -30,6 +30,8 @@ def photograph_page(request: Request, member: Membership, photograph_id: int) ->
         request__photograph=photograph, state=Assignment.State.SKIPPED
     )
     marked = [event.row for event in events if event.kind == "grade" and event.row.marks]
+    # An eye's grades are in the history of all its fields, but the marks are on the first.
+    marked = [grade for grade in marked if grade.reading.request.photograph_id == photograph.pk]
     for number, grade in enumerate(marked, 1):
         grade.mark_number, grade.shown_marks = number, shown_marks(grade)
     open_split = member.project.photographs.filter(Disclosure(member).open_split())

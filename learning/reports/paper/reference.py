@@ -3,12 +3,13 @@
 from collections import Counter
 
 import numpy as np
-from django.db.models import Count, Q
+from django.db.models import Q
 from django.utils.text import get_text_list
 
 from annotation.grading.policies import Stage
-from annotation.models import Project, Purpose, Reading, ReadingRequest
+from annotation.models import Project, Purpose, ReadingRequest
 from annotation.models.photographs import PhotographQuerySet
+from annotation.models.readings import deciding_pass
 from annotation.projects.cohorts import Reference
 from annotation.protocols.schema import REFERABLE, Protocol
 from annotation.protocols.wording import mid_sentence
@@ -49,6 +50,8 @@ def reference_standard(judged: JudgedSet, scored: np.ndarray) -> ReferenceStanda
             for name, label in attributes.items()
             if photographs.filter(attributes__has_key=name).exists()
         ],
+        graded_as_eye=passes.exclude(eye_pass=None).count(),
+        earlier_visits=any(each.earlier_visits for each in protocols),
         reopened=passes.filter(purpose=Purpose.REOPENED).count(),
         doubted=passes.filter(purpose=Purpose.DOUBTED).count(),
         between_graders=_agreement(project, photographs),
@@ -67,12 +70,12 @@ def _in_words(protocol: Protocol, rule: dict[str, list[str]]) -> str:
 
 
 def _routes(photographs: PhotographQuerySet) -> list[LabelRoute]:
-    readings = "consensus__request__readings"
-    done = Q(**{f"{readings}__stage": Stage.GRADING, f"{readings}__state": Reading.State.DONE})
-    rows = photographs.annotate(grades=Count(readings, filter=done)).values_list(
-        "consensus__resolution", "consensus__request__purpose", "grades"
+    done = deciding_readings(photographs).filter(stage=Stage.GRADING)
+    grades = Counter(done.values_list("request", flat=True))
+    rows = photographs.values_list(
+        "consensus__resolution", "consensus__request__purpose", deciding_pass("consensus__request")
     )
-    routes = Counter((purpose == Purpose.IMPORTED, way, grades) for way, purpose, grades in rows)
+    routes = Counter((purpose == Purpose.IMPORTED, way, grades[pk]) for way, purpose, pk in rows)
     return [
         LabelRoute(resolution=way, imported=imported, grades=grades, photographs=count)
         for (imported, way, grades), count in routes.most_common()

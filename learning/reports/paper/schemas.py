@@ -106,6 +106,9 @@ class ReferenceStandard(StoredModel):
     """How many of those people manage the project."""
     shown: list[str] = []
     """The attributes that the protocol shows to graders, of those that were imported."""
+    graded_as_eye: int = 0
+    """How many photographs have the label of their whole eye."""
+    earlier_visits: bool = False
     reopened: int = 0
     doubted: int = 0
     between_graders: GraderAgreement | None = None
