@@ -26,6 +26,10 @@ export class Api {
     return this.#call("queue/recent/");
   }
 
+  progress(stage) {
+    return this.#call(`queue/progress/?stage=${stage}`);
+  }
+
   async protocol(number) {
     if (!this.#protocols.has(number)) this.#protocols.set(number, await this.#call(`protocols/${number}/`));
     return this.#protocols.get(number);

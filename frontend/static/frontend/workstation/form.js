@@ -6,6 +6,10 @@ import { nameOf } from "./pictures.js";
 import { answersTo, holds, unanimous } from "./protocol.js";
 import { same, widgetOf } from "./widgets/registry.js";
 
+function titleOf({ eye, field, other_fields: others }) {
+  return others?.length ? `${nameOf({ eye })}, ${others.length + 1} fields` : nameOf({ eye, field }) || "Photograph";
+}
+
 export class Form {
   #edit;
   #rows = [];
@@ -24,7 +28,7 @@ export class Form {
     const attributes = Object.entries(assignment.attributes).map(([name, value]) =>
       make("span", { className: "muted" }, `${protocol.attributes[name]} `, make("b", {}, String(value))),
     );
-    find("#facts").replaceChildren(make("h2", {}, nameOf(assignment) || "Photograph"), ...attributes, this.#urgent);
+    find("#facts").replaceChildren(make("h2", {}, titleOf(assignment)), ...attributes, this.#urgent);
     const grades = assignment.grades ?? [];
     showComparison(find("#comparison"), protocol, assignment);
     const agreed = unanimous(assignment, protocol);

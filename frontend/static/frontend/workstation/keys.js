@@ -38,6 +38,8 @@ export const KEYS = {
   ],
   "Move about": [
     ["The visit's other photographs", { "←": "left", "→": "right" }],
+    ["Earlier visits beside it, if the protocol allows", { "Shift E": "earlier" }],
+    ["An older or a newer picture there", { "<": "older", ">": "newer" }],
     ["Keep visits together", { V: "together" }],
     ["Leave a tool, comment or other photograph", { Esc: "back" }],
     ["These keys", { H: "help", "?": "help" }],

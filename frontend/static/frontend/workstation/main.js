@@ -2,8 +2,10 @@
 
 import { Refused } from "../client.js";
 import { Api } from "./api.js";
+import { Count } from "./count.js";
 import { askToDiscard, askWhySkip, offerRecent, showDefinitions, showHelp, showSignedOut } from "./dialogs.js";
 import { buttonFor, find, say } from "./dom.js";
+import { Earlier } from "./earlier.js";
 import { Form } from "./form.js";
 import { connectActions } from "./keys.js";
 import { connectLooks, showSliders, stepLook } from "./looks.js";
@@ -31,10 +33,12 @@ const queue = new Queue(
 export const session = new Session(api, queue, { show, update });
 export const viewer = new Viewer(find("#viewer"));
 const strip = new Strip(api, viewer, { onChange: update, onProblem: (text) => session.report(text) });
+const earlier = new Earlier(api, viewer);
+const count = new Count(() => api.progress(root.dataset.stage));
 const overlay = new Overlay(viewer, edit);
 const form = new Form(edit);
 
-/** A grade covers only what its photograph shows, so it is written only while that is on show. */
+/** A grade covers only what its photograph or its eye shows, so it is written only while that is on show. */
 function gradable() {
   return session.state === "ready" && !strip.comparing;
 }
@@ -70,12 +74,14 @@ function submit() {
   if (!gradable()) return;
   // An outline that is still open is closed first, and would otherwise be lost.
   if (draw((drawing) => drawing.finish())) return;
+  if (strip.unseen) return strip.select(strip.unseen);
   session.submit();
   if (session.draft.missing.length) form.reveal();
 }
 
 function show(task) {
-  for (const part of [form, strip, overlay]) part.show(task);
+  for (const part of [form, strip, overlay, earlier]) part.show(task);
+  count.show(task, { graded: session.stored.count, skipped: session.skipped });
   viewer.adjust(AS_TAKEN);
   return viewer.show(task.picture);
 }
@@ -92,14 +98,17 @@ function update() {
   find("#amending").hidden = !session.amending;
   find("#retrying").hidden = withdrawn(task);
   if (draft) form.update(draft);
-  overlay.update(strip.comparing ? null : draft);
+  overlay.update(strip.comparing ? null : draft, strip.otherField?.picture);
+  if (!strip.comparing) earlier.follow((strip.otherField ?? task.assignment)?.field);
+  say(find("#submit span"), strip.unseen ? "Next field" : "Submit");
 
   // The moment between two photographs disables nothing, or the panel would blink at each.
   const locked = !task.picture || strip.comparing;
   find("#sheet").disabled = find("#normal").disabled = find("#submit").disabled = locked;
   find("#comment").readOnly = state !== "ready";
   find("#submit").classList.toggle("primary", draft?.missing.length === 0);
-  for (const tool of ["mark", "rings", "calibrate"]) buttonFor(tool).disabled = locked;
+  for (const tool of ["rings", "calibrate"]) buttonFor(tool).disabled = locked;
+  buttonFor("mark").disabled = locked || Boolean(strip.otherField);
   buttonFor("skip").disabled = !draft || session.amending || strip.comparing;
   buttonFor("amend").disabled = session.amending;
   buttonFor("definitions").disabled = !draft;
@@ -172,6 +181,9 @@ connectActions(
     keepShared: () => keep("shared"),
     hide: () => overlay.toggleShapes(),
 
+    earlier: () => earlier.toggle(),
+    older: () => earlier.step(1),
+    newer: () => earlier.step(-1),
     together: () => together.click(),
     help: showHelp,
     back,

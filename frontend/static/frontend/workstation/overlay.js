@@ -24,8 +24,8 @@ export class Overlay {
   #shapes = make("section");
   #passing = make("section"); // What follows the pointer, and so is drawn often.
   #draft = null;
-  #crop = null;
-  #aspect = 1;
+  #picture = null;
+  #otherField = null; // The picture of another field of the eye, on which rings go but no marks.
   #tool = null; // "rings" or "calibrate". Shapes have the drawing's pen.
   #crosshair = null;
   #pointer = null;
@@ -51,9 +51,7 @@ export class Overlay {
   }
 
   show(task) {
-    const { picture } = task;
-    this.#crop = picture?.crop;
-    this.#aspect = picture ? picture.bitmap.height / picture.bitmap.width : 1;
+    this.#picture = task.picture;
     this.#fovea = this.#disc = this.#draft = null;
     this.#shapes.hidden = false;
     this.#drawing.show(task);
@@ -61,16 +59,19 @@ export class Overlay {
   }
 
   /** With no draft, another photograph is on show, and nothing may be drawn on it. */
-  update(draft) {
+  update(draft, otherField = null) {
+    const hasTurned = otherField !== this.#otherField;
+    if (hasTurned) this.#fovea = null;
+    this.#otherField = otherField;
     this.#draft = this.#crop ? draft : null;
-    this.#drawing.update(this.#draft);
-    if (this.#draft) this.#draw();
+    this.#drawing.update(otherField ? null : this.#draft);
+    if (this.#draft && !hasTurned) this.#draw();
     else this.#use(null);
   }
 
   /** Do something with the drawing, and return what that returns. Hidden shapes are shown again. */
   draw(action) {
-    if (!this.#draft) return false;
+    if (!this.#draft || this.#otherField) return false;
     const result = action(this.#drawing);
     if (this.#drawing.busy) {
       this.#tool = this.#stroke = null;
@@ -119,6 +120,15 @@ export class Overlay {
     if (this.draw((drawing) => drawing.keepSelected())) return;
     this.#pointer = this.#crosshair ??= this.#viewer.centre;
     this.#take(this.#crosshair);
+  }
+
+  get #crop() {
+    return this.#picture?.crop;
+  }
+
+  get #aspect() {
+    const { bitmap } = this.#otherField ?? this.#picture ?? {};
+    return bitmap ? bitmap.height / bitmap.width : 1;
   }
 
   #use(tool) {

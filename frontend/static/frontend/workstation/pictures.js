@@ -28,6 +28,18 @@ export async function loadPicture(api, address) {
   };
 }
 
+/** An assignment's picture, with those of its eye's `otherFields`, which close with it. */
+export async function loadFields(api, assignment) {
+  const wanted = [assignment, ...(assignment.other_fields ?? [])];
+  const results = await Promise.allSettled(wanted.map(({ picture }) => loadPicture(api, picture)));
+  const pictures = results.map(({ value }) => value);
+  const close = () => pictures.forEach((each) => each?.close());
+  const failed = results.find(({ status }) => status === "rejected");
+  if (!failed) return { ...pictures[0], otherFields: pictures.slice(1), close };
+  close();
+  throw failed.reason;
+}
+
 /** The full picture must show the same rectangle, even if the field mask has changed meanwhile. */
 function cutTo({ left, top, right, bottom }, { bitmap, edges }) {
   if (`${edges}` === `${[left, top, right, bottom]}`) return bitmap;

@@ -1,7 +1,7 @@
 // Hands out tasks, {assignment, protocol, picture}, and keeps one ahead fetched and decoded.
 // A task whose picture could not be had has a `failure` in its place.
 
-import { loadPicture } from "./pictures.js";
+import { loadFields } from "./pictures.js";
 
 // After this long the lease on the one ahead may have passed to somebody else, so ask again.
 const TRUSTED_MS = 60_000;
@@ -14,7 +14,7 @@ export const withdrawn = (task) => task.failure?.status === 409;
 export async function loadTask(api, assignment) {
   const [protocol, loaded] = await Promise.all([
     api.protocol(assignment.protocol_version),
-    loadPicture(api, assignment.picture).then(
+    loadFields(api, assignment).then(
       (picture) => ({ picture, failure: null }),
       (failure) => ({ picture: null, failure }),
     ),

@@ -23,6 +23,7 @@ export class Session {
   draft = null;
   problem = "";
   stored = { count: 0, last: "" };
+  skipped = 0;
   /** Awaited with the task whose grade was just stored, while its photograph is still on screen. */
   afterGrade = null;
 
@@ -94,7 +95,7 @@ export class Session {
   }
 
   async skip(why) {
-    if (this.idle && this.draft) await this.#send("skip", why);
+    if (this.idle && this.draft) await this.#send("skip", why, () => this.skipped++);
   }
 
   async amend(assignment) {

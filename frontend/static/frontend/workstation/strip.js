@@ -1,4 +1,4 @@
-// The visit's photographs. The first is the one being graded; the others are only to look at.
+// The visit's photographs. The first is being graded, or an eye's first few; the others are only to look at.
 
 import { find, make } from "./dom.js";
 import { loadPicture, nameOf, thumbnailOf } from "./pictures.js";
@@ -20,25 +20,39 @@ export class Strip {
     this.#listener = listener;
   }
 
-  /** True from when another photograph is asked for until the graded one is painted again. */
+  /** True from when another photograph is asked for until a graded one is painted again. */
   get comparing() {
-    return [this.#wanted, this.#painted].some((entry) => entry && entry !== this.#entries[0]);
+    return [this.#wanted, this.#painted].some((entry) => entry && !entry.isGraded);
+  }
+
+  /** The graded field that is on show, as {field, picture}, unless that is the first. */
+  get otherField() {
+    return this.#wanted?.isGraded && this.#wanted !== this.#entries[0] ? this.#wanted : null;
+  }
+
+  /** The index of a graded field that has not been on show yet, or 0. */
+  get unseen() {
+    return Math.max(0, this.#entries.findIndex(({ isGraded, isSeen }) => isGraded && !isSeen));
   }
 
   show({ assignment, picture }) {
-    for (const entry of this.#entries.slice(1)) entry.picture?.then((each) => each?.close());
-    const photographs = picture && assignment.visit.length ? [assignment, ...assignment.visit] : [];
+    for (const entry of this.#entries) if (!entry.isGraded) entry.picture?.then((each) => each?.close());
+    const graded = picture ? [picture, ...picture.otherFields] : [];
+    const others = picture ? [...(assignment.other_fields ?? []), ...assignment.visit] : [];
+    const photographs = others.length ? [assignment, ...others] : [];
     this.#entries = photographs.map((photograph, index) => {
       const name = nameOf(photograph) || `Photograph ${index + 1}`;
+      const isGraded = index < graded.length;
       const button = make(
         "button",
-        { onclick: () => this.select(index) },
+        { className: isGraded ? "graded" : "", onclick: () => this.select(index) },
         thumbnailOf(photograph),
-        index === 0 && make("b", {}, "To grade"),
+        isGraded && make("b", {}, "To grade"),
         name.split(", ").map((part) => make("span", {}, part)),
       );
-      const { eye, picture: address } = photograph;
-      return { name, eye, button, address, picture: index === 0 ? picture : null, view: null, failed: false };
+      const { eye, field, picture: address } = photograph;
+      const isSeen = index === 0 || Boolean(assignment.grade);
+      return { name, eye, field, button, address, isGraded, isSeen, picture: graded[index], failed: false };
     });
     this.#wanted = this.#inViewer = this.#painted = this.#entries[0];
     find("#strip").replaceChildren(...this.#entries.map(({ button }) => button));
@@ -71,16 +85,17 @@ export class Strip {
     await painted;
     if (entry !== this.#wanted) return;
     this.#painted = entry;
+    entry.isSeen = true;
     this.#listener.onChange();
   }
 
-  /** Each photograph keeps its zoom and pan. When the graded one's change, the others follow them. */
+  /** Each photograph keeps its zoom and pan. When the first one's change, those for comparison follow. */
   #rememberView() {
     const [graded, ...others] = this.#entries;
     const { view } = this.#viewer;
     if (this.#inViewer === graded && view !== graded.view) {
       const isFellow = ({ eye }) => eye && graded.eye && eye !== graded.eye;
-      for (const other of others) other.view = isFellow(other) ? mirrored(view) : view;
+      for (const other of others) if (!other.isGraded) other.view = isFellow(other) ? mirrored(view) : view;
     }
     this.#inViewer.view = view;
   }
@@ -88,7 +103,7 @@ export class Strip {
   /** Called with each change of pixels, so that the label never names the wrong photograph. */
   #label() {
     for (const entry of this.#entries) entry.button.ariaPressed = entry === this.#wanted;
-    find("#comparing").hidden = this.#wanted === this.#entries[0];
+    find("#comparing").hidden = this.#wanted?.isGraded ?? true;
     find("#comparing b").textContent = this.#wanted?.name ?? "";
   }
 }

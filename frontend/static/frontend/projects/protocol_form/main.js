@@ -19,6 +19,7 @@ const KEYS = {
   unknown_if: "unknown if",
   urgent_if: "Urgent if",
   normal: "A healthy eye",
+  grade_by: "Eyes and visits",
 };
 
 const start = JSON.parse(find("#start").textContent);

@@ -1,4 +1,4 @@
-// The cards of the form: the questions, the targets, and what is urgent or normal.
+// The cards of the form: the questions, the targets, what is urgent or normal, and what one grade is for.
 
 import { make } from "../../workstation/dom.js";
 import { action, box, field, following, nameBox, ruleEditor, select, tick, wordsOf } from "./controls.js";
@@ -15,6 +15,10 @@ const SHAPES = [
   ["point", "Point"],
   ["box", "Box"],
   ["outline", "Outline"],
+];
+const UNITS = [
+  ["", "Each photograph"],
+  ["eye", "Each eye, from all its fields"],
 ];
 const ANY = "One ticked answer, or one limit that is met, is enough.";
 const TEXT = { maxLength: 200 };
@@ -51,6 +55,7 @@ export function sections(draft, { namesAreFixed }) {
       }),
     ),
     normalCard(draft),
+    readingCard(draft),
     card("title", field("The protocol’s title", title, "Reports and exports cite it.")),
   ];
 }
@@ -141,6 +146,19 @@ function targetCard(draft, target, index, namesAreFixed) {
     present,
     rule("Otherwise unknown if", "unknown_if", "unanswered", "Such a photograph never counts as healthy."),
     target.no_if.size > 0 && rule("Otherwise absent if", "no_if", "answered", ANY),
+  );
+}
+
+function readingCard(draft) {
+  const unit = select(UNITS, draft.grade_by ?? "", (value) => (draft.grade_by = value));
+  const help = "An eye’s fields are shown together and share one grade, which halves the readings of a two-field study.";
+  return card(
+    "grade_by",
+    make("h3", {}, "Eyes and visits"),
+    field("One grade for", unit, help),
+    tick("Show the eye’s pictures from earlier visits, without their grades", draft.earlier_visits, (isOn) => {
+      draft.earlier_visits = isOn || undefined;
+    }),
   );
 }
 

@@ -35,6 +35,7 @@ export class Viewer extends EventTarget {
   #view = FITTED;
   #goal = FITTED;
   #frame = null;
+  #linked = null;
 
   constructor(element) {
     super();
@@ -50,13 +51,23 @@ export class Viewer extends EventTarget {
     this.#shown?.enhanced.forEach((bitmap) => bitmap?.close());
     this.#shown = picture && { picture, enhanced: new Map(), failures: 0 };
     this.#view = this.#goal = view;
+    this.#linked?.#aim(view, false);
     this.#draw();
     return new Promise((painted) => requestAnimationFrame(() => setTimeout(painted)));
   }
 
+  /** From now on the two have one zoom, pan and look, whichever of them is moved. */
+  link(other) {
+    this.#linked = other;
+    other.#linked = this;
+  }
+
   adjust(changes) {
-    this.look = { ...this.look, ...changes };
-    this.#drawSoon();
+    const look = { ...this.look, ...changes };
+    for (const viewer of [this, this.#linked].filter(Boolean)) {
+      viewer.look = look;
+      viewer.#drawSoon();
+    }
   }
 
   /** The zoom and the pan, once any glide has ended, as `show` takes them. */
@@ -120,7 +131,12 @@ export class Viewer extends EventTarget {
   #go({ zoom, x, y }, glide) {
     // The slack lets the periphery be brought away from the window's edge.
     const reach = (zoom - 1) / 2 + Math.min(zoom - 1, 1) / 3;
-    this.#goal = { zoom, x: clamp(x, -reach, reach), y: clamp(y, -reach, reach) };
+    this.#aim({ zoom, x: clamp(x, -reach, reach), y: clamp(y, -reach, reach) }, glide);
+    this.#linked?.#aim(this.#goal, glide);
+  }
+
+  #aim(goal, glide) {
+    this.#goal = goal;
     if (!glide || stillness.matches) this.#view = this.#goal;
     this.#drawSoon();
   }
@@ -160,7 +176,7 @@ export class Viewer extends EventTarget {
     const context = canvas.getContext("2d", { alpha: false });
     context.clearRect(0, 0, width, height);
     this.layer.hidden = !this.#shown;
-    if (this.#shown) {
+    if (this.#shown && width) {
       const box = this.#box(this.#view);
       for (const [side, pixels] of Object.entries(box)) this.layer.style[side] = `${pixels}px`;
       const place = Object.values(box).map((pixels) => pixels * devicePixelRatio);
