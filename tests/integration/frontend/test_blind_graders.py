@@ -84,7 +84,7 @@ def gold(study):
 def all_that_alice_gets(study):
     """The API's replies, without the assignment's id and the clock; and the pages' text."""
     alice, assignment = study.alice, study.alice.next()
-    replies = [assignment]
+    replies = [assignment, alice.get("queue/progress/").json()]
     for size in ("thumbnail", "screen", "full"):
         picture = alice.get(assignment["picture"], size=size)
         assert set(Image.open(io.BytesIO(picture.content)).info) <= {
@@ -137,8 +137,8 @@ def test_that_covers_every_route_through_which_a_grader_reads():
     assert {name for name, _ in routes() if "alice" in ADMITTED[name]} - about_no_photograph == {
         *("home", "project", "grade", "adjudicate", "review"),
         *("api:projects", "api:project", "api:overruled"),
-        *("api:next", "api:recent", "api:grade", "api:amend"),
-        *("api:assignment-picture", "api:assignment-companion"),
+        *("api:next", "api:recent", "api:progress", "api:grade", "api:amend"),
+        *("api:assignment-picture", "api:assignment-companion", "api:assignment-earlier"),
     }
 
 
