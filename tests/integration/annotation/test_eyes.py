@@ -6,6 +6,7 @@ from annotation.errors import Refusal
 from annotation.grading.imported import ImportedLabel, LabelOutcome, record_labels
 from annotation.grading.managing import refer_to_adjudicator, reopen_photograph, set_gold
 from annotation.grading.reader_studies import start_study
+from annotation.grading.rereading import withdraw_readings, work_of
 from annotation.models import Grade, Photograph, ReadingRequest, Role
 from annotation.photographs.details_batch import DetailsBatch
 from annotation.photographs.gallery import PhotographFilter
@@ -320,3 +321,12 @@ def test_shapes_cannot_be_asked_of_an_eye(study):
     source = ask_for_lesions(study).project.protocol_versions.latest().source
     with pytest.raises(Refusal, match="is drawn on one photograph"):
         publish_protocol(actor=None, project=study.project, source=f"{source}\ngrade_by: eye\n")
+
+
+@pytest.mark.slow
+def test_a_graders_withdrawn_work_has_the_whole_eye_read_once_more(study, graded):
+    ids = list(work_of(study.project, study.bob.user).values_list("pk", flat=True))
+    withdraw_readings(actor=None, project=study.project, user=study.bob.user, ids=ids)
+    assert grades(*graded) == ["queued"] * 2
+    study.dave.grade(MODERATE)
+    assert grades(*graded) == ["2"] * 2
