@@ -210,7 +210,7 @@ def test_the_photograph_and_every_control_fit_under_the_demos_banner(room, size)
     viewport = {"width": size[0], "height": size[1]}
     station = room.open("drawn", "alice", viewport=viewport).wait()
     page = station.page
-    for part in page.locator(".synthetic, .tools button, .panel button:visible, #strip").all():
+    for part in page.locator(".synthetic, :is(.tools, .panel) button:visible, #strip").all():
         expect(part).to_be_in_viewport(ratio=0.99)
     assert station.picture["width"] > 520
     assert page.evaluate("document.documentElement.scrollHeight") == size[1]
