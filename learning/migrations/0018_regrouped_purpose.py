@@ -1,34 +1,14 @@
-import django.db.models.deletion
 from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("annotation", "0017_webhooks"),
+        ("learning", "0017_sign_offs"),
     ]
 
     operations = [
-        migrations.AddField(
-            model_name="project",
-            name="grades_eyes",
-            field=models.BooleanField(
-                default=False, help_text="Whether any version of its protocol has graded by eye."
-            ),
-        ),
-        migrations.AddField(
-            model_name="readingrequest",
-            name="eye_pass",
-            field=models.ForeignKey(
-                db_index=False,
-                help_text="If it is graded as an eye, the pass that has the readings. That may be itself.",
-                null=True,
-                on_delete=django.db.models.deletion.SET_NULL,
-                related_name="+",
-                to="annotation.readingrequest",
-            ),
-        ),
         migrations.AlterField(
-            model_name="readingrequest",
+            model_name="pick",
             name="purpose",
             field=models.CharField(
                 choices=[
@@ -48,14 +28,6 @@ class Migration(migrations.Migration):
                     ("certification", "A trainee's test"),
                 ],
                 max_length=20,
-            ),
-        ),
-        migrations.AddIndex(
-            model_name="readingrequest",
-            index=models.Index(
-                condition=models.Q(("eye_pass__isnull", False)),
-                fields=["eye_pass"],
-                name="eye_passes",
             ),
         ),
     ]

@@ -1,14 +1,34 @@
+import django.db.models.deletion
 from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("learning", "0016_trainees"),
+        ("annotation", "0018_clinic_roles"),
     ]
 
     operations = [
+        migrations.AddField(
+            model_name="project",
+            name="grades_eyes",
+            field=models.BooleanField(
+                default=False, help_text="Whether any version of its protocol has graded by eye."
+            ),
+        ),
+        migrations.AddField(
+            model_name="readingrequest",
+            name="eye_pass",
+            field=models.ForeignKey(
+                db_index=False,
+                help_text="If it is graded as an eye, the pass that has the readings. That may be itself.",
+                null=True,
+                on_delete=django.db.models.deletion.SET_NULL,
+                related_name="+",
+                to="annotation.readingrequest",
+            ),
+        ),
         migrations.AlterField(
-            model_name="pick",
+            model_name="readingrequest",
             name="purpose",
             field=models.CharField(
                 choices=[
@@ -28,6 +48,14 @@ class Migration(migrations.Migration):
                     ("certification", "A trainee's test"),
                 ],
                 max_length=20,
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="readingrequest",
+            index=models.Index(
+                condition=models.Q(("eye_pass__isnull", False)),
+                fields=["eye_pass"],
+                name="eye_passes",
             ),
         ),
     ]
