@@ -3,7 +3,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("learning", "0017_sign_offs"),
+        ("learning", "0018_bundle_formats"),
     ]
 
     operations = [
