@@ -26,8 +26,8 @@ from annotation.grading.assignment import next_assignment, why_nothing
 from annotation.grading.earlier_visits import earlier_pictures
 from annotation.grading.eyes import fields_read
 from annotation.grading.policies import Stage
-from annotation.grading.progress import progress_of
 from annotation.grading.submission import amendable_until
+from annotation.grading.waiting import progress_of
 from annotation.lesions.adjudicating import compare_shapes
 from annotation.models import Assignment, Grade, Photograph, ReadingRequest, User
 from annotation.photographs.field_masks import shown_marks

@@ -1,14 +1,17 @@
 """What waits for one reader. No count depends on anybody's answers to a grade they can amend."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
+from django.utils import timezone
 
 from annotation.blinding.amending import undisclosed_to
 from annotation.blinding.exposure import seen_by
 from annotation.grading.assignment import readable_by
 from annotation.grading.policies import Stage
 from annotation.models import Assignment, Membership, Reading, Supply
+from annotation.photographs.eyes import EYE_KEY, intact
 
 MOST_COUNTED = 1000
 """Counting stops here, so that a large pool is never read through."""
@@ -26,26 +29,70 @@ class Waiting:
         return self.to_grade == MOST_COUNTED
 
 
+class Progress(NamedTuple):
+    today: int
+    left: int | None
+    """None above `MOST_COUNTED`, or where checks are mixed in."""
+
+
 def waiting_for(member: Membership) -> Waiting:
-    project, user = member.project, member.user
-    if project.archived_at or member.trainee:
+    if member.project.archived_at or member.trainee:
         return Waiting()
-    held = project.assignments.filter(user=user, state=Assignment.State.HELD)
-    offered = readable_by(project, user).filter(project=project, state=Reading.State.OPEN)
-    offered = offered.order_by()
+    grades = _to_grade(member)
+    shown = None if _meets_checks(member) else min(grades, MOST_COUNTED)
+    return Waiting(grades > 0, shown, _to_adjudicate(member))
 
+
+def progress_of(member: Membership, stage: Stage) -> Progress:
+    midnight = timezone.localtime().replace(hour=0, minute=0, second=0, microsecond=0)
+    done = _own(member, stage).filter(state=Assignment.State.GRADED, ends_at__gte=midnight)
+    if stage == Stage.ADJUDICATION:
+        return Progress(done.count(), _to_adjudicate(member))
+    is_counted = not _meets_checks(member) and (left := _to_grade(member)) <= MOST_COUNTED
+    return Progress(done.count(), left if is_counted else None)
+
+
+def _meets_checks(member: Membership) -> bool:
+    return member.grader and member.project.gold_rate + member.project.repeat_rate > 0
+
+
+def _to_grade(member: Membership) -> int:
+    """It falls by one with every assignment, whichever reading that is and whyever it was picked.
+
+    Past `MOST_COUNTED`, it says only that there are more.
+    """
+    project, user = member.project, member.user
     theirs = Q(reader=user) | Q(reader=None) if member.grader else Q(reader=user)
-    passes = offered.filter(theirs, stage=Stage.GRADING).values("request").distinct()
-    grades = held.filter(stage=Stage.GRADING).count() + passes[:MOST_COUNTED].count()
+    queue, columns = _offered(member, Stage.GRADING).filter(theirs), ("id", *EYE_KEY)
+    queued = queue.values_list(*(f"request__photograph__{name}" for name in columns))
+    rows = list(queued[: MOST_COUNTED + 1])
     if member.grader and project.supply != Supply.BATCH:
-        pool = project.photographs.in_pool().filter(damage=None).exclude(seen_by(user, project))
+        pool = project.photographs.in_pool().filter(intact(project)).exclude(seen_by(user, project))
         pool = pool if project.supply == Supply.EVERYTHING else pool.in_study()
-        grades += pool[:MOST_COUNTED].count()
+        rows += pool.values_list(*columns)[: MOST_COUNTED + 1]
+    if len(rows) > MOST_COUNTED:
+        return len(rows)
+    by_eye = project.protocol.grades_eyes
+    unread = {(*visit, eye) if by_eye and eye else pk for pk, *visit, eye in rows}
+    return len(unread) + _held(member, Stage.GRADING)
 
-    rulings = 0
-    if member.adjudicator:
-        disputes = offered.filter(stage=Stage.ADJUDICATION)
-        rulings = disputes.exclude(undisclosed_to(member, "request__photograph")).count()
-        rulings += held.filter(stage=Stage.ADJUDICATION).count()
-    has_checks = member.grader and project.gold_rate + project.repeat_rate
-    return Waiting(grades > 0, None if has_checks else min(grades, MOST_COUNTED), rulings)
+
+def _to_adjudicate(member: Membership) -> int:
+    if not member.adjudicator:
+        return 0
+    disputes = _offered(member, Stage.ADJUDICATION)
+    disclosed = disputes.exclude(undisclosed_to(member, "request__photograph"))
+    return disclosed.count() + _held(member, Stage.ADJUDICATION)
+
+
+def _offered(member: Membership, stage: Stage) -> QuerySet[Reading]:
+    readable = readable_by(member.project, member.user).order_by()
+    return readable.filter(project=member.project, state=Reading.State.OPEN, stage=stage)
+
+
+def _held(member: Membership, stage: Stage) -> int:
+    return _own(member, stage).filter(state=Assignment.State.HELD).count()
+
+
+def _own(member: Membership, stage: Stage) -> QuerySet[Assignment]:
+    return member.project.assignments.filter(user=member.user, stage=stage)

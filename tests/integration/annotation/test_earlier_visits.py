@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 from django.db.models import F
 
-from annotation.grading import progress
+from annotation.grading import waiting
 from annotation.models import Assignment
 from annotation.photographs.set_aside import set_aside
 from tests.support.cast import NORMAL, SEVERE
@@ -95,6 +95,6 @@ def test_what_is_left_is_not_counted_in_a_large_pool_or_among_checks(study, monk
     study.configure(gold_rate=0.1)
     assert counts(study.alice) == (0, None)
     study.configure(gold_rate=0)
-    monkeypatch.setattr(progress, "MOST_COUNTED", 1)
+    monkeypatch.setattr(waiting, "MOST_COUNTED", 1)
     assert counts(study.alice) == (0, None)
     assert study.alice.get("queue/progress/", stage="nonsense").status_code == 400
