@@ -96,7 +96,10 @@ def all_that_alice_gets(study):
         replies += [reply.status_code, reply.json()]
     replies += [each | {"amendable_until": None} for each in alice.get("queue/recent/").json()]
     replies += [alice.get(call).json() for call in ("/api/v1/projects/", "", "overruled/")]
-    pages = [alice.get("/"), *(alice.open(page) for page in ["", "grade/", "review/"])]
+    replies += [alice.get(call).json() for call in ("certification/", "certification/review/")]
+    replies += [alice.get(f"/api/v1/assignments/{assignment['id']}/feedback/").json()]
+    pages = ["", "grade/", "review/", "certification/", "certification/review/"]
+    pages = [alice.get("/"), *map(alice.open, pages)]
     return json.dumps(replies).replace(assignment["id"], "ID"), "".join(p.text for p in pages)
 
 
@@ -134,9 +137,13 @@ def test_that_covers_every_route_through_which_a_grader_reads():
     }
     about_no_photograph |= {"login-code", "second-factor", "api:docs", "api:tokens", "api:token"}
     about_no_photograph |= {"protocol-preview", "api:check-protocol", "manual", "manual-page"}
+    about_no_photograph |= {"certification-cases", "api:start-practice", "api:start-test"}
+    about_no_photograph |= {"api:hand-in"}
     assert {name for name, _ in routes() if "alice" in ADMITTED[name]} - about_no_photograph == {
         *("home", "project", "grade", "adjudicate", "review"),
         *("api:projects", "api:project", "api:overruled"),
+        *("certification", "certification-review"),
+        *("api:certification", "api:certification-review", "api:feedback"),
         *("api:next", "api:recent", "api:progress", "api:grade", "api:amend"),
         *("api:assignment-picture", "api:assignment-companion", "api:assignment-earlier"),
     }
