@@ -77,11 +77,12 @@ def show_feedback(member: Membership, grades: Sequence[Grade]) -> list[Feedback]
     ids = [grade.reading.request.photograph_id for grade in grades]
     copies = Photograph.objects.filter(near_copies__in=ids).values_list("pk", flat=True)
     Disclosure(member).reveal({*ids, *copies})
-    rulings = rulings_in([label.request_id for label in labels.values()])
+    read_in = {pk: each.request.eye_pass_id or each.request_id for pk, each in labels.items()}
+    rulings = rulings_in(list(read_in.values()))
 
     def feedback(grade: Grade) -> Feedback:
         label = labels[grade.reading.request_id]
-        compared = review(grade, label.answers, rulings.get(label.request_id))
+        compared = review(grade, label.answers, rulings.get(read_in[grade.reading.request_id]))
         own = _finding(compared.protocol, grade.answers, label)
         return Feedback(**vars(compared), finding=label.targets[REFERABLE], own_finding=own)
 

@@ -112,7 +112,9 @@ def withdraw_readings(
     opened.update(state=Assignment.State.OVERTAKEN)
     current = ReadingRequest.objects.current().filter(pk__in=among(passes))
     settle_all(project, list(current.values_list("pk", flat=True)))
-    audit.record_each(actor, GRADE_WITHDRAWN, project, set(photographs), person=user.username)
+    of_eyes = ReadingRequest.objects.filter(eye_pass__in=among(passes))
+    fields = {*photographs, *of_eyes.values_list("photograph", flat=True)}
+    audit.record_each(actor, GRADE_WITHDRAWN, project, fields, person=user.username)
     return len(rows)
 
 

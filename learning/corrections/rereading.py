@@ -83,10 +83,12 @@ class Rereading:
     def _staleness(self) -> Staleness:
         # The labels of a picture that is set aside are withdrawn already.
         labels = Consensus.objects.filter(request__photograph__set_aside_reason="")
-        chunks = in_chunks(self._deciding, READ_AT_ONCE)
-        return Staleness.without(
-            self.project, (labels.filter(request__in=among(c)) for c in chunks)
+        theirs = (
+            labels.filter(**{f"{its_pass}__in": among(chunk)})
+            for chunk in in_chunks(self._deciding, READ_AT_ONCE)
+            for its_pass in ("request", "request__eye_pass")
         )
+        return Staleness.without(self.project, theirs)
 
     def _consequences(self) -> Iterator[str]:
         rulings = sum(stage == Stage.ADJUDICATION for stage, _, _ in self._readings.values())

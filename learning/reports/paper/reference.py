@@ -85,7 +85,7 @@ def _routes(photographs: PhotographQuerySet) -> list[LabelRoute]:
 def _agreement(project: Project, photographs: PhotographQuerySet) -> GraderAgreement | None:
     measure = next(m for m in measures_of(project) if (m.kind, m.name) == (Kind.TARGET, REFERABLE))
     labelled = photographs.exclude(consensus=None)
-    grades = load(project, labelled.values_list("consensus__request", flat=True))
+    grades = load(project, labelled.values_list(deciding_pass("consensus__request"), flat=True))
     decided = grades.rows[grades.categories(measure) != UNANSWERED]
     _, firsts, counts = np.unique(decided["photograph"], return_index=True, return_counts=True)
     patients = decided["patient"][firsts[counts > 1]]

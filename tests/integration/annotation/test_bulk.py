@@ -298,7 +298,7 @@ def test_more_labels_take_no_more_queries_to_withdraw_and_restore(study):
             assert study.project.photographs.labelled().count() == count
             return withdrawing, restoring
 
-    assert queries(2) == queries(60) == (24, 27)
+    assert queries(2) == queries(60) == (26, 30)
 
 
 def test_an_interrupted_import_of_grades_keeps_whole_steps_and_carries_on(study, desk, monkeypatch):

@@ -1,6 +1,7 @@
 """Grading an eye from all its fields at once."""
 
 import pytest
+from django.utils import timezone
 
 from annotation.errors import Refusal
 from annotation.grading.imported import ImportedLabel, LabelOutcome, record_labels
@@ -326,7 +327,10 @@ def test_shapes_cannot_be_asked_of_an_eye(study):
 @pytest.mark.slow
 def test_a_graders_withdrawn_work_has_the_whole_eye_read_once_more(study, graded):
     ids = list(work_of(study.project, study.bob.user).values_list("pk", flat=True))
+    since = timezone.now().isoformat()
     withdraw_readings(actor=None, project=study.project, user=study.bob.user, ids=ids)
     assert grades(*graded) == ["queued"] * 2
+    changed = study.maria.get("consensus/", changed_since=since).json()["results"]
+    assert [row["resolution"] for row in changed] == ["withdrawn"] * 2
     study.dave.grade(MODERATE)
     assert grades(*graded) == ["2"] * 2
