@@ -49,7 +49,12 @@ _GENERAL = {
 _PHOTOGRAPHIC_MODALITIES = {"OP", "XC"}
 _VAGUE_MODALITIES = {"OT", "SC", ""}
 
-_SYNTAXES = {*uid.UncompressedTransferSyntaxes, uid.RLELossless, *dicom_plugin.DECODER_DEPENDENCIES}
+SOP_CLASSES = _PHOTOGRAPHS | _GENERAL
+TRANSFER_SYNTAXES = {
+    *uid.UncompressedTransferSyntaxes,
+    uid.RLELossless,
+    *dicom_plugin.DECODER_DEPENDENCIES,
+}
 
 _DATES = ["AcquisitionDateTime", "AcquisitionDate", "StudyDate", "ContentDate"]
 _EYES = {"R": "right", "L": "left"}
@@ -182,7 +187,7 @@ def _read(data: bytes, *, inflating: int, **options: Any) -> Dataset:
     if kind := meta.get("MediaStorageSOPClassUID"):
         _check_class(kind)
     syntax = meta.TransferSyntaxUID
-    if syntax not in _SYNTAXES:
+    if syntax not in TRANSFER_SYNTAXES:
         raise UnreadablePicture(
             f"is DICOM compressed as “{syntax.name}”. Export it uncompressed or as JPEG"
         )
