@@ -31,6 +31,8 @@ def update_results(screening: Screening) -> None:
         images = list(screening.images.select_related("eye__visit__patient", "sighting"))
         if not images:  # Its patients have been erased.
             return
+        if any(each.opinion is None and not (each.error or each.lack) for each in images):
+            return  # A late picture is yet to be assessed, and its job ends by coming here.
         places = [place_of(image.eye.visit.patient, image.details) for image in images]
         results = results_of(
             version.rules,
