@@ -11,7 +11,7 @@ x-retiloop: &retiloop
   cap_drop: [ALL]
   security_opt: [no-new-privileges:true]
   env_file: .env
-  environment:
+  environment: &environment
     RETILOOP_HOME: /data # Whatever .env says: any other folder would go with its container.
     RETILOOP_URL: ${RETILOOP_URL:?set it to the address that people use}
     RETILOOP_SECRET_KEY: ${RETILOOP_SECRET_KEY:?set it in .env}
@@ -53,6 +53,28 @@ services:
   sweep:
     <<: *background
     command: [sweep]
+
+  receive:
+    <<: *background
+    profiles: [dicom]
+    command: [receive]
+    environment:
+      <<: *environment
+      RETILOOP_DICOM_ADDRESS: 0.0.0.0:11112
+    ports:
+      - ${RETILOOP_DICOM_ADDRESS:-127.0.0.1:11112}:11112
+    volumes:
+      - data:/data
+      - ./certificates:/certificates:ro
+
+  watch:
+    <<: *background
+    profiles: [watch]
+    command: [watch]
+    volumes:
+      - data:/data
+      # At the same path, so that the pages name the folder as the host knows it.
+      - ${RETILOOP_WATCH_ROOT:-/srv/cameras}:${RETILOOP_WATCH_ROOT:-/srv/cameras}:ro
 
   gpu:
     <<: *background

@@ -85,10 +85,11 @@ class WorkerQuerySet(models.QuerySet["Worker"]):
 class Worker(models.Model):
     """A background process, with the time at which it last reported that it was alive."""
 
-    SWEEP = "sweep"
+    SWEEP, RECEIVER, WATCHER = "sweep", "receiver", "watcher"
+    OTHER_ROLES = [(SWEEP, "Sweep"), (RECEIVER, "DICOM receiver"), (WATCHER, "Folder watcher")]
 
     name = models.CharField(max_length=300, unique=True, help_text="Its host and process id.")
-    role = models.CharField(max_length=20, choices=[*Queue.choices, (SWEEP, "Sweep")])
+    role = models.CharField(max_length=20, choices=[*Queue.choices, *OTHER_ROLES])
     hears_broker = models.BooleanField(default=True)
     seen_at = models.DateTimeField()
 

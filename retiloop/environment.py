@@ -53,6 +53,19 @@ def address(text: str) -> SplitResult:
     return url
 
 
+def host_and_port(text: str) -> tuple[str, int]:
+    url = urlsplit(f"//{text}")
+    if not url.hostname or url.port is None or url.netloc != text:
+        raise ValueError("give an address and a port, as in 0.0.0.0:11112")
+    return url.hostname, url.port
+
+
+def absolute_path(text: str) -> Path:
+    if not (path := Path(text).expanduser()).is_absolute():
+        raise ValueError("give the whole path, as in /srv/cameras")
+    return path
+
+
 def postgresql(text: str) -> dict[str, Any]:
     if not text.startswith(("postgres://", "postgresql://")):
         raise ValueError("it must start with postgresql://")

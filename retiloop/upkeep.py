@@ -1,14 +1,9 @@
 """The periodic sweep: what must happen though nobody asks. Several may run at once."""
 
-import logging
-import signal
-import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Sequence
 
 from django.conf import settings
-from django.db import connection
 from django.db.models import Max
 
 from annotation.importing.background import discard_expired
@@ -19,20 +14,18 @@ from annotation.webhooks.sending import WebhookSender
 from frontend.submissions import discard_old_submissions
 from jobs.broker import forget_delivered
 from jobs.dispatch import sweep
-from jobs.heartbeat import beating, report_alive
 from jobs.models import Worker
-from jobs.outages import outage_behind
+from learning.arrivals.erasing import delete_unnamed_files
+from learning.arrivals.receiving import start_due_placing
 from learning.rounds.lifecycle import start_due_rounds
 from learning.training.label_errors import restore_unreadable
-
-logger = logging.getLogger(__name__)
-
-Chore = Callable[[], object]
+from retiloop.ticking import Chore, do_chores, ticks
 
 CHORES: list[Chore] = [
     sweep,
     discard_expired,
     start_due_rounds,
+    start_due_placing,
     restore_unreadable,
     discard_old_submissions,
     recheck_damaged_originals,
@@ -40,6 +33,7 @@ CHORES: list[Chore] = [
     prune_deliveries,
 ]
 PAUSE_SECONDS = min(2, settings.HEARTBEAT.total_seconds())
+TIDY_SECONDS = 600
 TICK_SECONDS = 0.2
 """Between sweeps, only what somebody is waiting for is looked at, in one query each."""
 
@@ -52,13 +46,15 @@ def keep_up(
 ) -> None:
     """Do the chores, and these too, until the process is told to stop."""
     watch, swept_at, failed = GradeWatch([start_due_rounds, *on_new_grades]), -float("inf"), False
+    tidy = Seldom(delete_unnamed_files, TIDY_SECONDS)
     with WebhookSender() as send_webhooks:
-        for _ in _ticks():
+        each_tick = [watch, send_webhooks, *every_tick]
+        for _ in ticks(Worker.SWEEP, TICK_SECONDS):
             if time.monotonic() - swept_at >= PAUSE_SECONDS:
-                failed = not _do([watch, send_webhooks, *every_tick, *every_sweep, *CHORES])
+                failed = not do_chores([*each_tick, *every_sweep, *CHORES, tidy])
                 swept_at = time.monotonic()
             elif not failed:  # Or an outage would fill the log.
-                failed = not _do([watch, send_webhooks, *every_tick])
+                failed = not do_chores(each_tick)
 
 
 class GradeWatch:
@@ -75,31 +71,14 @@ class GradeWatch:
                 chore()
 
 
-def _ticks() -> Iterator[None]:
-    stopping = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda *_: stopping.set())
-    alive = partial(report_alive, Worker.SWEEP)
-    alive()
-    with beating(alive):
-        yield
-        while not stopping.wait(TICK_SECONDS):
-            yield
+class Seldom:
+    """A chore that does this other at its first call, and then only every so many seconds."""
 
+    def __init__(self, chore: Chore, seconds: float) -> None:
+        self._chore, self._seconds = chore, seconds
+        self._done_at = -float("inf")
 
-def _do(chores: Sequence[Chore]) -> bool:
-    """Do each chore, and say whether all went well. One that fails holds up no other."""
-    outages, well = set(), True
-    for chore in chores:
-        try:
-            chore()
-        except Exception as error:
-            well = False
-            connection.close()
-            if outage := outage_behind(error):
-                outages.add(outage)
-            else:
-                logger.exception("A chore of the sweep failed.")
-    for outage in outages:
-        logger.warning(outage)
-    return well
+    def __call__(self) -> None:
+        if time.monotonic() - self._done_at >= self._seconds:
+            self._done_at = time.monotonic()
+            self._chore()

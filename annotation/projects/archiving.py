@@ -14,7 +14,7 @@ _READING = """
     export snapshots export-predictions export-embeddings predictions-file embeddings-file
     photograph-reveal urgent-reveal urgent-unseen heatmaps study-answers finish-amending
     add_snapshot export_snapshot export_model export_predictions export_embeddings
-    export-coco export_coco plan_study draw_thumbnails
+    export-coco export_coco plan_study draw_thumbnails tray
 """
 _ERASING = """
     erasures erase-patient resume-erasure erasure-preview erasure-resume erase_patient

@@ -19,6 +19,7 @@ from annotation.photographs.thumbnails import delete_with_thumbnail
 from inference.model_file import to_safetensors
 from jobs.models import Job
 from jobs.runner import Attempt
+from learning.arrivals.erasing import delete_unnamed_files
 from learning.erasure.restarting import restart_jobs
 from learning.models import Shard, Tuning
 
@@ -36,6 +37,7 @@ def clear_erased(attempt: Attempt, erasure: Erasure) -> None:
     drop_vectors(attempt, erasure)
     for name in _strays(erasure):
         default_storage.delete(name)
+    delete_unnamed_files()
     compact_database()
     with attempt.writing():
         erasure.completed_at = timezone.now()

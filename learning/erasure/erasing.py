@@ -21,7 +21,7 @@ from learning.erasure.deleting import delete_rows
 from learning.erasure.dependants import forget_enquiries, retire_tunings
 from learning.erasure.restarting import restarting_jobs
 from learning.erasure.subjects import Subject, find_subject
-from learning.models import ModelVersion
+from learning.models import Arrival, ModelVersion
 from learning.screening.erasing import erase_screened_copies, erase_sign_offs
 
 
@@ -65,6 +65,7 @@ def _erase(actor: User | None, subject: Subject) -> Erasure:
     erasure.files += erase_screened_copies(
         project, subject.photographs, subject.fingerprints, subject.sketches
     )
+    erasure.files += delete_rows(Arrival.objects.filter(pk__in=subject.arrivals))
     for photograph, copies in subject.copies.items():
         erase_copies(actor, project, photograph, copies)
     project.removed_photographs.filter(pk__in=[each.pk for each in subject.removed]).delete()

@@ -28,6 +28,7 @@ from annotation.photographs.patients import (
     patients_with_id,
     spellings_of,
 )
+from learning.arrivals.erasing import arrivals_of_patients, arrived_pictures
 from learning.erasure.copies import grades_of
 from learning.erasure.dependants import (
     Label,
@@ -133,6 +134,7 @@ class Subject:
         personal = self.photographs.exclude(modality__in=EYELESS)
         pictures = personal, Sighting.objects.filter(patient__in=self.patients)
         known = {each for rows in pictures for each in rows.values_list("fingerprint", flat=True)}
+        known |= {fingerprint for _, fingerprint in self._arrived}
         return known | {each.fingerprint for each in self._gone}
 
     @cached_property
@@ -141,7 +143,7 @@ class Subject:
         filed = self.project.sketches.filter(photograph__in=self.photographs)
         imported = filed.values_list("data", "photograph__fingerprint")
         removed = [(each.sketch, each.fingerprint) for each in self._gone if each.sketch]
-        pairs = [*imported, *removed, *screened_sketches(self.patients)]
+        pairs = [*imported, *removed, *screened_sketches(self.patients), *self._arrived]
         return {bytes(sketch): fingerprint for sketch, fingerprint in pairs}
 
     @property
@@ -156,6 +158,11 @@ class Subject:
     def screenings(self) -> list[Screening]:
         """The screenings that lose a visit, with its pictures and results."""
         return list(Screening.objects.filter(visits__patient__in=self.patients).distinct())
+
+    @cached_property
+    def arrivals(self) -> list[int]:
+        """The ids of their files that feeds have brought, and that are not placed yet."""
+        return arrivals_of_patients(self.project, self.patients, self.fingerprints, self.sketches)
 
     @cached_property
     def snapshots(self) -> list[Snapshot]:
@@ -181,6 +188,10 @@ class Subject:
         same = Q(fingerprint__in=self.photographs.values("fingerprint"))
         theirs = self.project.removed_photographs.filter(same | Q(patient__in=self.patients))
         return list(theirs.select_related("patient"))
+
+    @cached_property
+    def _arrived(self) -> list[tuple[bytes, str]]:
+        return arrived_pictures(self.project, self.patients)
 
     @cached_property
     def _gone(self) -> list[RemovedPhotograph]:

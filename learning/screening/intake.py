@@ -1,7 +1,8 @@
 """Taking a screening in, waiting for it, and deleting it."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 
 from django.db import transaction
@@ -15,11 +16,7 @@ from annotation.models import Camera, Project, User
 from annotation.photographs.thumbnails import delete_with_thumbnail
 from jobs.dispatch import enqueue, stop
 from jobs.models import UNFINISHED, Job, Status
-from learning.models import (
-    Promotion,
-    ScreenedImage,
-    Screening,
-)
+from learning.models import Promotion, ScreenedEye, ScreenedImage, ScreenedVisit, Screening
 from learning.screening.results import screenings_with_copies, update_results
 from learning.screening.uploads import Upload
 from learning.screening.visits import create_eyes, patient_of
@@ -45,24 +42,61 @@ def promotion_for(camera: Camera) -> Promotion:
 def start_screening(
     *, actor: User, camera: Camera, uploads: Sequence[Upload], point: Point = Point.SENSITIVE
 ) -> Screening:
-    promotion, project = promotion_for(camera), camera.project
+    promotion_for(camera)  # Before any file is written.
+    with saved(camera.project, uploads) as originals, locked(camera.project_id):
+        return open_screening(actor, camera, uploads, originals, point)
+
+
+@contextmanager
+def saved(project: Project, uploads: Sequence[Upload]) -> Iterator[list[str]]:
+    """The names of the uploads' stored files, which are deleted again if the block fails.
+
+    They are written before the block's transaction opens, so that graders never wait for a disk.
+    """
     originals: list[str] = []
     try:
-        # The files are written before the transaction opens, so that graders never wait for a disk.
         for upload in uploads:
             originals.append("" if upload.description.error else _save(project, upload))
-        with locked(project.pk):
-            screening = camera.screenings.create(
-                promotion=promotion, point=point, actor=actor.username, job=enqueue(TASK)
-            )
-            _lay_out(project, screening, uploads, originals)
-            audit.record(
-                actor, "screening.started", project, camera=camera.slug, count=len(uploads)
-            )
+        yield originals
     except Exception:
         _delete_files(originals)
         raise
+
+
+def open_screening(
+    actor: User, camera: Camera, uploads: Sequence[Upload], originals: Sequence[str], point: Point
+) -> Screening:
+    """A new screening of files that are `saved`. Call this under the project's lock."""
+    project = camera.project
+    screening = camera.screenings.create(
+        promotion=promotion_for(camera), point=point, actor=actor.username, job=enqueue(TASK)
+    )
+    patients = [patient_of(project, each.file.name or "", each.description) for each in uploads]
+    eyes = create_eyes(screening, patients, [each.description.place for each in uploads])
+    _add_images(screening, uploads, eyes, originals)
+    audit.record(actor, "screening.started", project, camera=camera.slug, count=len(uploads))
     return screening
+
+
+def add_to_visit(
+    actor: User, visit_id: int, uploads: Sequence[Upload], originals: Sequence[str]
+) -> None:
+    """Add `saved` files that name their eyes to a visit whose job has ended, under the lock.
+
+    All of its pictures are screened again, by the model that is promoted now.
+    """
+    visit = ScreenedVisit.objects.get(pk=visit_id)
+    screening, camera = visit.screening, visit.screening.camera
+    screening.promotion, screening.job = promotion_for(camera), enqueue(TASK)
+    screening.save(update_fields=["promotion", "job"])
+    # The job passes over pictures with an error, and finds anew those that are in conflict.
+    screening.images.exclude(fingerprint="").exclude(original="").update(error="", heat=b"")
+    sides = [upload.description.place.eye for upload in uploads]
+    eyes = {side: visit.eyes.get_or_create(side=side)[0] for side in dict.fromkeys(sides)}
+    _add_images(screening, uploads, [eyes[side] for side in sides], originals)
+    audit.record(
+        actor, "screening.extended", camera.project, number=screening.pk, count=len(uploads)
+    )
 
 
 def wait_for_screening(screening: Screening) -> None:
@@ -98,24 +132,23 @@ def _save(project: Project, upload: Upload) -> str:
     return save_hashed(f"screened/{project.pk}/{timezone.now():%Y-%m}", upload.file.read(), "")
 
 
-def _lay_out(
-    project: Project, screening: Screening, uploads: Sequence[Upload], originals: Sequence[str]
+def _add_images(
+    screening: Screening,
+    uploads: Sequence[Upload],
+    eyes: Sequence[ScreenedEye],
+    originals: Sequence[str],
 ) -> None:
-    names = [upload.file.name or "" for upload in uploads]
-    described = [upload.description for upload in uploads]
-    patients = list(map(partial(patient_of, project), names, described))
-    eyes = create_eyes(screening, patients, [each.place for each in described])
     ScreenedImage.objects.bulk_create(
         ScreenedImage(
             screening=screening,
             eye=eye,
-            field=description.place.field,
-            name=name,
+            field=upload.description.place.field,
+            name=upload.file.name or "",
             original=original,
-            lack=description.lack,
-            error=description.error,
+            lack=upload.description.lack,
+            error=upload.description.error,
         )
-        for name, description, eye, original in zip(names, described, eyes, originals, strict=True)
+        for upload, eye, original in zip(uploads, eyes, originals, strict=True)
     )
 
 

@@ -53,8 +53,8 @@ def _write(archive: Writer, scratch: Path) -> tuple[Schema, Faults]:
                 raise Refusal("There is nothing to back up. Are these the server's settings?")
             archive.add_manifest(made_at=timezone.now().isoformat(), migrations=schema.migrations)
             photographs = schema.apps.get_model("annotation.photograph")
-            # Rounds replace these as they go, checkpoints soonest, so they are copied at once.
-            others = sorted(set(schema.tables) - {photographs}, key=_tunings_first)
+            # Rounds and feeds delete these as they go, so they are copied at once.
+            others = sorted(set(schema.tables) - {photographs}, key=_short_lived_first)
             faults = _add_files(archive, files_of(others))
             for table in tqdm(schema.tables, unit=" tables", disable=None, leave=False):
                 if table._meta.label_lower not in LEFT_OUT:
@@ -72,8 +72,8 @@ def _write(archive: Writer, scratch: Path) -> tuple[Schema, Faults]:
     return schema, faults
 
 
-def _tunings_first(table: type) -> tuple[bool, str]:
-    return table.__name__ != "Tuning", table.__name__
+def _short_lived_first(table: type) -> tuple[bool, str]:
+    return table.__name__ not in ("Arrival", "Tuning"), table.__name__
 
 
 def _add_files(archive: Writer, files: Iterable[StoredFile]) -> Faults:

@@ -25,11 +25,11 @@ def instruction(name):
     return json.loads(re.search(rf"^{name} .*?(\[.*\])$", DOCKERFILE, re.M)[1])
 
 
-def configure(compose, folder, settings):
+def configure(compose, folder, settings, profile="gpu"):
     """`docker compose config`, with these settings in .env."""
     (folder / ".env").write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
     place = ["--file", ROOT / "docker-compose.yml", "--project-directory", folder]
-    command = [compose, *place, "--profile=gpu", "config", "--format=json"]
+    command = [compose, *place, f"--profile={profile}", "config", "--format=json"]
     return subprocess.run(command, env={}, capture_output=True, text=True)
 
 

@@ -1,5 +1,6 @@
 import os
 import socket
+import sys
 from functools import partial
 from typing import Any
 
@@ -18,7 +19,7 @@ from retiloop.upkeep import keep_up
 
 
 class Command(web.Command):
-    help = "Run the web server, the workers and the sweep, until Ctrl-C."
+    help = "Run the web server, the workers, the sweep and any receiver or watcher, until Ctrl-C."
 
     def handle(self, *, host: str, port: int, processes: int, **options: Any) -> None:
         lock = FileLock(settings.HOME / "serve.lock", timeout=0)
@@ -30,12 +31,20 @@ class Command(web.Command):
             raise CommandError(f"Retiloop is already serving {settings.HOME}.") from None
 
     def prepare(self) -> None:
+        if settings.DICOM_ADDRESS:
+            from learning.arrivals.dicom import listen
+
+            # A port that is taken, or a bad certificate, would only have it restarted for ever.
+            listen().server_close()
         forget_all()  # The jobs' rows are the truth, so old messages can go.
         Job.objects.filter(status=Status.QUEUED).update(sent_at=None)
 
     def serve(self, listener: socket.socket, processes: int) -> None:
         with Supervisor() as supervisor:
             supervisor.start("web", web.gunicorn(listener, processes), [listener.fileno()])
+            for name, wanted in ("receive", settings.DICOM_ADDRESS), ("watch", settings.WATCH_ROOT):
+                if wanted:
+                    supervisor.start(name, [sys.executable, "-m", "retiloop", name])
             workers = OnDemandWorkers(supervisor)
             workers.report_standby()  # Or the first pages would say that there is no worker.
             self.announce(os.environ["RETILOOP_URL"])

@@ -122,6 +122,22 @@ def test_the_file_is_valid_and_exposes_only_the_web_on_loopback(compose, tmp_pat
     assert re.findall(r"^USER (.*)", DOCKERFILE, re.M) == ["retiloop"]
 
 
+def test_the_receiver_and_the_watcher_run_where_the_settings_say(compose, tmp_path):
+    settings = fresh_secrets() | {
+        "RETILOOP_URL": "https://eyes.example.org",
+        "RETILOOP_DICOM_ADDRESS": "192.0.2.7:104",
+        "RETILOOP_WATCH_ROOT": "/mnt/cameras",
+    }
+    defined = json.loads(configure(compose, tmp_path, settings, "*").stdout)["services"]
+    [port], [_, folder] = defined["receive"]["ports"], defined["watch"]["volumes"]
+    assert (port["host_ip"], port["published"]) == ("192.0.2.7", "104")
+    inside = defined["receive"]["environment"]
+    assert inside["RETILOOP_DICOM_ADDRESS"] == f"0.0.0.0:{port['target']}"
+    assert inside["DATABASE_URL"] == defined["web"]["environment"]["DATABASE_URL"]
+    assert folder["source"] == folder["target"] == "/mnt/cameras"
+    assert folder["read_only"]
+
+
 def test_services_that_start_together_migrate_once_and_pass_their_health_checks(stack):
     applied = query(stack, "SELECT app, name FROM django_migrations")
     assert len(applied) == len(set(applied)) > 0
