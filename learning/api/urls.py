@@ -1,7 +1,7 @@
 from django.urls import include, path
 
 SUBJECTS = [
-    *("screenings", "visit_results", "drift"),
+    *("screenings", "visit_results", "drift", "feeds"),
     *("plan", "cameras", "field_masks", "history", "similarity", "sources"),
     *("exports", "erasures", "corrections"),
     *("heatmaps", "errors", "robustness"),

@@ -1,3 +1,4 @@
+from learning.models.arrivals import Arrival, Feed, SeenFile
 from learning.models.doubts import Doubt
 from learning.models.embeddings import Embedding, Shard
 from learning.models.enquiries import Enquiry
@@ -13,12 +14,14 @@ from learning.models.tuning import Tuning
 from learning.models.versions import BundleFile, ModelVersion
 
 __all__ = [
+    "Arrival",
     "BundleFile",
     "Cause",
     "Coding",
     "Doubt",
     "Embedding",
     "Enquiry",
+    "Feed",
     "Gate",
     "Heatmap",
     "Look",
@@ -37,6 +40,7 @@ __all__ = [
     "ScreenedImage",
     "ScreenedVisit",
     "Screening",
+    "SeenFile",
     "Shard",
     "SignOff",
     "StarterFile",

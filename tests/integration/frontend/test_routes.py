@@ -21,6 +21,7 @@ from jobs.models import Job
 from learning.reports.requests import start_report
 from learning.rounds.lifecycle import start_round
 from tests.support.cast import PROLIFERATIVE, Study
+from tests.support.feeds import arrival_in_tray
 from tests.support.screened import stored_screening
 from tests.support.versions import outside_model, untrained_version
 
@@ -114,6 +115,8 @@ ENTRIES = [
     ({"clara"}, "api:sign-off"),
     (MANAGERS, "set-aside bring-back camera-field-mask photograph-field-mask"),
     (MANAGERS, "api:set-aside api:bring-back api:camera-field-mask api:photograph-field-mask"),
+    (MANAGERS, "feeds new-feed feed whole-tray arrival api:feeds api:feed api:arrivals"),
+    (MANAGERS, "api:arrival api:arrival-picture api:retry-arrivals api:discard-arrivals"),
     (MANAGERS, "settings resolving audit"),
     (MANAGERS, "remove-these import-history undo-import api:removals"),
     (MANAGERS, "api:remove-these api:import-history api:undo-import"),
@@ -167,10 +170,12 @@ class World:
         clinic = {name: study.join(name, Role.OPERATOR) for name in sorted(OPERATORS)}
         clinic["clara"] = study.join("clara", Role.CLINICIAN)
         screened = stored_screening(project.cameras.create(slug="x", name="X"), clinic["otto"].user)
+        arrival = arrival_in_tray(photograph.camera)
         self.values = {
             **{"webhook_id": webhook.pk, "delivery_id": send_test(actor=None, webhook=webhook).key},
             **{"screening_id": screened.screening_id, "image_id": screened.pk},
             "visit_id": screened.eye.visit_id,
+            **{"feed_id": arrival.feed_id, "arrival_id": arrival.pk},
             "slug": project.slug,
             "camera_id": photograph.camera_id,
             "camera": photograph.camera.slug,
