@@ -39,7 +39,7 @@ from learning.corrections.preview import Preview, ids_and_patients, in_slices, t
 from learning.corrections.staleness import Staleness, labels_of
 from learning.erasure.deleting import delete_rows
 from learning.erasure.dependants import snapshots_holding
-from learning.models import Look, ModelVersion, ScreenedImage, ScreenedVisit, Tuning
+from learning.models import Arrival, Look, ModelVersion, ScreenedImage, ScreenedVisit, Tuning
 
 PHOTOGRAPH = "reading__request__photograph"
 LEFT_BEHIND = "Other fields that were graded with these as one eye, and will be read again"
@@ -137,7 +137,8 @@ def tidy_patients(project: Project, ids: Collection[int]) -> None:
     patients = Patient.objects.filter(pk__in=among(ids))
     others = project.patients.filter(group=OuterRef("group")).exclude(pk=OuterRef("pk"))
     joined = set(patients.filter(Exists(others)).values_list("group", flat=True))
-    holders = [Photograph, FileName, RemovedPhotograph, Examination, Sighting, ScreenedVisit]
+    holders = [Photograph, FileName, RemovedPhotograph, Examination, Sighting]
+    holders += [ScreenedVisit, Arrival]
     is_empty = [~Exists(each._default_manager.filter(patient=OuterRef("pk"))) for each in holders]
     patients.filter(*is_empty).delete()
     for group in joined:

@@ -21,13 +21,14 @@ from annotation.photographs.thumbnails import FOLDER as THUMBNAILS
 from jobs.dispatch import enqueue, stop
 from jobs.models import UNFINISHED, Job, Status
 from jobs.runner import Attempt
+from learning.arrivals.receiving import FOLDER as ARRIVALS
 from learning.corrections.photographs import delete_photographs, losses
 from learning.corrections.preview import Preview, ids_and_patients, time_of_preview
 from learning.corrections.removals import CHUNK, complete
 from learning.erasure import clearing
 from learning.erasure.deleting import delete_rows
 from learning.erasure.restarting import jobs_of
-from learning.models import Round, ScreenedImage, ScreenedVisit, Screening
+from learning.models import Arrival, Round, ScreenedImage, ScreenedVisit, Screening, SeenFile
 from learning.versions.lookup import versions_of
 
 TASK = "learning.delete_project"
@@ -159,7 +160,8 @@ def _rounds_and_imports(project: Project) -> QuerySet[Job]:
 
 def _folders(project: Project) -> list[str]:
     """They also hold what no row names, such as checkpoints and the leftovers of a crash."""
-    of_project = ("originals", f"{THUMBNAILS}originals", "screened", "starters")
+    of_project = ["originals", f"{THUMBNAILS}originals", "screened", "starters"]
+    of_project += [ARRIVALS, THUMBNAILS + ARRIVALS]
     of_camera = ("embeddings", "models", "tunings")
     return [
         folder_of(project),
@@ -180,6 +182,7 @@ def _largest_first(project: Project, removal: Removal) -> list[QuerySet[Any]]:
         if isinstance(relation, ManyToOneRel) and relation.field.model not in (AuditEntry, Removal)
     ]
     return [
+        *(model.objects.filter(feed__project=project) for model in (Arrival, SeenFile)),
         *of_screenings,
         project.photographs.all(),
         project.patients.all(),
