@@ -8,7 +8,7 @@ import pytest
 from django.apps import apps
 
 from annotation.typed_json import TypedJSONField, as_json
-from learning.models import ModelVersion, RobustnessTest, SignOff
+from learning.models import Arrival, ModelVersion, RobustnessTest, SignOff
 from tests.releases.test_releases import RELEASES
 
 FIELDS = [
@@ -16,7 +16,8 @@ FIELDS = [
     for model in apps.get_app_config("learning").get_models()
     for field in model._meta.fields
     # No kept release holds a sign-off or a robustness test. The latter has its own test below.
-    if isinstance(field, TypedJSONField) and model not in (RobustnessTest, SignOff)
+    # Arrivals are newer than any.
+    if isinstance(field, TypedJSONField) and model not in (in (RobustnessTest, Arrival), SignOff)
 ]
 
 
