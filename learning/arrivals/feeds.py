@@ -36,8 +36,8 @@ SETTINGS = [
 """With the camera, all that a manager sets."""
 
 
-def feeds_of(project: Project) -> QuerySet[Feed]:
-    """Each with how many of its files are `on_their_way` and `in_tray`."""
+def feeds_of(project: Project) -> QuerySet[Any]:
+    """Its feeds, each with how many of its files are `on_their_way` and `in_tray`."""
     in_tray = Q(arrivals__state=Arrival.State.TRAY)
     counted = project.feeds.select_related("camera").annotate(
         on_their_way=Count("arrivals", filter=~in_tray), in_tray=Count("arrivals", filter=in_tray)

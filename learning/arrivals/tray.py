@@ -36,7 +36,7 @@ def put_in_tray(arrivals: QuerySet[Arrival], reason: str) -> None:
     arrivals.update(state=Arrival.State.TRAY, reason=reason, due_at=None)
 
 
-def forget_patients(project: Project, ids: set[int | None]) -> None:
+def forget_patients(project: Project, ids: Collection[int | None]) -> None:
     """These have lost an arrival. The row of one who was known only by that goes too."""
     if known := list(filter(None, ids)):
         tidy_patients(project, known)

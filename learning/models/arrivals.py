@@ -90,9 +90,6 @@ class Feed(models.Model):
     problem = models.CharField(max_length=200, blank=True, help_text="What the watcher last met.")
 
     objects = FeedQuerySet.as_manager()
-    # `feeds_of` counts these.
-    on_their_way: int
-    in_tray: int
 
     class Meta:
         ordering = ["name"]

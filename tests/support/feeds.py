@@ -3,9 +3,9 @@
 from datetime import date, timedelta
 from functools import partial
 
-import numpy as np
 from django.core.files.base import ContentFile
 from django.db.models import F
+from pydicom import uid
 
 from annotation.files import files_in
 from imaging.render import examine
@@ -23,11 +23,13 @@ SENDER = {"kind": "dicom", "ae_title": "EIDON", "address": "127.0.0.1"}
 
 def photograph(seed, patient="HN-4711", eye="R", answers=NORMAL, **tags):
     told = {"PatientID": patient, "ImageLaterality": eye, "StudyDate": "20260304"}
-    return dicom(np.asarray(retina(answers, seed)), **told | tags)
+    image = retina(answers, seed)
+    frame = as_file(image).read()
+    return dicom(image, frame=frame, syntax=uid.JPEGBaseline8Bit, **told | tags)
 
 
-def jpeg(seed, **options):
-    return as_file(retina(seed=seed), **options).read()
+def jpeg(seed):
+    return as_file(retina(seed=seed)).read()
 
 
 def arrival_in_tray(camera):
@@ -65,9 +67,9 @@ class Clinic:
     def patch(self, address, **fields):
         return self.maria.client.patch(f"/api/v1/projects/{self.project.slug}/{address}", fields)
 
-    def send(self, data, uid="1.2.3", title="EIDON"):
+    def send(self, data, name="1.2.3", title="EIDON"):
         """The receiver's status."""
-        return answer("127.0.0.1", title, f"{uid}.dcm", data)[0]
+        return answer("127.0.0.1", title, f"{name}.dcm", data)[0]
 
     def write(self, name, data):
         (path := self.folder / name).parent.mkdir(parents=True, exist_ok=True)

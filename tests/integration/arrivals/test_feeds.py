@@ -7,6 +7,7 @@ import os
 import pytest
 from django.core.files.storage import default_storage
 from django.core.management import CommandError, call_command
+from PIL import Image
 
 from annotation.files import files_in
 from jobs.models import Job
@@ -19,7 +20,7 @@ from learning.corrections.projects import archive_project, delete_project, previ
 from learning.erasure.erasing import erase_patient
 from learning.models import Arrival, Feed, SeenFile
 from retiloop.storage import folder as storage
-from tests.support.cast import Study
+from tests.support.cast import Study, as_file
 from tests.support.dicom import oct_volume
 from tests.support.feeds import SENDER, jpeg, photograph
 
@@ -224,7 +225,7 @@ def test_an_erased_patient_leaves_the_tray_and_stays_out(clinic):
         "HN-4711_L.dcm": photograph(1, eye="R"),
         "HN-0002_R.dcm": photograph(2),
         "scan of hn-4711.jpg": jpeg(3),
-        "copy.jpg": jpeg(1, quality=95),
+        "copy.jpg": as_file(Image.open(io.BytesIO(jpeg(1))), quality=95).read(),
         "HN-47110.jpg": jpeg(4),
     }.items():
         clinic.write(name, data)
@@ -243,7 +244,7 @@ def test_an_erased_patient_leaves_the_tray_and_stays_out(clinic):
     assert clinic.send(photograph(6)) == Status.NOT_TAKEN
     assert "was erased" in clinic.patch(f"arrivals/{other['id']}/", patient="HN-4711").text
     clinic.write("HN-4711_R.jpg", jpeg(7))
-    clinic.write("HN-0003_R.png", jpeg(1, format="PNG"))
+    clinic.write("HN-0003_R.jpg", jpeg(1))
     clinic.look()
     clinic.work()
     assert (clinic.tray(), len(clinic.files()), clinic.stored()) == ([other], 1, [])
