@@ -128,7 +128,7 @@ def time_receivers(folder, count):
     site, theirs = new_site(folder / "speed"), free_port()
     picture = draw_fundus(seed=0, dr=2, size=600).resize((FULL_SIZE, FULL_SIZE))
     (received := folder / "storescp").mkdir()
-    storescp = [dcmtk.program("storescp"), "--accept-all", "-od", received, str(theirs)]
+    storescp = [dcmtk.program("storescp"), "--quiet", "--accept-all", "-od", received, str(theirs)]
     with dcmtk.receiving(site) as (_, ours), running(*storescp, env=os.environ | dcmtk.QUICK):
         wait_for(lambda: dcmtk.echo(theirs, "CAMERA0").returncode == 0, what="storescp")
         for syntax in (uid.JPEGBaseline8Bit, uid.ExplicitVRLittleEndian):
