@@ -96,6 +96,7 @@ OF_A_PROJECT = [
     ]),
     Task("Import and export", "transfer", [
         Tab("import", "Import", "importing.md"),
+        Tab("feeds", "Feeds", "feeds.md"),
         Tab("import-history", "Earlier imports", "corrections.md#undoing-an-import"),
         Tab("export", "Export", "exporting.md"),
     ]),

@@ -31,7 +31,7 @@ STUDY = """
 
 def watch_a_folder_and_empty_its_tray(page):
     page.goto("/projects/study/import/")
-    page.get_by_role("link", name="send its pictures by itself").click()
+    page.get_by_role("link", name="Feeds", exact=True).click()
     page.get_by_role("link", name="Watch a folder").click()
     for label, text in {"Name": "Share", "Folder": "..", "Pattern": "{patient}_{eye}"}.items():
         page.get_by_label(label, exact=True).fill(text)

@@ -188,6 +188,8 @@ def test_a_manager_gives_details_retries_and_discards_by_page_api_and_command(cl
     assert "a.jpg does not fit the pattern {patient}_{eye}, and so does not say which" in listed
     assert "HN-1_L.dcm is of another eye, as its DICOM tags say." in listed
     assert "is of another eye" in clinic.maria.open("feeds/").text
+    for page in ("import/", "screenings/"):
+        assert "5 files from a camera" in clinic.maria.open(page).text
     assert clinic.maria.get(f"arrivals/{a}/picture/")["Content-Type"] == "image/jpeg"
     assert clinic.maria.client.delete(f"{API}feeds/{clinic.feed()['id']}/").status_code == 409
 
