@@ -36,7 +36,7 @@ OF_A_PROJECT = [
     *("grading.quality", "grading.reader_studies"),
     *("grading.certification", "grading.standing"),
     *("export", "lesions", "learning.exports", "erasure", "corrections"),
-    *("screening", "visit_results"),
+    *("screening", "visit_results", "feeds"),
     *("projects.members", "projects.protocols", "projects.settings", "projects.audit"),
 ]
 

@@ -13,9 +13,9 @@ from django.utils import timezone
 from annotation import audit
 from annotation.errors import Conflict, Refusal
 from annotation.grading.consensus import locked
-from annotation.importing.patterns import Pattern
 from annotation.models import Project, User
 from annotation.photographs.storing import camera_named, find_camera
+from imaging.details.patterns import Pattern
 from jobs.models import Worker
 from learning.models import Arrival, Feed
 from learning.versions.promotion import promotions_in_force

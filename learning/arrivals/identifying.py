@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from annotation.errors import Refusal
-from annotation.importing.patterns import Pattern
-from annotation.importing.sheets.cells import LONGEST, DetailReader
 from annotation.photographs.blocklist import refuse_erased, refuse_erased_copy
 from annotation.photographs.patient_ids import is_placeholder, same_id
 from annotation.projects.splits import patient_for
+from imaging.details.cells import LONGEST, DetailReader
+from imaging.details.patterns import Pattern
 from imaging.tags import NO_DEMOGRAPHICS, Demographics
 from learning.models import Arrival
 from learning.screening.uploads import UploadDescription, with_tags

@@ -4,9 +4,9 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
 from annotation.files import open_hashed
-from annotation.importing.options import DATE_ORDERS, Options
 from annotation.models import Camera, Patient, Project, User
 from annotation.typed_json import TypedJSONField
+from imaging.details.options import DATE_ORDERS, Options
 from imaging.tags import Tags
 from inference.copies import Signature
 from learning.models.screenings import Screening

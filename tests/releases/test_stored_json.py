@@ -17,7 +17,7 @@ FIELDS = [
     for field in model._meta.fields
     # No kept release holds a sign-off or a robustness test. The latter has its own test below.
     # Arrivals are newer than any.
-    if isinstance(field, TypedJSONField) and model not in (in (RobustnessTest, Arrival), SignOff)
+    if isinstance(field, TypedJSONField) and model not in (RobustnessTest, SignOff, Arrival)
 ]
 
 

@@ -4,8 +4,8 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from annotation.errors import Refusal
-from annotation.importing.options import DATE_ORDERS
 from annotation.management.base import RetiloopCommand, find_project
+from imaging.details.options import DATE_ORDERS
 from learning.arrivals.feeds import SETTINGS, hindrance_of, remove_feed, save_feed
 from learning.models import Feed
 from methods.decisions.recommendations import Point
