@@ -8,7 +8,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
     dependencies = [
         ("annotation", "0015_census_indexes"),
-        ("learning", "0018_bundle_formats"),
+        ("learning", "0019_regrouped_purpose"),
     ]
 
     operations = [
