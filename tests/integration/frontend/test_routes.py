@@ -166,7 +166,9 @@ class World:
         upload = study.maria.post(
             "imports/", {"kind": "details", "sheet": sheet}, format="multipart"
         )
-        webhook = add_webhook(actor=None, url="http://127.0.0.1/", events=["round.finished"])
+        webhook = add_webhook(
+            actor=None, url="http://127.0.0.1/", events=["round.finished"], project=project
+        )
         clinic = {name: study.join(name, Role.OPERATOR) for name in sorted(OPERATORS)}
         clinic["clara"] = study.join("clara", Role.CLINICIAN)
         screened = stored_screening(project.cameras.create(slug="x", name="X"), clinic["otto"].user)
