@@ -48,7 +48,7 @@ def keep_up(
     watch, swept_at, failed = GradeWatch([start_due_rounds, *on_new_grades]), -float("inf"), False
     tidy = Seldom(delete_unnamed_files, TIDY_SECONDS)
     with WebhookSender() as send_webhooks:
-        each_tick = [watch, send_webhooks, *every_tick]
+        each_tick: list[Chore] = [watch, send_webhooks, *every_tick]
         for _ in ticks(Worker.SWEEP, TICK_SECONDS):
             if time.monotonic() - swept_at >= PAUSE_SECONDS:
                 failed = not do_chores([*each_tick, *every_sweep, *CHORES, tidy])
