@@ -16,6 +16,7 @@ from annotation.grading.managing import queue_photographs
 from annotation.grading.policies import Stage
 from annotation.grading.submission import submit_grade
 from annotation.models import Role
+from annotation.webhooks.managing import SUBSCRIBABLE, add_webhook, change_webhook
 from benchmarks import large_project, probe
 from inference.encoders.embedder import Embedder
 from jobs.models import Job
@@ -24,6 +25,7 @@ from learning.embeddings.store import Store
 from learning.rounds.lifecycle import change_plan
 from learning.screening import intake
 from tests.support.cast import PROLIFERATIVE, ROLES, Study, run_jobs
+from tests.support.feeds import arrival_in_tray
 from tests.support.screening import OVERRIDE, TINY, retina, upload
 
 SHARD_ROWS = 2000
@@ -110,6 +112,9 @@ def furnish(size, shape):
     for _ in range(1 + size // 5000):
         files = [upload(retina(), f"{number}.jpg") for number in range(20)]
         post("screenings/", camera="eidon", files=files, format="multipart")
+    arrival_in_tray(eidon)
+    webhook = add_webhook(actor=None, url="https://records.example.org/", events=SUBSCRIBABLE)
+    change_webhook(actor=None, webhook=webhook, paused=True)  # Its events are stored, and not sent.
 
 
 def split_and_audit(project):
