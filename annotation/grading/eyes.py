@@ -69,6 +69,16 @@ def fields_read(request: ReadingRequest) -> list[Photograph]:
     return list(fields)
 
 
+def photographs_in(passes: Collection[int]) -> set[int]:
+    """The ids of these passes' photographs, with every field of those that are an eye's."""
+    photographs = ReadingRequest.objects.values_list("photograph", flat=True)
+    found: set[int] = set()
+    for chunk in in_chunks(passes, CHUNK):
+        found.update(photographs.filter(pk__in=among(chunk)))
+        found.update(photographs.filter(eye_pass__in=among(chunk)))
+    return found
+
+
 def sharing_label(photograph: Photograph) -> PhotographQuerySet:
     """The photograph, and the other fields of its current pass if that is an eye's."""
     current = ReadingRequest.objects.current()

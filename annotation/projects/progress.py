@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from annotation.blinding.amending import AMENDABLE, count_by_state, undisclosed_to
+from annotation.grading.eyes import photographs_in
 from annotation.grading.policies import Stage
 from annotation.models import Membership, Photograph, Reading
 
@@ -38,7 +39,11 @@ def project_progress(viewer: Membership, by_state: Counter[str] | None = None) -
     if by_state is None:
         by_state = count_by_state(project.photographs.all(), undisclosed_to(viewer))
     rulings = project.readings.filter(state__in=Reading.UNFILLED, stage=Stage.ADJUDICATION)
-    disputes = rulings.exclude(undisclosed_to(viewer, "request__photograph")).count()
+    rulings = rulings.exclude(undisclosed_to(viewer, "request__photograph"))
+    if project.grades_eyes:
+        disputes = len(photographs_in(list(rulings.values_list("request", flat=True))))
+    else:
+        disputes = rulings.count()
     disputes = min(disputes, by_state[State.QUEUED])  # Grading goes on between the two counts.
     return ProjectProgress(
         labelled=by_state[State.FINAL],

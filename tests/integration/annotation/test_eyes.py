@@ -334,3 +334,10 @@ def test_a_graders_withdrawn_work_has_the_whole_eye_read_once_more(study, graded
     assert [row["resolution"] for row in changed] == ["withdrawn"] * 2
     study.dave.grade(MODERATE)
     assert grades(*graded) == ["2"] * 2
+
+
+def test_every_field_of_a_disputed_eye_is_with_the_adjudicator(study):
+    add_eye(study)
+    study.alice.grade(MODERATE), study.bob.grade(SEVERE)
+    progress = study.maria.get("overview/").json()["progress"]
+    assert (progress["in_dispute"], progress["queued"]) == (2, 0)
