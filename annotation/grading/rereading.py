@@ -12,6 +12,7 @@ from annotation.bulk import among
 from annotation.export.changes import GRADE_WITHDRAWN
 from annotation.grading.assignment import readable_by
 from annotation.grading.consensus import drop, settle, settle_all, supersede
+from annotation.grading.eyes import photographs_in
 from annotation.grading.policies import MOST_GRADERS, Policy, Stage
 from annotation.grading.requests import open_passes
 from annotation.models import (
@@ -99,10 +100,10 @@ def withdraw_readings(
     their assignment, which bars them from it.
     """
     readings = work_of(project, user).filter(pk__in=among(ids))
-    rows = list(readings.values_list("pk", "assignment", "request", "request__photograph"))
+    rows = list(readings.values_list("pk", "assignment", "request"))
     if not rows:
         return 0
-    withdrawn, assignments, passes, photographs = zip(*rows, strict=True)
+    withdrawn, assignments, passes = zip(*rows, strict=True)
     Reading.objects.filter(pk__in=among(withdrawn)).update(state=Reading.State.OVERTAKEN)
     let_stand(Assignment.objects.filter(pk__in=assignments))
     # An adjudicator who has opened one of them is looking at the grade.
@@ -112,18 +113,17 @@ def withdraw_readings(
     opened.update(state=Assignment.State.OVERTAKEN)
     current = ReadingRequest.objects.current().filter(pk__in=among(passes))
     settle_all(project, list(current.values_list("pk", flat=True)))
-    of_eyes = ReadingRequest.objects.filter(eye_pass__in=among(passes))
-    fields = {*photographs, *of_eyes.values_list("photograph", flat=True)}
-    audit.record_each(actor, GRADE_WITHDRAWN, project, fields, person=user.username)
+    audit.record_each(actor, GRADE_WITHDRAWN, project, photographs_in(passes), person=user.username)
     return len(rows)
 
 
 def without_successor(project: Project, ids: Collection[int], stage: Stage) -> int:
-    """How many of these readings, all of this stage, nobody in the project could do again."""
+    """On how many photographs nobody could do these readings, all of this stage, again."""
     stuck = set(ids)
     role = Role.GRADER if stage == Stage.GRADING else Role.ADJUDICATOR
     for member in project.memberships.holding(role).select_related("user"):
         if stuck:
             theirs = readable_by(project, member.user).filter(pk__in=among(stuck))
             stuck -= set(theirs.values_list("pk", flat=True))
-    return len(stuck)
+    passes = Reading.objects.filter(pk__in=among(stuck)).values_list("request", flat=True)
+    return len(photographs_in(list(passes)))

@@ -11,6 +11,7 @@ from django.utils import timezone
 from annotation import audit
 from annotation.bulk import among
 from annotation.chunks import in_chunks
+from annotation.grading.eyes import photographs_in
 from annotation.grading.policies import Stage
 from annotation.grading.rereading import withdraw_readings, without_successor, work_of
 from annotation.importing.report import counted
@@ -32,7 +33,7 @@ class Rereading:
     since: date | None = None
 
     def preview(self) -> Preview:
-        photographs = {photograph for _, _, photograph in self._readings.values()}
+        photographs = photographs_in([request for _, request in self._readings.values()])
         ids, patients = ids_and_patients(in_slices(self.project, photographs))
         return Preview(
             self.project,
@@ -64,12 +65,12 @@ class Rereading:
         return count
 
     @cached_property
-    def _readings(self) -> dict[int, tuple[str, int, int]]:
-        """By id, each one's stage, pass and photograph."""
+    def _readings(self) -> dict[int, tuple[str, int]]:
+        """By id, each one's stage and pass."""
         since = timezone.make_aware(datetime.combine(self.since, time())) if self.since else None
         work = work_of(self.project, self.user, since).order_by("pk")
-        rows = work.values_list("pk", "stage", "request", "request__photograph")
-        return {pk: (stage, request, photograph) for pk, stage, request, photograph in rows}
+        rows = work.values_list("pk", "stage", "request")
+        return {pk: (stage, request) for pk, stage, request in rows}
 
     @cached_property
     def _deciding(self) -> dict[int, int]:
@@ -77,7 +78,7 @@ class Rereading:
         rulings = self.project.readings.filter(state=Reading.State.DONE, stage=Stage.ADJUDICATION)
         upheld = set(rulings.exclude(reader=self.user).values_list("request", flat=True))
         readings = self._readings.items()
-        return {request: pk for pk, (_, request, _) in readings if request not in upheld}
+        return {request: pk for pk, (_, request) in readings if request not in upheld}
 
     @cached_property
     def _staleness(self) -> Staleness:
@@ -91,7 +92,7 @@ class Rereading:
         return Staleness.without(self.project, theirs)
 
     def _consequences(self) -> Iterator[str]:
-        rulings = sum(stage == Stage.ADJUDICATION for stage, _, _ in self._readings.values())
+        rulings = sum(stage == Stage.ADJUDICATION for stage, _ in self._readings.values())
         labels = stuck = 0
         for chunk in in_chunks(self._deciding.values(), READ_AT_ONCE):
             current = Reading.objects.filter(
@@ -100,11 +101,10 @@ class Rereading:
                 request__photograph__set_aside_reason="",
             )
             by_stage = defaultdict(list)
-            for pk, stage, state in current.values_list(
-                "pk", "stage", "request__photograph__state"
-            ):
+            for pk, stage in current.values_list("pk", "stage"):
                 by_stage[Stage(stage)].append(pk)
-                labels += state == Photograph.State.FINAL
+            labelled = current.filter(request__photograph__state=Photograph.State.FINAL)
+            labels += len(photographs_in(list(labelled.values_list("request", flat=True))))
             stuck += sum(without_successor(self.project, ids, at) for at, ids in by_stage.items())
         yield (
             f"It withdraws {counted(len(self._readings) - rulings, 'grade')} and "

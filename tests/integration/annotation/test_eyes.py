@@ -341,3 +341,11 @@ def test_every_field_of_a_disputed_eye_is_with_the_adjudicator(study):
     study.alice.grade(MODERATE), study.bob.grade(SEVERE)
     progress = study.maria.get("overview/").json()["progress"]
     assert (progress["in_dispute"], progress["queued"]) == (2, 0)
+
+
+def test_the_preview_of_reading_again_counts_every_field(study, graded):
+    study.project.memberships.filter(user=study.dave.user).update(grader=False)
+    effects = study.maria.get(f"members/{study.bob.user.pk}/read-again/").json()["effects"]
+    assert effects[0] == "It touches 2 photographs of 1 patient."
+    assert effects[1] == "It withdraws 1 grade and 0 rulings, and with them 2 labels."
+    assert "their place on 2 photographs" in effects[2]
