@@ -45,11 +45,13 @@ def missing_people(project: Project) -> Iterator[str]:
 
 
 def stranded(project: Project) -> QuerySet[Photograph]:
-    """Photographs that each remaining reader has skipped, or may no longer read blind."""
+    """Photographs that each remaining reader has had, or may no longer read blind."""
     skips = project.assignments.filter(state=Assignment.State.SKIPPED)
+    withdrawn = project.readings.filter(state=Reading.State.OVERTAKEN)
     sighted = Exposure.objects.filter(user__memberships__project=project)
     at_risk = _open_readings(project).filter(
         Q(request__in=skips.values("request"))
+        | Q(request__in=withdrawn.values("request"))
         | Q(
             request__photograph__in=photographs_of(project, sighted, "photograph"),
             stage=Stage.GRADING,

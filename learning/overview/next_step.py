@@ -98,7 +98,7 @@ def _of_project(overview: Overview) -> Iterator[Step]:
         yield Step(Action.ADD_PEOPLE, "Add the people who grade", reason)
     if count := overview.stranded:
         title = f"Find a reader for {count:,} photograph{pluralize(count)}"
-        reason = "Everybody who could read them has skipped them, or has seen the grades."
+        reason = "Everybody who could read them has read or skipped them, or has seen the grades."
         yield Step(Action.UNBLOCK, title, reason)
     yield from (step for step in _as_a_reader(overview.waiting) if step.action != Action.GRADE)
 

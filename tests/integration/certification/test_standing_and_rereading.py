@@ -10,6 +10,7 @@ from django.utils import timezone
 from annotation.grading.consensus import locked
 from annotation.grading.rereading import read_again, restore
 from annotation.models import Assignment, Grade, Photograph, Role
+from learning.corrections.rereading import Rereading
 from tests.support.cast import MODERATE, NORMAL, SEVERE, Study
 from tests.support.graded import add_graded, add_pool
 from tests.support.versions import untrained_version
@@ -135,3 +136,14 @@ def test_a_label_that_rested_on_a_withdrawn_grade_is_not_restored(study):
     assert states(photograph) == ["queued"]
     assert study.photograph_of(study.dave.grade()) == photograph
     assert states(photograph) == ["final"]
+
+
+def test_the_overview_says_when_nobody_is_left_to_read_the_work_again(study):
+    study.add()
+    study.alice.grade(MODERATE), study.bob.grade(MODERATE)
+    Rereading(study.project, study.bob.user).carry_out(actor=None)
+    assert study.maria.get("").json()["stranded"] == 0
+
+    study.project.memberships.filter(user=study.dave.user).update(grader=False)
+    step = study.maria.get("overview/").json()["next_step"]
+    assert step["title"] == "Find a reader for 1 photograph"
