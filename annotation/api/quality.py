@@ -151,6 +151,9 @@ class OverruledSerializer(Shape):
     lines = OverruledLineSerializer(many=True)
     own = NoteSerializer()
     adjudicator = NoteSerializer()
+    other_fields = serializers.ListField(
+        child=serializers.CharField(), help_text="The addresses of an eye's other pictures."
+    )
 
 
 class OverruledView(Paged):

@@ -9,10 +9,12 @@ from uuid import UUID
 
 from django.conf import settings
 from django.db.models import F
+from django.urls import reverse
 from django.utils import timezone
 
 from annotation.blinding.disclosure import Disclosure
 from annotation.bulk import as_text
+from annotation.grading.eyes import fields_read
 from annotation.grading.policies import Resolution, Stage
 from annotation.lesions.placing import Crop, crop_of
 from annotation.lesions.shapes import drawings_in
@@ -52,6 +54,8 @@ class Review:
     adjudicator: Note
     protocol: Protocol
     crop: Crop
+    other_fields: list[str]
+    """The addresses of the other pictures that the grade of an eye covers."""
 
 
 def overruled_grades(member: Membership) -> list[int]:
@@ -130,7 +134,11 @@ def review(grade: Grade, final: Answers, ruling: Grade | None) -> Review:
     ]
     crop = crop_of(grade.reading.request.photograph)
     notes = _note(grade), _note(ruling) if ruling else Note("", [], drawings_in(final))
-    return Review(assignment.pk, assignment.ends_at, lines, *notes, protocol, crop)
+    fields = [
+        reverse("api:assignment-companion", args=[assignment.pk, number])
+        for number, _ in enumerate(fields_read(grade.reading.request), 1)
+    ]
+    return Review(assignment.pk, assignment.ends_at, lines, *notes, protocol, crop, fields)
 
 
 def _note(grade: Grade) -> Note:

@@ -23,6 +23,7 @@ from learning.reports.paper.reference import _routes
 from learning.sources.moving import move_photographs
 from tests.support.cast import MODERATE, NORMAL, SEVERE, Study
 from tests.support.eyes import add_eye, publish, queue
+from tests.support.graded import let_time_pass
 from tests.support.lesions import ask_for_lesions
 
 pytestmark = pytest.mark.django_db
@@ -349,3 +350,13 @@ def test_the_preview_of_reading_again_counts_every_field(study, graded):
     assert effects[0] == "It touches 2 photographs of 1 patient."
     assert effects[1] == "It withdraws 1 grade and 0 rulings, and with them 2 labels."
     assert "their place on 2 photographs" in effects[2]
+
+
+def test_an_overruled_grader_is_shown_every_field_of_the_eye(study):
+    _, disc = add_eye(study)
+    study.alice.grade(NORMAL), study.bob.grade(MODERATE), study.carol.grade(MODERATE)
+    let_time_pass()
+    [address] = study.alice.get("overruled/").json()["results"][0]["other_fields"]
+    assert f'src="{address}"' in study.alice.open("review/").text
+    shown = study.alice.get(address).content
+    assert shown == study.maria.open(f"photographs/{disc.pk}/picture/").content
