@@ -8,7 +8,6 @@ from django.db.models import Q
 from django.template.defaultfilters import pluralize
 
 from annotation.blinding.amending import AMENDABLE, undisclosed_to_a_manager
-from annotation.grading.waiting import Waiting
 from annotation.models import Camera, Photograph, Split, Supply
 from jobs.models import Status
 from learning.models import ModelVersion
@@ -68,20 +67,22 @@ def next_step(overview: Overview) -> Step:
         return Step(Action.QUALIFY, "Practise, and take the test", reason)
     if not viewer.manager:
         idle = Step(Action.NOTHING, "Nothing waits for you", "New photographs will appear here.")
-        return next(_as_a_reader(overview.waiting), idle)
+        return next(_as_a_reader(overview), idle)
     steps = [*_of_project(overview), *(_of_camera(card) for card in overview.cards if card.total)]
     step = min(steps, key=lambda each: list(Action).index(each.action))
     return _by_whom(step, overview) if step.action == Action.GRADE else step
 
 
-def _as_a_reader(waiting: Waiting) -> Iterator[Step]:
+def _as_a_reader(overview: Overview) -> Iterator[Step]:
+    waiting = overview.waiting
+    unit = "eye" if overview.viewer.project.protocol.grades_eyes else "photograph"
     if count := waiting.to_adjudicate:
-        title = f"Adjudicate {count:,} photograph{pluralize(count)}"
+        title = f"Adjudicate {count:,} {unit}{pluralize(count)}"
         yield Step(Action.ADJUDICATE, title, "The graders differed, and your ruling decides.")
     if waiting.can_grade:
-        count, many = waiting.to_grade or 0, "Photographs wait"
+        count, many = waiting.to_grade or 0, f"{unit.capitalize()}s wait"
         if count:
-            many = f"{count:,}{'+' * waiting.more_to_grade} photograph"
+            many = f"{count:,}{'+' * waiting.more_to_grade} {unit}"
             many += pluralize(count, " waits,s wait")
         yield Step(Action.GRADE, "Grade", f"{many} for you.")
 
@@ -100,7 +101,7 @@ def _of_project(overview: Overview) -> Iterator[Step]:
         title = f"Find a reader for {count:,} photograph{pluralize(count)}"
         reason = "Everybody who could read them has read or skipped them, or has seen the grades."
         yield Step(Action.UNBLOCK, title, reason)
-    yield from (step for step in _as_a_reader(overview.waiting) if step.action != Action.GRADE)
+    yield from (step for step in _as_a_reader(overview) if step.action != Action.GRADE)
 
 
 def _by_whom(step: Step, overview: Overview) -> Step:

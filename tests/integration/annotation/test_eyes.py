@@ -342,6 +342,7 @@ def test_every_field_of_a_disputed_eye_is_with_the_adjudicator(study):
     study.alice.grade(MODERATE), study.bob.grade(SEVERE)
     progress = study.maria.get("overview/").json()["progress"]
     assert (progress["in_dispute"], progress["queued"]) == (2, 0)
+    assert "Adjudicate 1 eye" in study.carol.open().text
 
 
 def test_the_preview_of_reading_again_counts_every_field(study, graded):
