@@ -15,12 +15,17 @@ from annotation.chunks import in_chunks
 from annotation.errors import Conflict
 from annotation.grading.consensus import locked
 from annotation.importing.report import counted
-from annotation.models import Grade, Membership, Project
+from annotation.models import Grade, Membership, Project, ReadingRequest
 from annotation.models.photographs import PhotographQuerySet
 from learning.models import ModelVersion
 
 READ_AT_ONCE = 5000
-GRADED = Exists(Grade.objects.filter(reading__request__photograph=OuterRef("pk")))
+GRADED = Exists(Grade.objects.filter(reading__request__photograph=OuterRef("pk"))) | Exists(
+    ReadingRequest.objects.filter(
+        photograph=OuterRef("pk"), eye_pass__readings__grades__isnull=False
+    )
+)
+"""A filter for the photographs that have a grade, of their own or of their eye."""
 
 
 @dataclass(frozen=True)

@@ -361,3 +361,10 @@ def test_an_overruled_grader_is_shown_every_field_of_the_eye(study):
     assert f'src="{address}"' in study.alice.open("review/").text
     shown = study.alice.get(address).content
     assert shown == study.maria.open(f"photographs/{disc.pk}/picture/").content
+
+
+def test_previews_count_an_eyes_second_field_as_graded(study, graded):
+    for address, more in ("set-aside", {}), ("move", {"to": "topcon"}):
+        asked = {"ids": [graded[1].pk], "dry_run": True, **more}
+        reply = study.maria.client.post(f"/api/v1/projects/study/photographs/{address}/", asked)
+        assert "With a grade: 1." in reply.json()["effects"]
