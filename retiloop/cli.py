@@ -24,7 +24,7 @@ from retiloop.upgrades import refuse_newer
 
 # These need no database, or manage its schema themselves.
 UNPREPARED = {
-    *("alive", "check", "help", "screen", "test"),
+    *("alive", "check", "draw_pictures", "help", "screen", "test"),
     *("backup", "makemigrations", "migrate", "restore", "showmigrations", "verify"),
 }
 MIGRATION_LOCK = int.from_bytes(b"retiloop")

@@ -1,10 +1,12 @@
 """The demo's study: drawn pictures from two made-up cameras, part graded by scripts."""
 
+import csv
 import io
 import random
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import product
+from itertools import cycle, product
 from pathlib import Path
 from typing import Literal
 
@@ -14,7 +16,7 @@ from tqdm import tqdm
 from annotation.accounts.members import add_user, set_roles
 from annotation.grading.assignment import next_assignment
 from annotation.grading.submission import submit_grade
-from annotation.models import Membership, Project, Role
+from annotation.models import Membership, Project, Role, Split
 from annotation.photographs.storing import Details, add_photograph, camera_named
 from annotation.projects.settings import create_project
 from annotation.protocols.files import built_in_source
@@ -27,8 +29,11 @@ NEWCOMERS = {"demo": list(Role), "colleague": [Role.GRADER, Role.ADJUDICATOR]}
 PATIENTS_PER_CAMERA = 50
 GRADED, HALF_READ, DISPUTES_LEFT = 110, 12, 4
 SLIP_RATE = 0.08
+WIDTH = 1100
 EYES: tuple[Literal["right", "left"], ...] = ("right", "left")
 VISITORS = {"healthy": 0, "proliferative": 4}
+SPLITS_IN_TURN = 3 * [Split.TEST] + [Split.VALIDATION] + 6 * [Split.TRAIN]
+LEFT_TO_GRADE = 12
 
 
 @dataclass(frozen=True)
@@ -41,7 +46,11 @@ class DemoCase:
     dme: bool
     gradable: bool
 
-    def draw(self) -> tuple[io.BytesIO, Facts]:
+    @property
+    def name(self) -> str:
+        return f"{self.patient}-{self.eye}.jpg"
+
+    def jpeg(self, width: int) -> bytes:
         image = draw_fundus(
             seed=self.seed,
             dr=self.dr,
@@ -49,9 +58,12 @@ class DemoCase:
             eye=self.eye,
             look=self.look,
             gradable=self.gradable,
-            size=1100,
+            size=width,
         )
-        file = io.BytesIO(as_jpeg(image))
+        return as_jpeg(image)
+
+    def draw(self) -> tuple[io.BytesIO, Facts]:
+        file = io.BytesIO(self.jpeg(WIDTH))
         return file, examine(file)
 
     def answers(self, slip: int = 0) -> Answers:
@@ -90,8 +102,41 @@ def draw_visits(folder: Path) -> None:
     for look in LOOKS:
         (folder / look).mkdir(parents=True, exist_ok=True)
     for seed, (look, (name, dr), eye) in enumerate(product(LOOKS, VISITORS.items(), EYES), 10_000):
-        file, _ = DemoCase(seed, look, name, eye, dr, dme=False, gradable=True).draw()
-        (folder / look / f"{name}-{eye}.jpg").write_bytes(file.getvalue())
+        case = DemoCase(seed, look, name, eye, dr, dme=False, gradable=True)
+        (folder / look / case.name).write_bytes(case.jpeg(WIDTH))
+
+
+def first_cameras_cases() -> list[DemoCase]:
+    return _cases(random.Random(0))[: PATIENTS_PER_CAMERA * len(EYES)]
+
+
+def write_for_import(cases: list[DemoCase], folder: Path, width: int) -> None:
+    """Write the pictures as a clinic would send them, with a sheet of patients and one of grades.
+
+    The sheet gives the split, so that every picture which is left to grade is one for training:
+    an ungraded test patient would keep the graded ones after them out of a report.
+    """
+    pictures = folder / "photographs"
+    pictures.mkdir(parents=True, exist_ok=True)
+    for case in tqdm(cases, disable=None, leave=False):
+        (pictures / case.name).write_bytes(case.jpeg(width))
+    splits = dict(zip(sorted({case.patient for case in cases}), cycle(SPLITS_IN_TURN)))
+    training = [case for case in cases if splits[case.patient] == Split.TRAIN]
+    ungraded = [case for case in training if case.dr < 4][:LEFT_TO_GRADE]  # None is urgent.
+    patients = [
+        {"file": case.name, "patient": case.patient, "eye": case.eye, "split": splits[case.patient]}
+        for case in cases
+    ]
+    grades = [{"file": case.name, **case.answers()} for case in cases if case not in ungraded]
+    _write_sheet(pictures / "patients.csv", patients)
+    _write_sheet(folder / "grades.csv", grades)
+
+
+def _write_sheet(path: Path, rows: Sequence[Mapping[str, object]]) -> None:
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.DictWriter(file, dict.fromkeys(column for row in rows for column in row))
+        writer.writeheader()
+        writer.writerows(rows)
 
 
 def _cases(rng: random.Random) -> list[DemoCase]:
@@ -113,7 +158,7 @@ def _add_pictures(project: Project, cases: list[DemoCase]) -> dict[int, DemoCase
         drawn = zip(cases, threads.map(DemoCase.draw, cases), strict=True)
         for case, (file, facts) in tqdm(drawn, total=len(cases), disable=None, leave=False):
             details = Details(
-                name=f"{case.patient}-{case.eye}.jpg",
+                name=case.name,
                 patient=case.patient,
                 eye=case.eye,
                 attributes={"visual_acuity": "6/18" if case.dme else "6/6"},
