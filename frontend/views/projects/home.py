@@ -53,8 +53,16 @@ class ProjectForm(forms.Form):
         widget=forms.RadioSelect,
     )
     grade_myself = forms.BooleanField(label="I will grade too", required=False)
-    validation_share = PercentField(label="Validation patients (%)", initial=0.10)
-    test_share = PercentField(label="Test patients (%)", initial=0.15)
+    validation_share = PercentField(
+        label="Validation patients (%)",
+        initial=0.10,
+        help_text="Kept out of training. They help to set a model's thresholds.",
+    )
+    test_share = PercentField(
+        label="Test patients (%)",
+        initial=0.15,
+        help_text="Kept out of training. They serve only to judge a model.",
+    )
 
     def clean_slug(self) -> str:
         slug = self.cleaned_data["slug"] or slugify(self.cleaned_data.get("name", ""))[:50]
