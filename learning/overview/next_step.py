@@ -173,7 +173,9 @@ def _towards_a_verdict(card: CameraCard, version: ModelVersion) -> Step | None:
     if draw.referable_patients >= draw.goal or not are_left:
         since = {"consensus__created_at__gt": at} if (at := version.judged_at) else {}
         if tested(camera).filter(**since).exists():
-            return judge(f"{'Enough' if are_left else 'All'} of its test patients are graded.")
+            if draw.referable_patients >= draw.goal:
+                return judge("Enough of its test patients are graded.")
+            return judge("All of its test patients are graded. The test says if it needs more.")
     need = f"Testing {name} takes more patients."
     if draw.referable_patients < draw.goal:
         need = (

@@ -91,11 +91,14 @@ def finish_amending(request: Request, member: Membership) -> HttpResponseBase:
 
 @manager_page
 def camera_card(request: Request, member: Membership, camera_id: int) -> HttpResponseBase:
-    """The card alone, which polls for itself while a round runs, and then renews the next step."""
+    """The card alone, which polls for itself while a round runs, and then renews what changed."""
     camera = get_object_or_404(member.project.cameras, pk=camera_id)
     card = CameraCard(camera, member)
-    step = {} if card.running else _next_step(Overview(member))
-    context = {"card": card, "alone": True, **step}
+    context: dict[str, object] = {"card": card, "alone": True}
+    if not card.running:
+        project = Overview(member)
+        context |= {"progress": project.progress, **_next_step(project)}
+        context["segments"] = progress_segments(project.progress)
     return TemplateResponse(request, "frontend/learning/camera_card.html", context)
 
 
