@@ -77,7 +77,7 @@ def check_patient_id(request: Request, member: Membership) -> HttpResponseBase:
 def results(request: Request, member: Membership, screening_id: int) -> HttpResponseBase:
     """A screening's results. A grader who has not seen them yet must ask for them with a POST."""
     screening = find_screening(member, screening_id)
-    withheld = screening.done and must_ask(member, screening) and request.method != "POST"
+    withheld = screening.has_results and must_ask(member, screening) and request.method != "POST"
     shown = None if withheld else show(member, screening)
     if request.method == "POST":
         return redirect("screening", member.project.slug, screening.pk)

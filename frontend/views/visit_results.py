@@ -103,7 +103,7 @@ def result(
     if not screening.visits.filter(pk=visit_id).exists():
         messages.error(request, "This screening has no such visit now. It may have been corrected.")
         return redirect("screening", member.project.slug, screening.pk)
-    if not screening.done or must_ask(member, screening):
+    if not screening.has_results or must_ask(member, screening):
         if is_signing:
             messages.error(request, CHANGED)
         return redirect("screening", member.project.slug, screening.pk)

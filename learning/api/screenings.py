@@ -108,6 +108,9 @@ class ScreenedVisitSerializer(ScreenedSerializer):
     id = serializers.IntegerField()
     patient = serializers.CharField(source="identifier")
     visit = serializers.CharField(source="label")
+    awaits_model = serializers.BooleanField(
+        help_text="Whether a late picture has yet to be screened, so that this may change."
+    )
     review = serializers.ChoiceField(Review.choices)
     sign_off = SignOffSerializer(allow_null=True, help_text="The one in force.")
 
@@ -169,7 +172,7 @@ class ScreeningHeadSerializer(Shape):
 
 
 class ScreeningSerializer(ScreeningHeadSerializer):
-    """Its lists are empty until its status is done."""
+    """Its lists are empty until it is first done, and lack a late picture until it is again."""
 
     results = ScreenedImageSerializer(source="images", many=True)
     eyes = ScreenedEyeSerializer(many=True)

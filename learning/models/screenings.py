@@ -51,6 +51,14 @@ class Screening(models.Model):
     def done(self) -> bool:
         return self.job.status == Status.DONE
 
+    @cached_property
+    def has_results(self) -> bool:
+        """Also while a late picture's job waits or has failed, as they may be urgent.
+
+        It is asked once, or a job that ends during a request could show them to a grader unasked.
+        """
+        return self.done or any(visit.recommendation for visit in self.visits.all())
+
 
 class Screened(models.Model):
     """What the model said of a visit, an eye or an image. It is blank until the job has run."""
@@ -105,6 +113,12 @@ class ScreenedVisit(Screened):
     @property
     def demographics(self) -> Demographics:
         return self.patient.demographics if self.patient else NO_DEMOGRAPHICS
+
+    @property
+    def awaits_model(self) -> bool:
+        """Whether a late picture has yet to be screened, so that its result leaves that one out."""
+        unscreened = ScreenedImage.objects.filter(eye__visit=self, recommendation="")
+        return not self.screening.done and unscreened.exists()
 
     @property
     def sign_off(self) -> "SignOff | None":

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from django.utils import timezone
 
 from annotation import audit
-from annotation.errors import Conflict, Refusal
+from annotation.errors import Refusal
 from annotation.grading.consensus import locked
 from annotation.models import Camera, User
 from annotation.photographs.storing import Details, update_details
@@ -13,6 +13,7 @@ from imaging.details.cells import DetailReader
 from imaging.details.options import Options
 from imaging.tags import HEAD, Tags, read_tags
 from learning.models import ScreenedImage, Screening
+from learning.screening.explaining import check_done
 from learning.screening.results import screenings_with_copies, update_results
 from learning.screening.uploads import UploadDescription, with_tags
 from learning.screening.visits import create_eyes, delete_empty, patient_of
@@ -30,8 +31,7 @@ def correct_details(
     `for_each` is by image id, and wins over `for_all`.
     Even without a change, the pictures are compared again with what the project now holds.
     """
-    if not screening.done:
-        raise Conflict("The screening has no results yet.")
+    check_done(screening)
     images = screening.images.select_related("eye__visit__patient", "sighting")
     ids = set(images.values_list("pk", flat=True))
     if unknown := for_each.keys() - ids:

@@ -2,10 +2,22 @@
 
 from collections.abc import Iterator
 
+from annotation.errors import Conflict
 from annotation.models import Eye
-from learning.models import ScreenedEye, ScreenedVisit
+from learning.models import ScreenedEye, ScreenedVisit, Screening
 from methods.decisions.recommendations import RETAKE, ROUTINE, Point
 from methods.learners.examples import REFERABLE
+
+AWAITS_MODEL = "A late picture has not been screened yet, so this result may change."
+
+
+def check_done(screening: Screening) -> None:
+    """Refuse what needs the results of all its pictures."""
+    if screening.done:
+        return
+    if screening.has_results:
+        raise Conflict(f"{AWAITS_MODEL} Try again once it has been.")
+    raise Conflict("The screening has no results yet.")
 
 
 def chance(probability: float | None) -> str:
@@ -19,6 +31,10 @@ def chance(probability: float | None) -> str:
 
 def explain(visit: ScreenedVisit) -> list[str]:
     """One or more sentences."""
+    return [*_grounds(visit), *([AWAITS_MODEL] if visit.awaits_model else [])]
+
+
+def _grounds(visit: ScreenedVisit) -> list[str]:
     if visit.recommendation == ROUTINE:
         screening = visit.screening
         threshold = screening.version.thresholds_at(Point(screening.point))[REFERABLE]

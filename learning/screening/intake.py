@@ -83,14 +83,13 @@ def add_to_visit(
 ) -> None:
     """Add `saved` files that name their eyes to a visit whose job has ended, under the lock.
 
-    All of its pictures are screened again, by the model that is promoted now.
+    Its result stands until the new job has screened all of its pictures, but no sign-off does.
     """
     visit = ScreenedVisit.objects.get(pk=visit_id)
     screening, camera = visit.screening, visit.screening.camera
-    screening.promotion, screening.job = promotion_for(camera), enqueue(TASK)
-    screening.save(update_fields=["promotion", "job"])
-    # The job passes over pictures with an error, and finds anew those that are in conflict.
-    screening.images.exclude(fingerprint="").exclude(original="").update(error="", heat=b"")
+    screening.job, visit.signed = enqueue(TASK), False
+    screening.save(update_fields=["job"])
+    visit.save(update_fields=["signed"])
     sides = [upload.description.place.eye for upload in uploads]
     eyes = {side: visit.eyes.get_or_create(side=side)[0] for side in dict.fromkeys(sides)}
     _add_images(screening, uploads, [eyes[side] for side in sides], originals)

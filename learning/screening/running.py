@@ -22,6 +22,7 @@ from inference.screening import Assessment, assess
 from jobs.runner import Attempt
 from learning.models import ScreenedImage, Screening
 from learning.screening.drift import brightness
+from learning.screening.intake import promotion_for
 from learning.screening.results import update_results
 from learning.screening.warm import warm_bundle
 from methods.decisions.recommendations import Lack
@@ -37,7 +38,11 @@ def run_screening(attempt: Attempt, screening: Screening) -> None:
     if not screening.images.filter(recommendation="").exists():
         return
     camera = screening.camera
-    images = list(screening.images.filter(error="").select_related("eye__visit__patient"))
+    if screening.has_results:  # A late picture has come, and one model must judge them all.
+        screening.promotion = promotion_for(camera)
+    images = list(screening.images.exclude(original="").select_related("eye__visit__patient"))
+    for image in images:
+        image.error, image.heat = "", b""  # Conflicts are found anew.
     with ThreadPoolExecutor(1) as beside:
         assessed, assessments = tee(_assess(attempt, screening, images))
         list(beside.map(partial(_take_in, camera), images, assessed))
@@ -50,6 +55,7 @@ def run_screening(attempt: Attempt, screening: Screening) -> None:
             image.original = ""
     with attempt.writing():
         ScreenedImage.objects.bulk_update(images, ASSESSED)
+        Screening.objects.filter(pk=screening.pk).update(promotion=screening.promotion)
         update_results(screening)
     for name in unwanted:
         delete_with_thumbnail(name)

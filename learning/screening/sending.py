@@ -14,6 +14,7 @@ from annotation.photographs.storing import Details, add_photograph, update_detai
 from imaging.render import examine
 from learning.models import ScreenedImage, Screening
 from learning.screening.conflicts import describe_conflict
+from learning.screening.explaining import check_done
 from methods.decisions.recommendations import MIX_UPS
 
 
@@ -33,8 +34,7 @@ def send_to_graders(
     *, actor: User, screening: Screening, image_ids: Collection[int] | None = None
 ) -> Sent:
     """Send pictures to graders. By default, that is every picture that was scored."""
-    if not screening.done:
-        raise Conflict("The screening has no results yet.")
+    check_done(screening)
     project, images = screening.camera.project, _chosen(screening, image_ids)
     for image in images:
         # The picture may have been imported under other details since it was screened.

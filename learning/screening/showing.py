@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 from django.core.exceptions import PermissionDenied
-from django.db.models import Case, Count, Q, QuerySet, When, prefetch_related_objects
+from django.db.models import Case, Count, Prefetch, Q, QuerySet, When, prefetch_related_objects
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
@@ -33,10 +33,10 @@ from imaging.decoding.picture_file import PictureFile
 from imaging.render import as_jpeg, render
 from inference.explain.methods import as_overlay
 from inference.explain.patch_scores import over_field
-from jobs.models import Status
 from learning.models import ScreenedEye, ScreenedImage, ScreenedVisit, Screening, SignOff
 from learning.models.screenings import Review
 from learning.screening.conflicts import StoredCopy, conflicting_copies, without_whereabouts
+from learning.screening.explaining import check_done
 from learning.screening.sending import blindness_warning
 from learning.versions.promotion import promotion_standing
 from methods.decisions.recommendations import NOTICE, RETAKE, ROUTINE, URGENCY_WORDS, Lack
@@ -45,7 +45,7 @@ from methods.learners.examples import REFERABLE
 
 @dataclass(frozen=True)
 class Shown:
-    """A screening with its results, of which there are none until it is done."""
+    """A screening with its results, less any late picture that the model has yet to see."""
 
     screening: Screening
     visits: list[ScreenedVisit]
@@ -138,13 +138,16 @@ def must_ask(member: Membership, screening: Screening) -> bool:
 
 
 def show(member: Membership, screening: Screening) -> Shown:
-    if not screening.done:
+    if not screening.has_results:
         return Shown(screening, [], member.manager)
     _reveal(member.user, member.project, [screening])
     visits = screening.visits.select_related("patient", "last_sign_off__clinician")
-    shown = Shown(
-        screening, list(visits.prefetch_related("eyes__images__sighting")), member.manager
+    visits = visits.prefetch_related(
+        Prefetch("eyes", ScreenedEye.objects.exclude(recommendation="")),
+        Prefetch("eyes__images", ScreenedImage.objects.exclude(recommendation="")),
+        "eyes__images__sighting",
     )
+    shown = Shown(screening, list(visits), member.manager)
     if not member.manager:
         for image in shown.images:  # These rows are only read.
             image.error, image.sighting = without_whereabouts(image.error), None
@@ -174,9 +177,8 @@ def awaiting_sign_off(member: Membership) -> QuerySet[ScreenedVisit]:
         When(recommendation=ROUTINE, then=4),
         default=2,
     )
-    visits = ScreenedVisit.objects.filter(
-        screening__camera__project=member.project, screening__job__status=Status.DONE, signed=False
-    )
+    visits = ScreenedVisit.objects.filter(screening__camera__project=member.project, signed=False)
+    visits = visits.exclude(recommendation="")
     return visits.select_related("patient", "last_sign_off__clinician").order_by(priority, "pk")
 
 
@@ -194,11 +196,11 @@ def show_awaiting(member: Membership, visits: Sequence[ScreenedVisit]) -> Sequen
 
 def history(member: Membership, screenings: Sequence[Screening]) -> list[HistoryEntry]:
     """Somebody who also reads is told only what they have seen already."""
-    told = [each for each in screenings if each.done]
+    prefetch_related_objects(screenings, "visits__patient", "visits__last_sign_off")
+    told = [each for each in screenings if each.has_results]
     if _reads(member):
         told = list(member.user.screenings_seen.filter(pk__in=[each.pk for each in told]))
     _reveal(member.user, member.project, told)
-    prefetch_related_objects(screenings, "visits__patient", "visits__last_sign_off")
     images = ScreenedImage.objects.filter(screening__in=screenings).order_by()
     sizes = dict(images.values_list("screening").annotate(Count("pk")))
     lines = []
@@ -284,8 +286,7 @@ def _record_view(user: User, screening: Screening) -> None:
 
 def export_screening(*, member: Membership, screening: Screening) -> Iterator[str]:
     """CSV, with one line for each file. The model's standing can change, so it is dated."""
-    if not screening.done:
-        raise Conflict("The screening has no results yet.")
+    check_done(screening)
     shown, version = show(member, screening), screening.version
     audit.record(member.user, "screening.exported", member.project, number=screening.pk)
     targets = [REFERABLE, *(name for name in version.thresholds if name != REFERABLE)]

@@ -15,6 +15,7 @@ from annotation.models import Membership, WebhookEvent
 from annotation.webhooks.events import announce
 from learning.models import ScreenedImage, ScreenedVisit, Screening, SignOff
 from learning.models.screenings import Screened, SignedFinding, SignedImage, SignedResult
+from learning.screening.explaining import check_done
 from methods.decisions.recommendations import RETAKE, ROUTINE
 
 LONGEST_COMMENT = 500
@@ -44,7 +45,8 @@ def sign_off(
     with locked(member.project.pk) as project:
         if not (visit := _visits(screening).filter(pk=visit_id).first()):
             raise Conflict(CHANGED)
-        if not (visit.screening.done and all(each.recommendation for each in images_of(visit))):
+        check_done(visit.screening)
+        if not all(each.recommendation for each in images_of(visit)):
             raise Conflict("The screening has no results yet.")
         recommendation = recommendation or visit.recommendation
         new = SignOff(

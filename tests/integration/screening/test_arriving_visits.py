@@ -7,14 +7,19 @@ from datetime import UTC, datetime
 
 import pytest
 
+from annotation.job_control import retry_job
+from annotation.models import Role
 from jobs.models import Job
+from jobs.models import Status as JobStatus
 from jobs.runner import run_job
 from learning.arrivals.dicom import Status
-from learning.models import Arrival, ScreenedVisit, Screening
+from learning.models import Arrival, Promotion, ScreenedVisit, Screening
+from learning.screening.explaining import AWAITS_MODEL
 from learning.screening.results import update_results
 from tests.integration.arrivals.conftest import clinic  # noqa: F401
-from tests.support.cast import MODERATE
+from tests.support.cast import MODERATE, PROLIFERATIVE
 from tests.support.feeds import jpeg, photograph
+from tests.support.screening import said
 
 pytestmark = pytest.mark.slow
 
@@ -71,6 +76,51 @@ def test_a_lone_eye_is_screened_after_the_wait_and_a_late_one_updates_that_visit
     clinic.work()
     assert visits(clinic) == [("2026-03-04", "refer", "", 3)]
     assert ScreenedVisit.objects.get() == visit
+
+
+def test_an_urgent_eye_stays_in_sight_while_a_late_one_waits_or_fails(clinic):
+    clara = clinic.study.join("clara", Role.CLINICIAN)
+    clinic.add_feed("screening")
+    clinic.send(photograph(1003, answers=PROLIFERATIVE))
+    clinic.work()
+    clinic.work(minutes_later=11)
+    visit = ScreenedVisit.objects.get()
+    screening = f"screenings/{visit.screening_id}/"
+    address = f"{screening}visits/{visit.pk}/"
+
+    def sign():
+        return clara.post(
+            f"{address}sign-off/", {"revision": clara.get(address).json()["revision"]}
+        )
+
+    def awaiting():
+        rows = clara.get("awaiting-sign-off/").json()["results"]
+        return said(rows, "urgent", "lack", "review", "awaits_model")
+
+    assert (sign().status_code, awaiting()) == (201, [])
+    first = visit.screening.promotion
+    second = Promotion.objects.get()
+    second.pk = None
+    second.save()
+    clinic.send(photograph(1002, eye="L"))
+    run_job(Job.objects.ready().get().pk)
+    job = Job.objects.filter(pk=Screening.objects.get().job_id)
+    for status in JobStatus.QUEUED, JobStatus.FAILED:
+        job.update(status=status)
+        assert awaiting() == [(True, "missing_eye", "changed", True)]
+        assert said(clara.get(screening).json()["results"], "eye", "urgent") == [("right", True)]
+        for page in "awaiting-sign-off/", "screenings/", screening, address:
+            text = clara.open(page).text.lower()
+            assert "badge urgent" in text
+            assert "late picture" in text
+        report = clara.get(f"{address}fhir/").json()
+        assert (report["status"], AWAITS_MODEL in report["conclusion"]) == ("preliminary", True)
+        assert (sign().status_code, Screening.objects.get().promotion) == (409, first)
+
+    retry_job(actor=None, job=job.get())
+    clinic.work()
+    assert awaiting() == [(True, "", "changed", False)]
+    assert (sign().status_code, Screening.objects.get().promotion) == (201, second)
 
 
 def test_files_without_a_visit_are_of_the_day_that_they_were_written(clinic):
