@@ -178,6 +178,12 @@ def test_a_result_says_what_why_by_which_model_and_that_nobody_has_signed(otto):
     assert "not an approved medical device" in page
 
 
+def test_the_fhir_report_is_saved_as_a_json_file_named_after_its_visit(otto):
+    visit = Visit(otto, healthy_pair())
+    name = f"result-{visit.reply['id']}-{visit.reply['visits'][0]['id']}.json"
+    assert f'download="{name}"' in otto.open(visit.address).text
+
+
 def test_an_overruling_is_shown_beside_the_models_result_everywhere(study, otto, clara):
     visit = Visit(otto, referred_pair())
     with Receiver() as receiver:
