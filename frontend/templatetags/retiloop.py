@@ -37,6 +37,15 @@ def bar(figure: Any, of: float = 1, needed: float | None = None) -> dict[str, An
     return places | {"tone": "short" if needed and value < needed else ""}
 
 
+@register.inclusion_tag("frontend/parts/gauge.html")
+def gauge(
+    name: str, figure: Any, style: str = "decimal", of: str = "", pass_mark: float | None = None
+) -> dict[str, Any]:
+    """An `Estimate` under its name, in large type and as a bar."""
+    context = {"name": name, "figure": figure, "of": of, "pass_mark": pass_mark}
+    return context | {"as_percent": style == "percent" or pass_mark is not None}
+
+
 @register.filter
 def percent(share: float) -> str:
     return f"{share:.0%}"
