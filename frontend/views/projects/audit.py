@@ -9,7 +9,6 @@ from django.urls import path
 
 from annotation.audit_trail import entries_for, with_photographs
 from annotation.models import AuditEntry, Membership
-from annotation.photographs.renditions import VIEWED
 from frontend.pages import Request, manager_page, page_of
 from frontend.templatetags.audit import in_words
 
@@ -23,7 +22,8 @@ class EntryFilter(filters.FilterSet):
 
     def __init__(self, data: QueryDict, entries: QuerySet[AuditEntry]) -> None:
         # Views of pictures would bury the rest.
-        super().__init__(data, entries if data.get("action") else entries.exclude(action=VIEWED))
+        but_views = entries.exclude(action__endswith=".viewed")
+        super().__init__(data, entries if data.get("action") else but_views)
         pairs = list(entries.order_by().values_list("actor", "action").distinct())
         people = sorted({actor or COMMAND_LINE for actor, _ in pairs}, key=str.lower)
         actions = sorted({(in_words(action), action) for _, action in pairs})
