@@ -98,7 +98,8 @@ class CaseBank:
         return self._project.protocol.reword(
             f"The test needs {rules.positives} referable photographs and {rules.negatives} that "
             "are not referable, each of another patient, adjudicated or marked as gold, and with "
-            f"an answer that the trainee has not seen. There are {found['yes']} and {found['no']}. "
+            f"an answer that the trainee has not seen. So far it has {found['yes']} of the first "
+            f"and {found['no']} of the second. "
             "A manager can have more adjudicated, mark more as gold, or shorten the test."
         )
 

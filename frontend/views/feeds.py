@@ -28,6 +28,7 @@ from learning.models import Feed
 from methods.decisions.places import Place
 
 PAGE_SIZE = 20
+NO_DATE_ORDER = ("", "Not known")
 
 
 class FeedForm(forms.Form):
@@ -47,6 +48,8 @@ class FeedForm(forms.Form):
         self.fields["destination"] = forms.ChoiceField(
             label="Its pictures go to", choices=Feed.Destination.choices, widget=forms.RadioSelect
         )
+        if isinstance(dates := self.fields.get("dates"), forms.ChoiceField):
+            dates.choices = Feed._meta.get_field("dates").get_choices(blank_choice=[NO_DATE_ORDER])
         for name in self.fields.keys() & OF_KIND[Feed.Kind.DICOM]:
             self.fields[name].required = True
         for destination, own in OF_DESTINATION.items():

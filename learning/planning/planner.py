@@ -97,7 +97,7 @@ class StudyForecast:
         left = self.pool.test_patients
         ungraded = f"{left:,} more test patient{pluralize(left, ' is,s are')}"
         words = [
-            f"{needs} and has {self.found:,}.",
+            f"{needs}, and has {self.found:,} so far.",
             f"{ungraded if left else 'No test patient is'} left to grade.",
         ]
         if self.verdict == PoolVerdict.DOUBTFUL:

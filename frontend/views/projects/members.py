@@ -24,7 +24,7 @@ from frontend.views.accounts.password_links import link_page
 DUTIES = {
     Role.GRADER: "Grader: reads photographs, blind",
     Role.ADJUDICATOR: "Adjudicator: decides when graders differ",
-    Role.MANAGER: "Manager: imports, runs rounds, exports, and manages people",
+    Role.MANAGER: "Manager: imports, trains models, exports, and manages people",
     Role.OPERATOR: "Operator: sends photographs for screening, and sees only their results",
     Role.CLINICIAN: "Clinician: sees all screening results, and signs them off or overrules them",
 }

@@ -31,7 +31,7 @@ class Command(serve.Command):
         self.stdout.write(
             f"The demo is at {address}/ and keeps its data in {settings.HOME}\n"
             f"Sign in as demo, with the password {password}\n"
-            "That account grades, adjudicates and runs rounds. To be the second grader of a new "
+            "That account grades, adjudicates and trains models. To be the second grader of a new "
             "photograph, sign in as colleague with the same password.\n"
             f"Once a model is promoted, there are visits to screen in {settings.HOME / TO_SCREEN}"
         )

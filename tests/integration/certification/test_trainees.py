@@ -239,7 +239,10 @@ def test_too_few_cases_are_explained_and_gold_makes_up_for_them(school):
     assert set_rules(school, pass_mark=0.2).status_code == 400
     shortage = set_rules(school, test_cases=16).json()["shortage"]
     assert "needs 8 referable photographs and 8 that are not" in shortage
-    assert "There are 7 and 7." in school.tina.post("certification/test/").json()["detail"]
+    assert (
+        "7 of the first and 7 of the second"
+        in school.tina.post("certification/test/").json()["detail"]
+    )
     for photograph, grade in zip(add_pool(school.project, 2), "03", strict=True):
         school.import_grades(photograph.pk, {"gradable": "yes", "dr": grade})
         address = f"/api/v1/projects/study/photographs/{photograph.pk}/gold/"

@@ -90,7 +90,7 @@ def test_a_cameras_figures_are_measured_and_its_pool_is_judged(study):
     assert f'hx-get="/projects/study/{camera}forecast/"' in study.maria.open(camera).text
     page = words(study.maria.open(f"{camera}forecast/"))
     assert "The pool is too small ever to pass the gate." in page
-    assert "and has 8. 60 more test patients are left to grade." in page
+    assert "and has 8 so far. 60 more test patients are left to grade." in page
     assert f"Import about {found['patients_to_import']['high']:,} more patients" in page
 
     change_gate(actor=None, project=study.project, referable_patients=5, lower_bound=0.1)
