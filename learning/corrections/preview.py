@@ -98,7 +98,7 @@ class Preview:
             labelled = sum(each.labelled().exclude(hidden).count() for each in chosen)
             yield (
                 "Because you also grade, the grades that it deletes are not counted here. "
-                f"Of the photographs that you may see the label of, {labelled:,} have one."
+                f"Of these photographs' labels, you may see {labelled:,}."
             )
         if self.stale_versions is not None:
             yield "Models and reports that rest on their labels go stale."
