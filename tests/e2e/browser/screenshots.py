@@ -29,6 +29,7 @@ BEHIND_BUTTONS = {
 """Pages that no link leads to. Each only shows what a correction would touch."""
 OTHERS = ["operator", "clinician", "trainee"]
 SETTLED = """() => !document.querySelector("[hx-trigger='load'], [hx-trigger='every 1s'], .loading")
+    && !document.querySelector("#workstation:not([data-state='ready'])")
     && [...document.images].every(image => (image.loading = "eager") && image.complete)"""
 BUILD = """
     from django.conf import settings
