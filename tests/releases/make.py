@@ -1,6 +1,6 @@
 """Keep what this version writes, for all later ones to open: `python -m tests.releases.make`.
 
-It makes a folder named after the version, with a data folder, a backup of it, a bundle, and what
+It makes a folder named after the version, with a data folder, a backup of it, bundles, and what
 they should give. Run it for each release. Never run it to make a failing test pass.
 """
 
@@ -16,7 +16,7 @@ from pathlib import Path
 
 from tests.support.site import ROOT, Site
 
-LARGEST = 2_500_000
+LARGEST = 6_000_000
 
 
 def make(folder):

@@ -13,13 +13,15 @@ from django.core.management import call_command
 from django.test import Client
 from django_otp.plugins.otp_totp.models import TOTPDevice
 
-from annotation.accounts.members import add_token
+from annotation.accounts.members import add_token, set_roles
 from annotation.accounts.oidc import connect_identity
-from annotation.grading.managing import queue_photographs
-from annotation.models import Photograph, Split, User
+from annotation.grading.managing import queue_photographs, set_gold
+from annotation.models import Photograph, Role, Split, User
+from annotation.webhooks.managing import add_webhook, change_webhook, send_test
 from imaging.synthetic import draw_fundus
 from jobs.models import Job
-from learning.models import ModelVersion, Tuning
+from learning.arrivals.receiving import receive
+from learning.models import Feed, ModelVersion, Tuning
 from learning.reports.requests import start_report
 from learning.rounds.lifecycle import change_plan
 from learning.versions.promotion import promote
@@ -34,10 +36,20 @@ from tests.support.cast import (
     run_jobs,
 )
 from tests.support.contents import contents
+from tests.support.eyes import add_eye, publish
+from tests.support.feeds import SENDER
+from tests.support.lesions import ask_for_lesions, box, dot, showing
 
 BACKBONE = {"backbone": "resnet18.a1_in1k", "size": 64}
 SPLITS = [Split.TRAIN] * 20 + [Split.VALIDATION] * 10 + [Split.TEST] * 4
+PATCHES = {"backbone": "test_vit", "size": 96, "stage": 1, "poolings": []}
 SCREENED = 4
+KEPT = {
+    "annotation.grade": "id answers comment marks seconds created_at",
+    "annotation.webhook": "id url events secret",
+    "learning.arrival": "id name file state",
+    "learning.signoff": "id recommendation urgent comment created_at",
+}
 
 
 def build(bundle):
@@ -67,7 +79,10 @@ def _build(bundle):
     _run_round(study, recipes=[BACKBONE | {"stage": 1}], batch_size=1)
     call_command("export_model", "study", bundle, camera="eidon")
     _put_to_use(study, ModelVersion.objects.get())
+    _train_on_patches(study, Path(bundle).with_name("patches"))
     _fine_tune(study)
+    _run_a_clinic(study)
+    _draw_and_grade_eyes()
 
     add_token(actor=None, user=study.maria.user)
     TOTPDevice.objects.create(user=study.bob.user, key="00" * 20)
@@ -108,6 +123,48 @@ def _put_to_use(study, model):
     assert not Job.objects.exclude(status="done")
 
 
+def _train_on_patches(study, stem):
+    """The default kind of model, as a bundle in each format."""
+    _run_round(study, recipes=[BACKBONE | {"stage": 1}, PATCHES])
+    for suffix in ("safetensors", "onnx"):
+        call_command("export_model", "study", f"{stem}.{suffix}", camera="eidon", format=suffix)
+
+
+def _run_a_clinic(study):
+    """A sign-off, a file in a feed's tray, a webhook with an event, and a trainee's practice."""
+    clinician, address = study.join("clara", Role.CLINICIAN), "screenings/1/visits/1/"
+    decision = {"recommendation": "refer", "urgent": True, "comment": "Néovaisseaux ↑"}
+    decision["revision"] = clinician.get(address).json()["revision"]
+    assert clinician.post(f"{address}sign-off/", decision).status_code == 201
+
+    feed = {"name": "Room 2", "camera": "eidon", "destination": "study"} | SENDER
+    assert study.maria.post("feeds/", feed).status_code == 201
+    receive(Feed.objects.get(), "nameless.jpg", as_file(draw_fundus(seed=98, size=96)).read())
+    run_jobs()
+
+    webhook = add_webhook(actor=None, url="https://records.example.org/", events=["round.finished"])
+    send_test(actor=None, webhook=webhook)
+    change_webhook(actor=None, webhook=webhook, paused=True)
+
+    for photograph in study.project.photographs.labelled():
+        set_gold(actor=None, photograph=photograph, gold=True)
+    trainee = study.join("tina", Role.GRADER)
+    set_roles(
+        actor=None, project=study.project, user=trainee.user, roles=[Role.GRADER], trainee=True
+    )
+    assert trainee.post("certification/practice/").status_code == 200
+    trainee.grade(SEVERE)
+
+
+def _draw_and_grade_eyes():
+    lesions = ask_for_lesions(Study("lesions", roles={"lena": ["grader"]}, policy="single"))
+    lesions.add(draw_fundus(seed=97, size=96))
+    lesions.lena.grade(showing(dot(0.5, 0.5), box(0.3, 0.3, 0.4, 0.45)))
+    eyes = publish(Study("eyes", roles={"erin": ["grader"]}, policy="single"), grade_by="eye")
+    add_eye(eyes)
+    eyes.erin.grade(SEVERE)
+
+
 def _fine_tune(study):
     """The start has a handicap, so that an epoch beats it and there are tuned weights to keep."""
     from inference.finetuning.tuner import Tuner
@@ -139,16 +196,21 @@ def screened(bundle):
 def facts():
     """What must never change, in terms that later versions can still give."""
     held = contents()
-    kept = ["id", "answers", "comment", "marks", "seconds", "created_at"]
+    rows = {
+        table: [{name: row[name] for name in names.split()} for row in held.get(table, [])]
+        for table, names in KEPT.items()
+    }
     return {
-        "grades": [{name: grade[name] for name in kept} for grade in held["annotation.grade"]],
+        "grades": rows.pop("annotation.grade"),
+        "rows": rows,
         "files": {name: digest for name, digest in held.items() if isinstance(digest, str)},
         "labels": _printed("export", "study"),
     }
 
 
 def tell(bundle):
-    print(json.dumps(facts() | {"probabilities": screened(bundle)}))
+    others = {path.name: screened(path) for path in sorted(Path(bundle).parent.glob("patches.*"))}
+    print(json.dumps(facts() | {"probabilities": screened(bundle), "other_bundles": others}))
 
 
 def open_everything(bundle):
@@ -159,7 +221,7 @@ def open_everything(bundle):
     client = Client()
     client.force_login(User.objects.get(username="maria"), settings.AUTHENTICATION_BACKENDS[-1])
     pages = ["", "quality/", "audit/", "cameras/1/", "photographs/36/", "photographs/36/picture/"]
-    pages += ["export/", "reports/1/", "screenings/1/"]
+    pages += ["export/", "reports/1/", "screenings/1/", "screenings/1/visits/1/", "feeds/"]
     for page in pages:
         assert client.get(f"/projects/study/{page}").status_code == 200, page
     again = settings.HOME / "again.safetensors"

@@ -15,6 +15,7 @@ RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/expected
 
 def assert_whole(found, expected):
     assert found["grades"] == expected["grades"]
+    assert found["rows"].items() >= expected.get("rows", {}).items()
     assert found["files"].items() >= expected["files"].items()
     for row, old in zip(found["labels"], expected["labels"], strict=True):
         assert row.items() >= old.items()
@@ -37,6 +38,8 @@ def test_a_data_folder_and_a_bundle_open_whole(release, tmp_path):
     assert_whole(found, expected)
     # Processors round differently.
     assert found["probabilities"] == pytest.approx(expected["probabilities"], abs=0.02)
+    for name, probabilities in expected.get("other_bundles", {}).items():
+        assert found["other_bundles"][name] == pytest.approx(probabilities, abs=0.02)
 
 
 @pytest.mark.slow
