@@ -57,7 +57,7 @@ def having_attribute(name: str, wanted: str) -> Q:
     if parts := _COMPARISON.fullmatch(wanted):
         return same | Q(COMPARISONS[parts[1]](number, float(parts[2])))
     if parts := _RANGE.fullmatch(wanted):
-        return same | Q(Range(number, (float(parts[1]), float(parts[2]))))
+        return same | Q(Range(number, sorted(map(float, parts.groups()))))
     return same
 
 

@@ -48,6 +48,7 @@ def test_each_query_finds_its_photographs_in_its_order(study, four):
         "attribute=age&value=old": "c",
         "attribute=age&value=<60": "a",
         "attribute=age&value=9.0-61.5": "ab",
+        "attribute=age&value=61.5-9": "ab",
         "attribute=2024&value=f": "c",
         'attribute=a"b&value=%25': "",
         "score_from=0.5": "b",
