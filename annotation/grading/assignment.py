@@ -208,7 +208,7 @@ def _rest_of_visit(project: Project, member: Membership, current: Assignment) ->
 
 def why_nothing(member: Membership, stage: Stage | None = None) -> str:
     if member.trainee:
-        return "You are a trainee, and no case waits for you. Practise, or take the test."
+        return "You are a trainee, and no case waits for you. Go to “Practice and test”."
     if stage == Stage.ADJUDICATION and not member.adjudicator:
         return "You are not an adjudicator in this project."
     if not member.grader and (stage == Stage.GRADING or not member.adjudicator):
