@@ -175,7 +175,8 @@ def test_the_link_to_a_patient_lists_and_queues_only_them(study):
     for other in "10", "21":
         study.add(patient=other)
     page = study.maria.open(f"photographs/{theirs[0].pk}/").text
-    query = html.unescape(re.search(r'<dt>Patient</dt>.*?href="[^"?]*(\?[^"]*)"', page, re.S)[1])
+    page = study.maria.get(re.search(r'<dt>Patient</dt>.*?href="([^"]*)"', page, re.S)[1]).text
+    query = html.unescape(re.search(r'(\?[^"]*)">\s*Show in the gallery', page)[1])
     assert "2 photographs" in study.maria.open(f"photographs/{query}").text
     study.maria.send(f"photographs/queue/{query}", all="")
     assert set(Photograph.objects.filter(state="queued")) == set(theirs)
