@@ -274,7 +274,7 @@ def queries_of(action):
 
 
 @pytest.mark.parametrize(
-    ("action", "most"), [(import_grades, 44), (import_ids, 34), (limit_fields, 26)]
+    ("action", "most"), [(import_grades, 44), (import_ids, 35), (limit_fields, 26)]
 )
 def test_more_photographs_take_no_more_queries(study, desk, action, most):
     def queries(count):

@@ -67,6 +67,7 @@ REASONS = {
     ),
     "It shows only shares over many screenings.": "drift",
     "It reads a pass's grades to keep its readings in step, and shows a grader none.": "api:next",
+    "It looks for a patient's pictures among those screened, and only counts.": "erase-patient",
     "It shows the reader's own grades.": "api:recent",
     "It sends a picture, and nothing else of the row.": "api:screened-picture",
     "It changes something, and its reply holds no grade or score.": (
