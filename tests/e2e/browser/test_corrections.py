@@ -37,7 +37,7 @@ def test_a_wrong_import_is_undone_and_the_project_archived_and_deleted(page, tmp
     press(page, "Preview", "Import photographs")
     expect(page.get_by_text("Import finished")).to_be_visible(timeout=60_000)
 
-    page.get_by_role("link", name="Photographs", exact=True).click()
+    page.get_by_role("link", name="Photographs", exact=True).first.click()
     page.get_by_label("Tick 0.jpg").check()
     press(page, "Remove…")
     assert Axe().run(page).violations_count == 0

@@ -58,14 +58,14 @@ def back_up_while_grading(path):
 
 
 def first_backup(path):
-    Patient.objects.create(pk=ERASED_ID, project=Project.objects.get(), group=0).delete()
+    Patient.objects.create(pk=ERASED_ID, project=Project.objects.first(), group=0).delete()
     print(json.dumps(back_up_while_grading(path)))
 
 
 def restore(path, then_back_up_to=None):
     run("restore", path)
     print(json.dumps(back_up_while_grading(then_back_up_to) if then_back_up_to else contents()))
-    assert Patient.objects.create(project=Project.objects.get(), group=0).pk == ERASED_ID + 1
+    assert Patient.objects.create(project=Project.objects.first(), group=0).pk == ERASED_ID + 1
     for rewrite in (lambda: Grade.objects.update(comment="x"), AuditEntry.objects.all().delete):
         with pytest.raises(IntegrityError, match="append-only"):
             rewrite()
