@@ -65,7 +65,7 @@ def _find(matcher: Matcher, name: str, details: dict[str, str]) -> list[File]:
         patient = details.get("patient", "")
         files = [file for file in files if same_id(file.patient, patient)] or files
     if len(pictures := _pictures(files)) > 1:
-        first, second, *_ = pictures
+        first, second, *_ = sorted(pictures, key=lambda file: (file.camera, str(file)))
         if first.camera != second.camera:
             raise Refusal(
                 f"“{name}” matches files of the cameras {first.camera} and {second.camera}. "
