@@ -12,7 +12,7 @@ from annotation.models import Eye, Membership, Patient, Photograph
 from annotation.photographs.patients import spellings_of
 from annotation.protocols.question_types.base import is_number
 from annotation.protocols.schema import REFERABLE, Answers, Protocol
-from methods.decisions.places import is_dated
+from methods.decisions.places import day_of, is_dated
 
 MOST_PHOTOGRAPHS = 500
 """More than this under one id are a mistake of import, and are for the gallery to page."""
@@ -62,10 +62,7 @@ class Visit:
 
     @property
     def day(self) -> date | None:
-        try:
-            return date.fromisoformat(self.label) if is_dated(self.label) else None
-        except ValueError:
-            return None
+        return day_of(self.label)
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,6 @@
 """A visit's result as a FHIR R4 DiagnosticReport, which contains all that it refers to."""
 
 from collections.abc import Iterator
-from contextlib import suppress
-from datetime import date
 from typing import Any
 
 from annotation import audit
@@ -13,7 +11,7 @@ from learning.screening.explaining import explain, eye_name, urgency_in_words
 from learning.screening.showing import sees_all
 from learning.screening.signing import sign_offs_of
 from learning.versions.promotion import promotion_standing
-from methods.decisions.places import is_dated
+from methods.decisions.places import day_of
 from methods.decisions.recommendations import NOTICE, URGENCY_WORDS
 
 Json = dict[str, Any]
@@ -202,10 +200,7 @@ def _concept(code: str, display: str, system: str = CODES) -> Json:
 
 
 def _day(text: str) -> str | None:
-    with suppress(ValueError):
-        if is_dated(text):
-            return date.fromisoformat(text).isoformat()
-    return None
+    return day.isoformat() if (day := day_of(text)) else None
 
 
 def _without_blanks(value: Any) -> Any:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import date
 from enum import StrEnum
 from typing import NamedTuple, Self
 
@@ -24,6 +25,14 @@ class Place(NamedTuple):
     visit: str = ""
     eye: str = ""
     field: str = ""
+
+
+def day_of(visit: str) -> date | None:
+    """The visit's day, if its label is one that the calendar has."""
+    try:
+        return date.fromisoformat(visit) if is_dated(visit) else None
+    except ValueError:
+        return None
 
 
 def is_dated(visit: str) -> bool:
