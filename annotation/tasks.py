@@ -7,11 +7,11 @@ from annotation.projects.settings import limit_to_fields
 from jobs.models import Queue
 from jobs.registry import task
 
-task("annotation.resolve_anew", queue=Queue.SHORT)(resolve_anew)
-task("annotation.limit_to_fields", queue=Queue.SHORT)(limit_to_fields)
-task("annotation.examine_modalities", queue=Queue.LONG)(examine_modalities)
-task(traits.TASK, queue=Queue.LONG)(traits.measure_traits)
-task("annotation.import", queue=Queue.SHORT)(background.work)
-task("annotation.import_zip", queue=Queue.LONG)(background.work)
-task("annotation.snapshot", queue=Queue.SHORT)(make_snapshot)
-task("annotation.archive", queue=Queue.LONG)(make_snapshot)
+task("annotation.resolve_anew", "Apply a new policy", queue=Queue.SHORT)(resolve_anew)
+task("annotation.limit_to_fields", "Apply the graded fields", queue=Queue.SHORT)(limit_to_fields)
+task("annotation.examine_modalities", "Check modalities", queue=Queue.LONG)(examine_modalities)
+task(traits.TASK, "Measure frames and colours", queue=Queue.LONG)(traits.measure_traits)
+task("annotation.import", "Import", queue=Queue.SHORT)(background.work)
+task("annotation.import_zip", "Import a ZIP file", queue=Queue.LONG)(background.work)
+task("annotation.snapshot", "Make a snapshot", queue=Queue.SHORT)(make_snapshot)
+task("annotation.archive", "Make a snapshot with pictures", queue=Queue.LONG)(make_snapshot)

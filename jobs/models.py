@@ -23,6 +23,7 @@ class Status(models.TextChoices):
 
 
 UNFINISHED = [Status.QUEUED, Status.RUNNING]
+STOPPED = [Status.FAILED, Status.CANCELLED]
 
 
 class JobQuerySet(models.QuerySet["Job"]):

@@ -13,6 +13,7 @@ EndListener = Callable[[Collection[int]], None]
 
 class Task(NamedTuple):
     work: Work
+    title: str
     queue: Queue
 
 
@@ -20,11 +21,11 @@ _tasks: dict[str, Task] = {}
 _end_listeners: list[EndListener] = []
 
 
-def task(name: str, *, queue: Queue) -> Callable[[Work], Work]:
+def task(name: str, title: str, *, queue: Queue) -> Callable[[Work], Work]:
     """Register `work(attempt, **arguments)`, from an app's `tasks`. It may run twice."""
 
     def register(work: Work) -> Work:
-        _tasks[name] = Task(work, queue)
+        _tasks[name] = Task(work, title, queue)
         return work
 
     return register
@@ -49,3 +50,9 @@ def load_tasks() -> None:
 def find_task(name: str) -> Task:
     load_tasks()
     return _tasks[name]
+
+
+def title_of(name: str) -> str:
+    """What people call a task. One that only an earlier release had goes by its name."""
+    load_tasks()
+    return _tasks[name].title if name in _tasks else name

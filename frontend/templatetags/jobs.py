@@ -2,10 +2,12 @@ from django import template
 
 from jobs import heartbeat
 from jobs.models import Job, Status
+from jobs.registry import title_of
 
 register = template.Library()
 
 register.simple_tag(heartbeat.hindrance)
+register.filter(title_of)
 
 
 @register.filter

@@ -8,17 +8,17 @@ from learning.corrections import projects, removals
 from learning.sources.moving import carry_looks
 
 
-@task(removals.TASK, queue=Queue.SHORT)
+@task(removals.TASK, "Remove photographs", queue=Queue.SHORT)
 def remove(attempt: Attempt, *, removal_id: int) -> None:
     removals.carry_out(attempt, Removal.objects.get(pk=removal_id))
 
 
-@task(projects.TASK, queue=Queue.SHORT)
+@task(projects.TASK, "Delete a project", queue=Queue.SHORT)
 def delete_project(attempt: Attempt, *, removal_id: int) -> None:
     projects.empty_project(attempt, Removal.objects.get(pk=removal_id))
 
 
-@task(CARRY_LOOKS, queue=Queue.SHORT)
+@task(CARRY_LOOKS, "Follow moved test patients", queue=Queue.SHORT)
 def follow_test_patients(attempt: Attempt, *, origin_id: int, camera_id: int) -> None:
     """Removed test photographs have been imported again, into another camera."""
     cameras = Camera.objects.in_bulk([origin_id, camera_id])

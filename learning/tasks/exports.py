@@ -10,10 +10,10 @@ from jobs.runner import Attempt
 from learning.exports.computing import COMPUTE, SCORE_FILES, Wanted, compute
 from learning.exports.scores import score_files
 
-task(SCORE_FILES, queue=Queue.LONG)(score_files)
+task(SCORE_FILES, "Score photographs for an export", queue=Queue.LONG)(score_files)
 
 
-@task(COMPUTE, queue=Queue.SHORT)
+@task(COMPUTE, "Prepare an export", queue=Queue.SHORT)
 def compute_for_export(
     attempt: Attempt,
     *,

@@ -14,7 +14,7 @@ from learning.outside.importing import import_predictions
 from learning.outside.sheets import prediction_legends, read_predictions
 
 
-@task("learning.import_predictions", queue=Queue.SHORT)
+@task("learning.import_predictions", "Import predictions", queue=Queue.SHORT)
 def import_uploaded_predictions(attempt: Attempt, *, import_id: str) -> None:
     carry_out(attempt, import_id, read=read_predictions, explain=prediction_legends, store=_store)
 

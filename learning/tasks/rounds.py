@@ -7,21 +7,21 @@ from learning.models import Round
 from learning.training.finetuning.tidying import tidy_tunings
 
 
-@task("learning.tune", queue=Queue.LONG)
+@task("learning.tune", "Round: fine-tune", queue=Queue.LONG)
 def tune(attempt: Attempt, *, round_id: int) -> None:
     from learning.training.finetuning.step import tune_for_round
 
     tune_for_round(attempt, Round.objects.get(pk=round_id))
 
 
-@task("learning.embed", queue=Queue.LONG)
+@task("learning.embed", "Round: embed", queue=Queue.LONG)
 def embed(attempt: Attempt, *, round_id: int) -> None:
     from learning.embeddings.extraction import embed_for_round
 
     embed_for_round(attempt, Round.objects.get(pk=round_id))
 
 
-@task("learning.train", queue=Queue.SHORT)
+@task("learning.train", "Round: train", queue=Queue.SHORT)
 def train(attempt: Attempt, *, round_id: int) -> None:
     from learning.training.train import train_for_round
 
@@ -30,7 +30,7 @@ def train(attempt: Attempt, *, round_id: int) -> None:
     _note_shortcuts_last(attempt, round)
 
 
-@task("learning.select", queue=Queue.SHORT)
+@task("learning.select", "Round: pick a batch", queue=Queue.SHORT)
 def select(attempt: Attempt, *, round_id: int) -> None:
     from learning.rounds.model_findings import record_model_findings
     from learning.rounds.patch_features import discard_unneeded_features
@@ -53,21 +53,21 @@ def _note_shortcuts_last(attempt: Attempt, round: Round) -> None:
         note_shortcuts(attempt, round)
 
 
-@task("learning.features", queue=Queue.LONG)
+@task("learning.features", "Round: compute patch features", queue=Queue.LONG)
 def features(attempt: Attempt, *, round_id: int) -> None:
     from learning.rounds.patch_features import features_for_training
 
     features_for_training(attempt, Round.objects.get(pk=round_id))
 
 
-@task("learning.first_shortlist", queue=Queue.LONG)
+@task("learning.first_shortlist", "Round: prepare the first shortlist", queue=Queue.LONG)
 def first_shortlist(attempt: Attempt, *, round_id: int) -> None:
     from learning.rounds.patch_features import prepare_first_shortlist
 
     prepare_first_shortlist(attempt, Round.objects.get(pk=round_id))
 
 
-@task("learning.shortlist", queue=Queue.LONG)
+@task("learning.shortlist", "Round: prepare the next shortlist", queue=Queue.LONG)
 def shortlist(attempt: Attempt, *, round_id: int) -> None:
     from learning.rounds.patch_features import prepare_next_shortlist
 

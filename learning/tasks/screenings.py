@@ -7,14 +7,14 @@ from learning.cached_jobs import store_answer
 from learning.models import ModelVersion, Screening
 
 
-@task("learning.screen", queue=Queue.SCREENING)
+@task("learning.screen", "Screen", queue=Queue.SCREENING)
 def screen(attempt: Attempt) -> None:
     from learning.screening.running import run_screening
 
     run_screening(attempt, Screening.objects.get(job=attempt.job_id))
 
 
-@task("learning.recheck_screenings", queue=Queue.SHORT)
+@task("learning.recheck_screenings", "Update screenings", queue=Queue.SHORT)
 def recheck_screenings(attempt: Attempt, *, photograph_id: int) -> None:
     from learning.screening.results import update_results
 
@@ -25,14 +25,14 @@ def recheck_screenings(attempt: Attempt, *, photograph_id: int) -> None:
             update_results(screening)
 
 
-@task("learning.sketch_screened_images", queue=Queue.LONG)
+@task("learning.sketch_screened_images", "Index screened pictures", queue=Queue.LONG)
 def sketch_screened_images(attempt: Attempt) -> None:
     from learning.screening import running
 
     running.sketch_screened_images(attempt)
 
 
-@task("learning.baseline", queue=Queue.SHORT)
+@task("learning.baseline", "Measure the baseline for drift", queue=Queue.SHORT)
 def baseline(attempt: Attempt, *, version_id: int) -> None:
     from learning.screening.drift import measure_baseline
 

@@ -9,6 +9,6 @@ from learning.cached_jobs import store_answer
 from learning.sources.survey import survey_camera
 
 
-@task("learning.survey_sources", queue=Queue.SHORT)
+@task("learning.survey_sources", "Find a camera's sources", queue=Queue.SHORT)
 def survey_sources(attempt: Attempt, *, camera_id: int) -> None:
     store_answer(attempt, as_json(survey_camera(Camera.objects.get(pk=camera_id))))

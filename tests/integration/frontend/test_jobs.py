@@ -35,7 +35,7 @@ def alive(*roles):
 def test_the_page_retries_a_round_from_any_of_its_steps_and_cancels_it_again(study, steps):
     page = study.root.get("/jobs/", status="failed").text
     assert "The &lt;b&gt;disk&lt;/b&gt; is full." in page
-    assert "learning.train" not in page
+    assert ("Round: embed" in page, "Round: train" in page) == (True, False)
     assert "is queued again" in study.root.send(f"/jobs/{steps.last().pk}/retry/").text
     assert study.maria.get("rounds/").json()[0]["status"] == "queued"
     assert set(steps.values_list("status", "error")) == {("queued", "")}
@@ -44,6 +44,11 @@ def test_the_page_retries_a_round_from_any_of_its_steps_and_cancels_it_again(stu
     assert set(statuses(steps)) == {"cancelled"}
     trail = AuditEntry.objects.filter(actor="root").order_by("pk")
     assert [entry.action for entry in trail] == ["job.retried", "job.cancelled"]
+
+
+def test_a_task_that_only_an_earlier_release_had_is_listed_by_its_name(study):
+    Job.objects.create(task="learning.gone", queue=Queue.SHORT, status=Status.DONE)
+    assert ">learning.gone<" in study.root.get("/jobs/").text
 
 
 def test_a_round_is_not_retried_once_a_newer_one_has_run(study, steps):

@@ -12,7 +12,7 @@ from tests.support.cast import run_jobs
 pytestmark = pytest.mark.django_db
 
 
-@task("test.whole", queue=Queue.LONG)
+@task("test.whole", "Share out", queue=Queue.LONG)
 def whole(attempt, *, names):
     if not attempt.parts:
         attempt.split("test.part", [{"name": name} for name in names], total=len(names))
@@ -20,7 +20,7 @@ def whole(attempt, *, names):
         User.objects.create(username="+".join(part["name"] for part in attempt.parts))
 
 
-@task("test.part", queue=Queue.LONG)
+@task("test.part", "Do a part", queue=Queue.LONG)
 def part(attempt, *, name):
     if name == "bad":
         raise ValueError("It is a bad part.")

@@ -14,7 +14,7 @@ from jobs.runner import run_job
 pytestmark = pytest.mark.django_db
 
 
-@task("test.write", queue=Queue.SHORT)
+@task("test.write", "Write", queue=Queue.SHORT)
 def write(attempt, *, name, meanwhile=None):
     if meanwhile == "taken over" and attempt.number == 1:
         fall_silent()
