@@ -165,6 +165,8 @@ def _plain(name: str, value: Any) -> str:
         return f"{value * 100:.4g}%"
     if isinstance(value, bool):
         return "yes" if value else "no"
+    if isinstance(value, dict):
+        return f"({particulars(value)})"
     if isinstance(value, list):
-        value = ", ".join(map(str, value))
+        value = ", ".join(_plain(name, each) for each in value)
     return f"{value:.4g}" if isinstance(value, float) else str(value) or "none"

@@ -6,7 +6,8 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from annotation.models import AuditEntry, Patient, Photograph
 from annotation.protocols.files import built_in_source
-from learning.rounds.lifecycle import plan_of
+from inference.encoders.recipe import Recipe
+from learning.rounds.lifecycle import change_plan, plan_of
 from tests.support.cast import MILD, MODERATE, NORMAL, run_jobs
 from tests.support.confirming import confirm
 from tests.support.graded import add_graded
@@ -145,7 +146,9 @@ def test_a_policy_that_lacks_people_waits_for_consent(study):
 def test_the_audit_trail_gives_a_settings_old_and_new_value_as_the_form_does(study):
     study.maria.send("settings/", section="checks", gold_rate=30, repeat_rate=0)
     study.maria.send("settings/", section="rounds", **PLAN | {"held_out_share": 20})
+    change_plan(actor=None, project=study.project, recipes=[Recipe(size=256)])
     page = study.maria.open("audit/").text
+    assert "→ (backbone: resnet50.a1_in1k · size: 256 · " in page
     assert "gold rate: 0% → 30%" in page
     assert "held out share: 33.33% → 20%" in page
 
