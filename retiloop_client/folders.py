@@ -1,8 +1,9 @@
-"""Finding the pictures in a folder, as the server does, but without its libraries."""
+"""Finding the pictures in a folder, as the server does."""
 
 import os
-import re
 from pathlib import Path
+
+import pydicom
 
 StrPath = str | os.PathLike[str]
 
@@ -15,7 +16,6 @@ _CLUTTER = {"__macosx", "desktop.ini", "dicomdir", "thumbs.db"}
 _PREAMBLE = 128
 _MOST_TAG_BYTES = 1_000_000
 _PIXEL_DATA = b"\xe0\x7f\x10\x00"
-_PATIENT_ID = re.compile(rb"\x10\x00\x20\x00(?:LO(..)|(..)\x00\x00)", re.DOTALL)
 
 
 def find_pictures(folder: StrPath) -> dict[str, Path]:
@@ -45,11 +45,11 @@ def dicom_tags(file: Path) -> bytes:
 
 
 def tagged_patient(file: Path) -> str:
-    """Only good for telling which files belong together. The server reads the tags properly."""
-    if not (found := _PATIENT_ID.search(tags := dicom_tags(file))):
+    """The patient id in a DICOM file, by which files are sent together. Any other has none."""
+    try:
+        return str(pydicom.dcmread(file, stop_before_pixels=True).get("PatientID", ""))
+    except Exception:  # Whatever is wrong with the file, the server will name it.
         return ""
-    length = int.from_bytes(found[1] or found[2], "little")
-    return tags[found.end() :][:length].decode("latin-1").strip(" \0")
 
 
 def _is_picture(name: str, file: Path) -> bool:

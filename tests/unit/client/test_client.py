@@ -3,11 +3,14 @@
 import subprocess
 import sys
 
+import numpy as np
 import pytest
+from pydicom import uid
 
 import retiloop_client
 from imaging import folders as servers_folders
 from retiloop_client import Connection, OutcomeUnknown, Project, Refused, Unreachable, folders
+from tests.support.dicom import dicom
 from tests.support.receiver import Receiver
 from tests.support.site import ROOT
 
@@ -92,9 +95,21 @@ def test_it_finds_the_pictures_that_the_server_would(tmp_path):
     assert [*found.values()] == servers_folders.find_pictures(tmp_path)
 
 
-def test_it_imports_only_requests_and_tqdm_beside_the_standard_library():
+@pytest.mark.parametrize(
+    "syntax",
+    [uid.ImplicitVRLittleEndian, uid.ExplicitVRBigEndian, uid.DeflatedExplicitVRLittleEndian],
+)
+def test_a_dicom_file_tells_its_patient_in_any_syntax_and_a_cut_one_does_not(tmp_path, syntax):
+    file = tmp_path / "IM1"
+    file.write_bytes(dicom(np.zeros((8, 8), np.uint8), syntax=syntax, PatientID="009"))
+    assert folders.tagged_patient(file) == "009"
+    file.write_bytes(file.read_bytes()[:150])
+    assert folders.tagged_patient(file) == ""
+
+
+def test_it_imports_only_requests_tqdm_and_pydicom_beside_the_standard_library():
     code = """if True:
-        import sys, requests, tqdm.auto
+        import sys, requests, tqdm.auto, pydicom
         before = set(sys.modules)
         import retiloop_client
         print(*{name.partition(".")[0] for name in sys.modules.keys() - before})
