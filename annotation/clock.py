@@ -28,6 +28,10 @@ def now() -> datetime:
     return max(timezone.now(), latest + TICK)
 
 
+def start_of_today() -> datetime:
+    return timezone.localtime().replace(hour=0, minute=0, second=0, microsecond=0)
+
+
 @cache
 def _latest_time_query() -> str:
     """The SQL that finds the latest stored time.

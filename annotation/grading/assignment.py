@@ -28,6 +28,7 @@ from annotation.models import (
     Supply,
     User,
 )
+from annotation.models.photographs import PhotographQuerySet
 from annotation.models.readings import NOT_OVERTAKEN, TRAINEES_CASES
 from annotation.photographs.eyes import intact
 
@@ -115,6 +116,12 @@ def readable_by(project: Project, user: User) -> QuerySet[Reading]:
     ).order_by("rank", "pk")
 
 
+def drawable_by(project: Project, user: User, supply: str) -> PhotographQuerySet:
+    """The photographs that this person may be given from the pool, once the queue is empty."""
+    unseen = project.photographs.filter(intact(project)).exclude(seen_by(user, project))
+    return unseen if supply == Supply.EVERYTHING else unseen.in_study()
+
+
 def _renew_leases(project: Project, user: User) -> list[Assignment]:
     """Extend this person's leases and return them, oldest first. Release others' overdue ones."""
     now, own = timezone.now(), []
@@ -163,9 +170,7 @@ class _Asker(NamedTuple):
 
 @compiled_once
 def _next_visit(*, asker: _Asker, supply: str) -> QuerySet[Photograph, int]:
-    seen = seen_by(asker.user, asker.project)
-    unseen = asker.project.photographs.filter(intact(asker.project)).exclude(seen)
-    return next_visits(unseen if supply == Supply.EVERYTHING else unseen.in_study(), 1)
+    return next_visits(drawable_by(asker.project, asker.user, supply), 1)
 
 
 @compiled_once

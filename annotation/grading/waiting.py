@@ -4,14 +4,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from django.db.models import Q, QuerySet
-from django.utils import timezone
 
 from annotation.blinding.amending import undisclosed_to
-from annotation.blinding.exposure import seen_by
-from annotation.grading.assignment import readable_by
+from annotation.clock import start_of_today
+from annotation.grading.assignment import drawable_by, readable_by
 from annotation.grading.policies import Stage
 from annotation.models import Assignment, Membership, Reading, Supply
-from annotation.photographs.eyes import EYE_KEY, intact
+from annotation.photographs.eyes import EYE_KEY
 
 MOST_COUNTED = 1000
 """Counting stops here, so that a large pool is never read through."""
@@ -44,8 +43,7 @@ def waiting_for(member: Membership) -> Waiting:
 
 
 def progress_of(member: Membership, stage: Stage) -> Progress:
-    midnight = timezone.localtime().replace(hour=0, minute=0, second=0, microsecond=0)
-    done = _own(member, stage).filter(state=Assignment.State.GRADED, ends_at__gte=midnight)
+    done = _own(member, stage).filter(state=Assignment.State.GRADED, ends_at__gte=start_of_today())
     if stage == Stage.ADJUDICATION:
         return Progress(done.count(), _to_adjudicate(member))
     is_counted = not _meets_checks(member) and (left := _to_grade(member)) <= MOST_COUNTED
@@ -67,8 +65,7 @@ def _to_grade(member: Membership) -> int:
     queued = queue.values_list(*(f"request__photograph__{name}" for name in columns))
     rows = list(queued[: MOST_COUNTED + 1])
     if member.grader and project.supply != Supply.BATCH:
-        pool = project.photographs.in_pool().filter(intact(project)).exclude(seen_by(user, project))
-        pool = pool if project.supply == Supply.EVERYTHING else pool.in_study()
+        pool = drawable_by(project, user, project.supply).in_pool()
         rows += pool.values_list(*columns)[: MOST_COUNTED + 1]
     if len(rows) > MOST_COUNTED:
         return len(rows)

@@ -11,10 +11,10 @@ from functools import cache
 
 import numpy as np
 from django.db.models import Count, Q
-from django.utils import timezone
 
 from annotation.blinding.amending import undisclosed_to
 from annotation.bulk import as_text
+from annotation.clock import start_of_today
 from annotation.models import Assignment, Membership, Photograph
 from annotation.protocols.schema import REFERABLE
 from annotation.protocols.wording import FINDING_NAMES
@@ -94,7 +94,7 @@ def grading_figures(viewer: Membership) -> GradingFigures:
 
 
 def _readings_by_day(viewer: Membership) -> list[Day]:
-    midnight = timezone.localtime().replace(hour=0, minute=0, second=0, microsecond=0)
+    midnight = start_of_today()
     starts = [midnight - timedelta(days) for days in reversed(range(DAYS))]
     # With the people named, the index of assignments answers this alone.
     read = viewer.project.assignments.filter(state=Assignment.State.GRADED, ends_at__gte=starts[0])
