@@ -8,9 +8,7 @@ from annotation import audit
 from annotation.errors import Conflict
 from annotation.models import User
 from jobs.dispatch import send_ready, stop
-from jobs.models import Job, Status
-
-STOPPED = [Status.FAILED, Status.CANCELLED]
+from jobs.models import STOPPED, Job, Status
 
 
 def access_jobs(user: User) -> QuerySet[Job]:

@@ -5,6 +5,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
+from django.core.paginator import Paginator
 from django.http.response import HttpResponseBase
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
@@ -23,6 +24,7 @@ from learning.screening.showing import (
     sees_all,
     show_awaiting,
     show_visit,
+    without_result,
 )
 from learning.screening.signing import (
     CHANGED,
@@ -146,7 +148,11 @@ def awaiting(request: Request, member: Membership) -> HttpResponseBase:
         show_awaiting(member, visits)
         return redirect(request.get_full_path())
     withheld = any(must_ask(member, each) for each in screenings_behind(member, visits))
-    context = {"page": page, "visits": None if withheld else show_awaiting(member, visits)}
+    context = {
+        "page": page,
+        "visits": None if withheld else show_awaiting(member, visits),
+        "unscreened": Paginator(without_result(member), PAGE_SIZE).page(1),
+    }
     return TemplateResponse(request, "frontend/screening/awaiting.html", context)
 
 

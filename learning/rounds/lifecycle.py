@@ -23,7 +23,7 @@ from annotation.models import Camera, Grade, Photograph, Project, Supply, User
 from annotation.typed_json import as_json
 from inference.finetuning.settings import Settings
 from jobs.dispatch import enqueue, stop
-from jobs.models import UNFINISHED, Job, Queue, Status
+from jobs.models import STOPPED, UNFINISHED, Job, Queue, Status
 from learning.embeddings.store import Ensemble
 from learning.models import ModelVersion, Plan, ProjectPlan, Round
 from learning.outside.lookup import picking_model
@@ -255,7 +255,7 @@ def new_labels(camera: Camera, last: Round | None, *, at_most: int) -> int:
     """
     photographs, amendable = camera.photographs.in_study(), undisclosed_to_a_manager(camera.project)
     labels = photographs.filter(consensus__gt=last.last_label if last else 0).exclude(amendable)
-    if last and last.status in (Status.FAILED, Status.CANCELLED):
+    if last and last.status in STOPPED:
         # Those that came while it ran would undo a manager's cancelling, or repeat the failure.
         labels = labels.filter(consensus__created_at__gt=last.job.finished_at)
     final = labels.exclude(state=Photograph.State.EXCLUDED).values("pk")

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from annotation.models import Project, WebhookEvent
 from annotation.webhooks.events import announce, announce_each, has_webhooks
-from jobs.models import Status
+from jobs.models import STOPPED
 from learning.models import ScreenedEye, Screening
 
 _SAID = ("pk", "recommendation", "urgent", "lack", "probabilities")
@@ -48,6 +48,6 @@ def announcing_results(project: Project, screening: Screening) -> Iterator[None]
 
 
 def announce_failed_screenings(ended_jobs: Collection[int]) -> None:
-    failed = Screening.objects.filter(job__in=ended_jobs, job__status=Status.FAILED)
+    failed = Screening.objects.filter(job__in=ended_jobs, job__status__in=STOPPED)
     for screening in failed.select_related("camera__project"):
         announce(screening.camera.project, WebhookEvent.SCREENING_FAILED, screening=screening.pk)

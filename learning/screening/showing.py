@@ -182,6 +182,12 @@ def awaiting_sign_off(member: Membership) -> QuerySet[ScreenedVisit]:
     return visits.select_related("patient", "last_sign_off__clinician").order_by(priority, "pk")
 
 
+def without_result(member: Membership) -> QuerySet[ScreenedVisit]:
+    """The visits that the model has not judged, oldest first. Any of them may be urgent."""
+    visits = ScreenedVisit.objects.filter(screening__in=screenings_for(member), recommendation="")
+    return visits.select_related("patient", "screening__job", "screening__camera")
+
+
 def screenings_behind(member: Membership, visits: Sequence[ScreenedVisit]) -> QuerySet[Screening]:
     return screenings_for(member).filter(pk__in={visit.screening_id for visit in visits})
 

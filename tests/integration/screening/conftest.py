@@ -5,7 +5,9 @@ import pytest
 from annotation.models import Role
 from learning.screening import intake, warm
 from tests.support.cast import Study, run_jobs
+from tests.support.receiver import Receiver
 from tests.support.screening import train_and_promote
+from tests.support.webhooks import Subscription
 
 
 @pytest.fixture(scope="module")
@@ -24,3 +26,9 @@ def study(trained, db, without_compacting, monkeypatch):
     clock = SimpleNamespace(monotonic=intake.time.monotonic, sleep=lambda _: run_jobs())
     monkeypatch.setattr(intake, "time", clock)
     return trained
+
+
+@pytest.fixture
+def hook(study):
+    with Receiver() as receiver:
+        yield Subscription(study, receiver)

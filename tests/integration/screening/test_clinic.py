@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+from unittest.mock import patch
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -19,7 +20,7 @@ from annotation.models import AuditEntry, Role
 from annotation.projects.splits import patient_for
 from imaging.tags import Demographics
 from learning.erasure.erasing import erase_patient
-from learning.models import SignOff
+from learning.models import Screening, SignOff
 from learning.screening.fhir import CODES, SNOMED
 from tests.support.cast import MODERATE, PROLIFERATIVE, run_jobs
 from tests.support.receiver import Receiver
@@ -283,6 +284,24 @@ def test_a_sign_off_follows_its_pictures_when_visits_are_split_and_joined(study,
     assert visit.result(clara)["patient"] == "0412"
     visit.correct(study.maria, patient="0412")
     assert visit.result(clara)["review"] == "signed_off"
+
+
+def test_a_visit_whose_job_was_cancelled_is_announced_and_listed_until_it_is_screened(
+    study, otto, clara, hook
+):
+    with patch("learning.screening.intake.WAIT_SECONDS", 0):
+        reply = post(otto, *urgent_pair(), patient="0412", eye=EYES)
+    screening = Screening.objects.get(pk=reply.json()["id"])
+    study.root.post(f"/api/v1/jobs/{screening.job_id}/cancel/")
+    assert hook.news() == [("screening.failed", {"project": "study", "screening": screening.pk})]
+    assert re.search(
+        "1 visit has no result .* 0412 .* Cancelled", words(clara.open("awaiting-sign-off/"))
+    )
+
+    study.root.post(f"/api/v1/jobs/{screening.job_id}/retry/")
+    run_jobs()
+    assert awaiting(clara) == ["0412"]
+    assert "no result" not in words(clara.open("awaiting-sign-off/"))
 
 
 def test_urgent_visits_await_first_and_a_longer_list_takes_no_more_queries(study, otto, clara):

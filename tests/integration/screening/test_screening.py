@@ -25,10 +25,9 @@ from learning.versions.predictions import load_model, predict
 from learning.versions.promotion import promote, roll_back
 from tests.support.cast import MODERATE, NORMAL, PROLIFERATIVE, as_file, run_jobs
 from tests.support.dicom import dicom
-from tests.support.receiver import Receiver
 from tests.support.screening import EYES, OVERRIDE, healthy_pair, post, retina, said, screen, upload
 from tests.support.versions import NO_EYES_JUDGED
-from tests.support.webhooks import Subscription, send_due
+from tests.support.webhooks import send_due
 
 
 def test_each_image_eye_and_visit_gets_its_own_recommendation(study):
@@ -77,12 +76,6 @@ def test_urgency_shows_on_every_page_and_is_not_hidden_by_a_missing_eye(study):
     assert "<i>P</i>" not in page
     assert "<b>every</b>" not in page
     assert study.maria.open("screenings/").text.count("1 urgent") == 1
-
-
-@pytest.fixture
-def hook(study):
-    with Receiver() as receiver:
-        yield Subscription(study, receiver)
 
 
 @pytest.mark.slow
