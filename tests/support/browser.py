@@ -2,15 +2,18 @@
 
 from contextlib import contextmanager
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from tests.support.site import PASSWORD
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+PATIENCE_MS = 60_000
+"""A busy machine can take longer over a page than the 5 s that `expect` allows by default."""
 
 
 @contextmanager
 def launch_chromium(path):
+    expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=path, args=QUIET)
         yield browser
@@ -21,7 +24,7 @@ def new_page(browser, site, **options):
     """A page with cookies of its own. Its `errors` collects what scripts and the CSP report."""
     options.setdefault("viewport", {"width": 1366, "height": 768})
     page = browser.new_context(base_url=site.url, **options).new_page()
-    page.set_default_timeout(30_000)
+    page.set_default_timeout(PATIENCE_MS)
     page.errors = []
     page.on("pageerror", lambda error: page.errors.append(str(error)))
     page.on(

@@ -118,7 +118,12 @@ class Api(requests.Session):
         super().__init__()
         self.url, self.trust_env = url, False
         self.headers["Authorization"] = f"Token {token}"
+        self.last_asked = time.monotonic()
 
     def request(self, method, path, **options):
+        # The server closes a connection after 2 s of silence, perhaps just as a request sets out.
+        if time.monotonic() - self.last_asked > 1:
+            self.close()
+        self.last_asked = time.monotonic()
         prefix = "" if path.startswith("/") else "/api/v1/"
         return super().request(method, f"{self.url}{prefix}{path}", timeout=120, **options)

@@ -18,7 +18,7 @@ class Workstation:
         page.goto(f"/projects/{slug}/{path}")
 
     def wait(self, state="ready"):
-        expect(self.root).to_have_attribute("data-state", state, timeout=30_000)
+        expect(self.root).to_have_attribute("data-state", state)
         return self
 
     def press(self, *keys):

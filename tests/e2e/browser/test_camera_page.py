@@ -31,7 +31,10 @@ def faults(page):
 
 
 def test_serve_runs_a_due_round_and_the_page_draws_its_curve(page):
-    wait_for(lambda: "Trained model 1" in page.request.get(CAMERA).text(), what="the round")
+    wait_for(
+        lambda: "Trained model 1" in page.request.get(CAMERA).text(),
+        what="the round",
+    )
     page.goto(CAMERA)
     page.get_by_text("Too few data to tell").wait_for()
     expect(page.locator("#curve circle:not(.earlier)")).to_have_count(1)
@@ -53,18 +56,18 @@ def test_the_map_opens_a_photograph_by_keyboard_and_by_click(page):
     name = focused.get_attribute("aria-label").split(":")[0]
     expect(page.locator("#preview")).to_contain_text(name)
     page.keyboard.press("Enter")
-    expect(page.locator("h1")).to_have_text(name, timeout=30_000)
+    expect(page.locator("h1")).to_have_text(name)
 
     page.go_back()
     point = page.locator(".map a").last
     name = point.get_attribute("aria-label").split(":")[0]
     point.click()
-    expect(page.locator("h1")).to_have_text(name, timeout=30_000)
+    expect(page.locator("h1")).to_have_text(name)
 
 
 def test_similar_photographs_arrive_without_a_reload(page):
     page.goto("/projects/study/photographs/1/")
     page.get_by_role("link", name="Similar photographs").click()
-    expect(page.locator(".tiles li")).to_have_count(19, timeout=60_000)
+    expect(page.locator(".tiles li")).to_have_count(19)
     expect(page.locator(".tiles img").first).not_to_have_js_property("naturalWidth", 0)
     assert faults(page) == []

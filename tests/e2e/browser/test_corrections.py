@@ -35,7 +35,7 @@ def test_a_wrong_import_is_undone_and_the_project_archived_and_deleted(page, tmp
     page.locator("#drop input[multiple]:not([webkitdirectory])").set_input_files(files)
     page.locator("[name=camera]").fill("eidn")
     press(page, "Preview", "Import photographs")
-    expect(page.get_by_text("Import finished")).to_be_visible(timeout=60_000)
+    expect(page.get_by_text("Import finished")).to_be_visible()
 
     page.get_by_role("link", name="Photographs", exact=True).first.click()
     page.get_by_label("Tick 0.jpg").check()

@@ -14,7 +14,6 @@ from tests.support.cast import speckles
 from tests.support.dicom import dicom, oct_volume
 from tests.support.site import PASSWORD, Site
 
-PATIENCE = {"timeout": 60_000}
 _projects = itertools.count(1)
 
 
@@ -64,11 +63,11 @@ def press(page, name):
 
 
 def says(page, text, where="#summary"):
-    expect(page.locator(where)).to_contain_text(text, **PATIENCE)
+    expect(page.locator(where)).to_contain_text(text)
 
 
 def exported(page):
-    text = page.request.get(f"/api/v1/projects/{page.slug}/consensus.csv").text()
+    text = page.request.get(f"/api/v1/projects/{page.slug}/consensus.csv", max_retries=1).text()
     return {row["file"]: row for row in csv.DictReader(io.StringIO(text))}
 
 

@@ -44,20 +44,18 @@ def test_visits_are_screened_by_a_warm_worker_sent_to_graders_signed_and_printed
     expect(page.get_by_role("alert")).to_contain_text("it is the same picture as left.jpg")
     expect(page.locator("#doubts")).to_contain_text("There is no patient id")
     page.get_by_label("Patient", exact=True).fill("000000")
-    expect(page.locator("#doubts")).to_contain_text("“000000” is a placeholder", timeout=30_000)
+    expect(page.locator("#doubts")).to_contain_text("“000000” is a placeholder")
     page.get_by_label("Patient", exact=True).fill("1E+5")
     expect(page.locator("#doubts")).to_be_hidden()
     page.get_by_role("button", name="Screen 2 photographs").click()
-    expect(page.get_by_role("alert")).to_contain_text("spoilt by a spreadsheet", timeout=30_000)
+    expect(page.get_by_role("alert")).to_contain_text("spoilt by a spreadsheet")
     page.get_by_label("Patient", exact=True).fill("0412")
     page.get_by_role("button", name="Screen 2 photographs").click()
 
     expect(page.locator(".recommendation")).to_have_text("Refer", timeout=120_000)
     expect(page.get_by_role("alert")).to_contain_text("Urgent")
     expect(page.locator(".eyes .row")).to_contain_text(["Routine follow-up", "Refer"])
-    expect(page.get_by_alt_text("left.jpg")).not_to_have_js_property(
-        "naturalWidth", 0, timeout=30_000
-    )
+    expect(page.get_by_alt_text("left.jpg")).not_to_have_js_property("naturalWidth", 0)
     page.get_by_label("For graders").last.check()
     page.get_by_role("button", name="Send the ticked ones").click()
     page.get_by_text("Queued 1 photograph for graders").wait_for()

@@ -9,8 +9,6 @@ from tests.support.cast import speckles
 from tests.support.site import PASSWORD
 from tests.support.workstation import Workstation
 
-PATIENCE = {"timeout": 60_000}
-
 
 @pytest.fixture
 def page(browser, site):
@@ -35,12 +33,12 @@ def build_glaucoma_study(page):
     question, target = page.locator("#at-questions-1"), page.locator("#at-targets-0")
     question.get_by_label("Wording").fill("CDR")
     question.get_by_label("Answered with").select_option("number")
-    expect(page.locator("#fault")).to_contain_text("Question 2, lowest", **PATIENCE)
+    expect(page.locator("#fault")).to_contain_text("Question 2, lowest")
     for label, text in ("Lowest", "0"), ("Highest", "1"), ("Graders agree within", "0,1"):
         question.get_by_label(label).fill(text)
     target.get_by_label("Name").fill("Glaucoma")
     target.get_by_label("Limit of CDR").first.fill("0,7")
-    expect(page.locator("#fault")).to_be_hidden(**PATIENCE)
+    expect(page.locator("#fault")).to_be_hidden()
 
     panel = page.frame_locator("iframe")
     panel.get_by_role("button", name="Y Gradable").click()
@@ -60,11 +58,11 @@ def import_by_class(page, folder):
     page.get_by_label("Camera", exact=True).fill("Eidon")
     page.get_by_label("File-name pattern").fill("{cdr}/{patient}_{eye}")
     page.get_by_role("button", name="Preview").click()
-    expect(page.locator("#results")).to_contain_text("the eye “S” is left in Latin", **PATIENCE)
+    expect(page.locator("#results")).to_contain_text("the eye “S” is left in Latin")
     page.get_by_label("S under {eye}").select_option("left")
-    expect(page.locator("#summary")).to_have_text("3 ready to import.", **PATIENCE)
+    expect(page.locator("#summary")).to_have_text("3 ready to import.")
     page.get_by_role("button", name="Import photographs").click()
-    expect(page.locator("#summary")).to_have_text("3 added.", **PATIENCE)
+    expect(page.locator("#summary")).to_have_text("3 added.")
 
 
 def test_a_study_of_glaucoma_is_built_imported_and_graded(page, tmp_path):
@@ -85,4 +83,4 @@ def test_a_study_of_glaucoma_is_built_imported_and_graded(page, tmp_path):
     # The form keeps all that it has no control for, such as aliases and the rules for screening.
     page.goto("/projects/nhs/protocol/edit/")
     page.get_by_role("button", name="Publish").click()
-    expect(page.get_by_text("Nothing has changed since version 1.")).to_be_visible(**PATIENCE)
+    expect(page.get_by_text("Nothing has changed since version 1.")).to_be_visible()

@@ -11,8 +11,6 @@ from playwright.sync_api import expect
 from tests.support.browser import sign_in
 from tests.support.site import DATABASE, PASSWORD, Api, Site
 
-PATIENCE = {"timeout": 180_000}
-
 
 def press(page, name):
     page.get_by_role("button", name=name, exact=True).click()
@@ -40,7 +38,7 @@ def take_sample(source, folder):
 def run_import(page, button):
     press(page, "Preview")
     press(page, button)
-    expect(page.locator("#summary")).to_contain_text("2 added", **PATIENCE)
+    expect(page.locator("#summary")).to_contain_text("2 added")
 
 
 def test_real_photographs_of_two_cameras_go_from_the_import_page_to_a_script(
@@ -88,7 +86,7 @@ def test_the_demo_says_that_it_is_synthetic_and_leaves_real_data_alone(browser, 
     expect(banner).to_be_visible()
     for work in ("grade", "adjudicate"):
         page.goto(f"/projects/demo/{work}/")
-        expect(page.locator("#workstation")).to_have_attribute("data-state", "ready", **PATIENCE)
+        expect(page.locator("#workstation")).to_have_attribute("data-state", "ready")
         expect(banner).to_be_visible()
     assert page.errors == []
     with closing(sqlite3.connect(site.home / DATABASE)) as real:

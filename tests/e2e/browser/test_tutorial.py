@@ -32,7 +32,7 @@ def start_the_server(reader, browser, site, draw_options):
     reader.press("Make admin")
     tutorial = reader.page.get_by_role("link", name="tutorial")
     expect(tutorial).to_have_attribute("href", "/manual/tutorial.md")
-    assert reader.page.request.get(link).status == 404
+    assert reader.page.request.get(link, max_retries=1).status == 404
 
 
 def make_a_project(reader, site):
@@ -99,7 +99,7 @@ def import_photographs_and_grades(reader):
 
 def wait_for_a_photograph(reader):
     workstation = reader.page.locator("#workstation")
-    expect(workstation).to_have_attribute("data-state", "ready", timeout=30_000)
+    expect(workstation).to_have_attribute("data-state", "ready")
 
 
 def grade(reader, link, grades):

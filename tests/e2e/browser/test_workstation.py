@@ -312,6 +312,7 @@ def test_a_button_that_asks_first_acts_only_on_a_yes_and_a_link_can_be_copied(ro
     dave = page.get_by_role("row", name="dave")
     dave.get_by_role("button", name="Password link").click()
     page.get_by_role("button", name="Copy").click()
+    page.get_by_role("button", name="Copied").wait_for()
     assert page.evaluate("navigator.clipboard.readText()") == page.locator(".secret").inner_text()
     page.get_by_role("link", name="Done").click()
 

@@ -95,7 +95,7 @@ def test_a_picture_that_failed_is_tried_again_by_itself(room):
     fail_once(page, "**/*size=full")
     station.press(*"+++")
     expect(page.locator("#view-status")).to_have_text("3.4× · Not yet at full resolution")
-    expect(page.locator("#view-status")).to_have_text("3.4×", timeout=30_000)
+    expect(page.locator("#view-status")).to_have_text("3.4×")
 
 
 def test_lost_files_are_passed_over_three_at_a_time(room):

@@ -110,7 +110,7 @@ def test_keys_alone_draw_to_the_pixel_when_zoomed_in_and_a_pen_draws_beside_a_pa
     station = room.open("hands", "bob", has_touch=True, reduced_motion="reduce").wait()
     page = station.page
     station.press("2", "n", "n", *"+++++++", "1", ".")
-    expect(page.locator("#view-status")).to_have_text("16.0×", timeout=30_000)
+    expect(page.locator("#view-status")).to_have_text("16.0×")
     step = 5 * 1600 / station.picture["width"]
     station.press("2", *["ArrowRight"] * 4, ".", *["ArrowDown", "ArrowRight"] * 3, ".", "f")
     expect(page.locator("#view-status")).to_be_hidden()

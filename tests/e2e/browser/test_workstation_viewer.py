@@ -103,7 +103,7 @@ def test_zoom_keeps_the_point_under_the_mouse_and_reaches_full_resolution_in_pla
     assert station.place(0.3, 0.6) == pytest.approx(point, abs=10)
 
     held[0].continue_()
-    expect(status).to_have_text("16.0×", timeout=30_000)
+    expect(status).to_have_text("16.0×")
     assert station.pixels()[..., 1].std() > coarse + 5
     assert station.picture == zoomed
 
