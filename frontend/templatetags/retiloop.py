@@ -16,6 +16,12 @@ def navigation(context: Context) -> Navigation | None:
     return Navigation(request, context.get("member")) if request else None
 
 
+@register.inclusion_tag("frontend/parts/thumbnail.html", takes_context=True)
+def thumbnail(context: Context, photograph_id: int, alt: str = "") -> dict[str, Any]:
+    """Leave `alt` out where the photograph's name stands beside it."""
+    return {"project": context["project"], "photograph_id": photograph_id, "alt": alt}
+
+
 @register.inclusion_tag("frontend/parts/estimate.html")
 def estimate(value: Any, style: str = "decimal") -> dict[str, Any]:
     """A figure with its interval and n, from an `Estimate` or its dict. Or as a "percent"."""
