@@ -7,7 +7,6 @@ Times are processor time, so they leave out the network and waiting for the disk
 """
 
 import argparse
-import json
 import os
 import statistics
 import subprocess
@@ -19,9 +18,11 @@ from pathlib import Path
 
 from PIL import Image
 
-from tests.support.site import ROOT, Site
+from benchmarks.checkouts import CheckoutSite
+from tests.support.site import ROOT
 
 ORIGINALS = ROOT.parent / "shared/data/originals"
+PROBE = Path(__file__).with_name("probe.py")
 TURNS = [None, *(Image.Transpose[n] for n in ("FLIP_LEFT_RIGHT", "FLIP_TOP_BOTTOM", "ROTATE_180"))]
 PAGES = {
     "40 JPEG thumbnails, first view": "thumbnails('jpeg', seen_before=False)",
@@ -58,42 +59,28 @@ def make_pictures(folder):
     montage.save(folder / "montage/montage.tif", compression="packbits")
 
 
-class Installation:
-    """One checkout's code, with a project of its own."""
+def filled_site(checkout, home, count, pictures):
+    site = CheckoutSite(checkout, home, RETILOOP_AMEND_SECONDS="1")
+    if not (filled := home / "filled").exists():
+        site.python(f"from benchmarks.large_project import build; build({count})")
+        site.evaluate(f"add_rulings({count // 20})", PROBE)
+        for folder in sorted(pictures.iterdir()):
+            site.run("import_photographs", "study", folder, "--camera", folder.name)
+        filled.touch()
+    return site
 
-    def __init__(self, checkout, home):
-        self.checkout, self.home = checkout, home
-        compiled = {"PYTHONPYCACHEPREFIX": f"{home.parent}/compiled", "PYTHONDONTWRITEBYTECODE": ""}
-        site = Site(home, PYTHONPATH=str(checkout), RETILOOP_AMEND_SECONDS="1", **compiled)
-        self.options = {"env": site.environment, "cwd": checkout}
 
-    def fill(self, count, pictures):
-        if not (filled := self.home / "filled").exists():
-            self.python(f"from benchmarks.large_project import build; build({count})")
-            self.probe(f"add_rulings({count // 20})")
-            for folder in sorted(pictures.iterdir()):
-                self.run("import_photographs", "study", folder, "--camera", folder.name)
-            filled.touch()
-
-    def run(self, *arguments):
-        return subprocess.check_output([sys.executable, "manage.py", *arguments], **self.options)
-
-    def python(self, code):
-        return self.run("shell", "--no-imports", "--command", code)
-
-    def probe(self, call):
-        file = Path(__file__).with_name("probe.py")
-        return self.python(f"import runpy; eval({call!r}, runpy.run_path({str(file)!r}))")
-
-    def start_up(self, *arguments):
-        """The median of three starts of Python, after one that may have to compile."""
-        command, seconds = [sys.executable, *arguments], []
-        for _ in range(4):
-            child = subprocess.Popen(command, stdout=subprocess.DEVNULL, **self.options)
-            _, child.returncode, usage = os.wait4(child.pid, 0)
-            assert not child.returncode
-            seconds.append(usage.ru_utime + usage.ru_stime)
-        return statistics.median(seconds[1:]), None, usage.ru_maxrss / 1024
+def start_up(site, *arguments):
+    """The median of three starts of Python, after one that may have to compile."""
+    command, seconds = [sys.executable, *arguments], []
+    for _ in range(4):
+        child = subprocess.Popen(
+            command, stdout=subprocess.DEVNULL, env=site.environment, cwd=site.checkout
+        )
+        _, child.returncode, usage = os.wait4(child.pid, 0)
+        assert not child.returncode
+        seconds.append(usage.ru_utime + usage.ru_stime)
+    return statistics.median(seconds[1:]), None, usage.ru_maxrss / 1024
 
 
 def cell(seconds, queries, megabytes):
@@ -117,18 +104,19 @@ def main():
             # In a process of its own, or every later child would inherit this one's peak memory.
             with ProcessPoolExecutor(1) as other:
                 other.submit(make_pictures, pictures).result()
-        first = Installation(options.first_release.resolve(), folder / "first")
-        both = [first, Installation(ROOT, folder / "now")]
-        for each in both:
-            each.fill(options.photographs, pictures)
+        checkouts = {"first": options.first_release.resolve(), "now": ROOT}
+        both = [
+            filled_site(checkout, folder / name, options.photographs, pictures)
+            for name, checkout in checkouts.items()
+        ]
         print("| | First release | Now | Times as fast |\n|---|---|---|---|")
         for name, call in PAGES.items():
             if options.only in name:
-                print_row(name, *(json.loads(each.probe(call)) for each in both))
+                print_row(name, *(each.evaluate(call, PROBE) for each in both))
         for words in COMMANDS:
             if options.only in (name := f"Command `{' '.join(words)}`"):
-                print_row(name, *(each.start_up("manage.py", *words) for each in both))
-        bare = first.start_up("-c", BARE_DJANGO)
+                print_row(name, *(start_up(each, "manage.py", *words) for each in both))
+        bare = start_up(both[0], "-c", BARE_DJANGO)
         print(f"\nDjango's own `--help`, with its admin and no other app: {cell(*bare)}")
 
 

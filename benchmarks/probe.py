@@ -59,10 +59,11 @@ def cost_of(work):
         return time.process_time() - began, len(queries), result
 
 
-def report(costs):
+def summary(costs):
+    """The median seconds, the last count of queries, and the process's peak megabytes."""
     seconds, queries, _ = zip(*costs, strict=True)
     megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    print(json.dumps([statistics.median(seconds), queries[-1], megabytes]))
+    return statistics.median(seconds), queries[-1], megabytes
 
 
 def add_rulings(count):
@@ -90,14 +91,14 @@ def page(name, address, *, times=5, grades_between=0):
         assert costs[-1][2] == 200
         for _ in range(grades_between):
             grader.grade()
-    report(costs[1:] or costs)
+    return summary(costs[1:] or costs)
 
 
 def forecast():
     maria, address = warmed_up("maria"), "/api/v1/projects/study/settings/"
     costs = [cost_of(lambda: maria.ask(address, "PATCH", {"policy": "triple"})) for _ in range(3)]
     assert {status for *_, status in costs} == {409}
-    report(costs)
+    return summary(costs)
 
 
 def thumbnails(camera, *, seen_before):
@@ -111,4 +112,4 @@ def thumbnails(camera, *, seen_before):
     for _ in range(1 + seen_before):
         costs.append(cost_of(lambda: set(map(visitor.ask, addresses))))
         assert costs[-1][2] == {200}
-    report(costs[-1:])
+    return summary(costs[-1:])
