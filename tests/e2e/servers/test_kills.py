@@ -20,7 +20,7 @@ from tests.support.site import Site, wait_for
 
 pytestmark = linux
 
-POOL, TO_GRADE, EPOCHS = 260, 40, 5
+POOL, TO_GRADE, EPOCHS = 260, 40, 20
 STUDIES = f"""
     from learning.rounds.lifecycle import change_plan
     from tests.support.cast import NORMAL, ROLES, SEVERE, Study
