@@ -154,12 +154,14 @@ def _view(file: PictureFile, box: _Box, size: int | None, *, enlarge: bool) -> I
         scale = min(scale, 1)
     image = file.pixels(max(_WORKING_SIZE, math.ceil(min(file.size) * scale)))
     x, y = image.width / file.size[0], image.height / file.size[1]
-    return image.resize(
+    view = image.resize(
         (max(1, round(width * scale)), max(1, round(height * scale))),
         Image.Resampling.BICUBIC,
         box=(left * x, top * y, min(right * x, image.width), min(bottom * y, image.height)),
         reducing_gap=3,
     )
+    view.info = {}  # Not on the decoded file, whose reader keeps its own state there.
+    return view
 
 
 def _outside(

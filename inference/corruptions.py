@@ -83,12 +83,11 @@ class Versions:
 def _encoder(file: bytes, preparation: str) -> Callable[[int], bytes]:
     """Its JPEGs carry no colour profile, so they hold the colours as this preparation has them."""
     frame = decode(io.BytesIO(file), preparation=preparation)
-    frame.info = {}
 
     @cache
     def at_quality(quality: int) -> bytes:
         buffer = io.BytesIO()
-        frame.save(buffer, "JPEG", quality=quality)
+        frame.save(buffer, "JPEG", quality=quality, comment=None)
         return buffer.getvalue()
 
     return at_quality

@@ -91,8 +91,6 @@ class PictureFile:
             reduction = next((n for n in (8, 4, 2) if min(self.size) >= size * n), 1)
         if reduction not in self._decoded:
             self._decoded[reduction] = self._file.decode(reduction)
-            for image in self._decoded[reduction]:
-                image.info = {}
         return self._decoded[reduction]
 
 

@@ -133,6 +133,16 @@ def test_a_jpeg_carries_no_metadata_and_full_colour():
     assert original.info["comment"] == b"secret"
 
 
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "TIFF", "GIF", "WEBP", "AVIF", "JPEG2000"])
+def test_no_formats_metadata_reaches_a_thumbnail_or_rendition(format):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Artist] = "secret"
+    file = saved(photograph(160, 120), format, exif=exif, comment=b"secret", xmp=b"secret")
+    assert b"secret" in file.getvalue()
+    for data in examine(file).thumbnail, as_jpeg(render(file, None)):
+        assert [marker for marker, _ in Image.open(io.BytesIO(data)).applist] == ["APP0"]
+
+
 def test_importing_loads_nothing_heavy():
     script = (
         "import sys, imaging.render; assert not {'scipy', 'torch', 'django'} & set(sys.modules)"
