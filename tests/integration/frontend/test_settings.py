@@ -148,7 +148,8 @@ def test_the_audit_trail_gives_a_settings_old_and_new_value_as_the_form_does(stu
     study.maria.send("settings/", section="rounds", **PLAN | {"held_out_share": 20})
     change_plan(actor=None, project=study.project, recipes=[Recipe(size=256)])
     page = study.maria.open("audit/").text
-    assert "→ (backbone: resnet50.a1_in1k · size: 256 · " in page
+    [recipe] = re.findall(r"→ \((.*?)\)", page)
+    assert {"backbone: resnet50.a1_in1k", "size: 256"} <= set(recipe.split(" · "))
     assert "gold rate: 0% → 30%" in page
     assert "held out share: 33.33% → 20%" in page
 
