@@ -18,7 +18,7 @@ import numpy as np
 import torch
 
 from imaging.render import render
-from inference.encoders.embedder import Embedder
+from inference.encoders.embedder import Embedder, cpu_precision
 from inference.encoders.network import network_of
 from inference.encoders.recipe import INT8_RESNET, Recipe
 
@@ -46,12 +46,12 @@ def in_onnxruntime(file):
     return lambda pixels: session.run(None, {"pixels": pixels})[0]
 
 
-def in_openvino(file):
+def in_openvino(file, precision="f32"):
     import openvino
 
     options = {"INFERENCE_NUM_THREADS": 1, "ENABLE_CPU_PINNING": False}
     model = openvino.Core().compile_model(
-        file, "CPU", options | {"INFERENCE_PRECISION_HINT": "f32"}
+        file, "CPU", options | {"INFERENCE_PRECISION_HINT": precision}
     )
     return lambda pixels: model(pixels)[0]
 
@@ -94,6 +94,8 @@ def contenders(recipe, pictures, folder):
     if not (engines := [name for name in ENGINES if find_spec(name) and find_spec("onnx")]):
         return
     file, seconds = timed(export, recipe, pictures[0], folder / f"{recipe.key}.onnx")
+    if "openvino" in engines and cpu_precision() == torch.bfloat16:
+        yield "openvino, bfloat16", partial(in_openvino, file, "bf16"), seconds
     files = {"float32": (file, seconds)}
     if "onnxruntime" in engines:
         quantised, more = timed(quantise, recipe, pictures[::2], file)
