@@ -131,7 +131,16 @@ class PatchNetwork(Network):
             )
 
     def accelerate(self, device: torch.device, precision: torch.dtype) -> Self:
-        self.precision = precision
+        """Only the blocks' MLPs take `precision`, and attention stays in float32.
+
+        Rounding attention too would save a tenth of the time, but part a server's probabilities
+        from a laptop's by more than 0.02.
+        """
+        for name, mlp in self.stages.named_modules():
+            if name.endswith(".mlp") and precision != torch.float32:
+                mlp.to(precision)
+                mlp.register_forward_pre_hook(lambda module, inputs: inputs[0].to(precision))
+                mlp.register_forward_hook(lambda module, inputs, output: output.float())
         return self.to(device)
 
     def imitate_bfloat16(self) -> None:
@@ -154,11 +163,8 @@ class PatchNetwork(Network):
         tokens = vit.norm_pre(vit._pos_embed(vit.patch_embed(inputs)))
         prefix = vit.num_prefix_tokens
         tokens = tokens[:, torch.cat([kept.new_ones(prefix), kept])]
-        rounds = self.precision == torch.bfloat16
         for stage, block in enumerate(vit.blocks):
-            # Only the matrix products are rounded. What the blocks add up stays in float32.
-            with torch.autocast(picture.device.type, torch.bfloat16, enabled=rounds):
-                tokens = block(tokens)
+            tokens = block(tokens)
             if stage in stages.out_indices:
                 features = tokens.new_zeros(len(kept), vit.embed_dim)
                 features[kept] = functional.layer_norm(tokens[0, prefix:], [vit.embed_dim])

@@ -102,6 +102,19 @@ def model(bundle, tmp_path_factory):
     return file
 
 
+def test_a_server_with_bfloat16_rounds_only_a_patch_networks_mlps(drawn_files):
+    def features(weights):
+        for precision in torch.bfloat16, torch.float32:
+            embedder = Embedder(PATCHES, weights, precision=precision)
+            yield np.stack(list(embedder.embed(sources(drawn_files))))
+
+    weights = weights_for(PATCHES)
+    rounded, exact = features(weights)
+    assert 0 < np.abs(rounded.astype(int) - exact).max() <= 2
+    silenced = {name: 0 * each for name, each in weights.items() if ".mlp.fc2." in name}
+    assert np.array_equal(*features(weights | silenced))
+
+
 def test_the_file_is_valid_onnx_whose_card_any_reader_finds(model):
     onnx.checker.check_model(read := onnx.load(model))
     card = json.loads({each.key: each.value for each in read.metadata_props}["retiloop"])
