@@ -15,7 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from benchmarks.pages import Installation
+from benchmarks.checkouts import CheckoutSite
 from tests.support.site import ROOT
 
 SLOW_PAGE = 0.5
@@ -35,19 +35,20 @@ KINDS = {
 def measure(folder, options, size):
     """The costs by name, and by name why the rest have none."""
     furnished, home = (folder / f"{options.shape}-{size}{end}" for end in ("", "-walked"))
+    site = partial(CheckoutSite, ROOT, RETILOOP_AMEND_SECONDS="1")
     if not (furnished / "furnished").exists():
         shutil.rmtree(furnished, ignore_errors=True)
         code = (
             f"from benchmarks.furnished_project import furnish; furnish({size}, {options.shape!r})"
         )
-        Installation(ROOT, furnished).python(code)
+        site(furnished).python(code)
         (furnished / "furnished").touch()
     shutil.rmtree(home, ignore_errors=True)
     shutil.copytree(furnished, home)
     home.with_suffix(".log").unlink(missing_ok=True)
     file = home.with_suffix(".json")
     arguments = options.limit, options.without, str(file)
-    Installation(ROOT, home).python(f"from benchmarks.routes_in_site import walk; walk{arguments}")
+    site(home).python(f"from benchmarks.routes_in_site import walk; walk{arguments}")
     shutil.rmtree(home)
     return json.loads(file.read_text())
 
