@@ -9,7 +9,7 @@ from itertools import chain
 from typing import Any, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import Field, JSONField, Model, QuerySet, TextField
+from django.db.models import Exists, Field, JSONField, Model, OuterRef, QuerySet, TextField
 from django.db.models.base import ModelState
 from django.db.models.expressions import RawSQL
 from django.db.models.functions import Cast
@@ -26,6 +26,16 @@ Stored = TypeVar("Stored", bound=Model)
 def among(ids: Collection[int]) -> RawSQL:
     """The ids for an `__in` filter. Given a list, Django compiles each of them on its own."""
     return RawSQL(", ".join(["%s"] * len(ids)) or "NULL", list(ids))
+
+
+def by_id(rows: QuerySet[Stored], ids: Collection[int]) -> QuerySet[Stored]:
+    """As `rows.filter(pk__in=ids)`, but certain to look up each id.
+
+    SQLite has no statistics, so it takes an index on a project and a state to be narrower than a
+    long list of ids. It would read every row in that state, again for each chunk.
+    """
+    named = rows.model._default_manager.filter(pk__in=among(ids))
+    return named.filter(Exists(rows.filter(pk=OuterRef("pk"))))
 
 
 def as_text(field: str) -> Cast:

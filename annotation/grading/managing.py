@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from annotation import audit
 from annotation.blinding.exposure import seen_by
+from annotation.bulk import by_id
 from annotation.chunks import in_chunks
 from annotation.errors import Refusal
 from annotation.grading.consensus import locked, overtake_ruling, rules_for, settle, supersede_all
@@ -34,7 +35,7 @@ def queue_photographs(*, actor: User | None, project: Project, ids: Sequence[int
     queued = 0
     for chunk in in_chunks(ids, CHUNK):
         with locked(project.pk):
-            photographs = project.photographs.filter(pk__in=chunk)
+            photographs = by_id(project.photographs.all(), chunk)
             withdraw_untouched(project, photographs, [Purpose.RESERVE, Purpose.RANDOM])
             added = request_readings(project, [(pk, Purpose.MANAGER) for pk in chunk])
             if added:

@@ -52,8 +52,8 @@ def request_readings(project: Project, wanted: Sequence[tuple[int, Purpose]]) ->
 
 @compiled_once
 def _in_pool(project: int, ids: list[int]) -> QuerySet[Photograph, int]:
-    pool = Photograph.objects.in_pool().filter(project=project, pk__in=bulk.among(ids))
-    return pool.values_list("pk", flat=True)
+    pool = Photograph.objects.in_pool().filter(project=project)
+    return bulk.by_id(pool, ids).values_list("pk", flat=True)
 
 
 def open_passes(project: Project, wanted: Sequence[tuple[int, Purpose]]) -> None:

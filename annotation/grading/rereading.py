@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from annotation import audit, clock
 from annotation.blinding.amending import let_stand
 from annotation.blinding.exposure import seen_by
-from annotation.bulk import among
+from annotation.bulk import among, by_id
 from annotation.export.changes import GRADE_WITHDRAWN
 from annotation.grading.assignment import readable_by
 from annotation.grading.consensus import drop, settle, settle_all, supersede
@@ -99,7 +99,7 @@ def withdraw_readings(
     The colleagues' grades stay, so each pass asks only for what it now lacks. The person keeps
     their assignment, which bars them from it.
     """
-    readings = work_of(project, user).filter(pk__in=among(ids))
+    readings = by_id(work_of(project, user), ids)
     rows = list(readings.values_list("pk", "assignment", "request"))
     if not rows:
         return 0

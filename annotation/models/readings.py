@@ -61,7 +61,8 @@ class ReadingRequestQuerySet(models.QuerySet["ReadingRequest"]):
         return self.exclude(purpose__in=CHECKS).filter(superseded=False)
 
     def untouched(self) -> "ReadingRequestQuerySet":
-        return self.filter(protocol_version=None)
+        # Given a plain IS NULL, SQLite reads the whole queue through that column's index.
+        return self.exclude(protocol_version__isnull=False)
 
 
 class ReadingRequest(models.Model):

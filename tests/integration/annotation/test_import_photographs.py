@@ -3,7 +3,6 @@ import threading
 import zipfile
 
 import pytest
-from django.db import connection
 from PIL import Image, ImageOps
 
 from annotation.importing import photographs, storing
@@ -12,6 +11,7 @@ from imaging.render import as_jpeg, render
 from imaging.synthetic import draw_fundus
 from tests.support.cast import as_file
 from tests.support.importing import picture
+from tests.support.steps import counting_steps
 
 PATIENT = "patient__identifier"
 
@@ -160,18 +160,13 @@ def test_two_files_are_decoded_at_once(desk, monkeypatch):
 
 
 def test_the_databases_work_does_not_grow_with_the_project(desk):
-    if connection.vendor != "sqlite":
-        pytest.skip("counts the steps of SQLite's virtual machine")
-
     def steps(batch):
         names = [f"{batch}{number}.jpg" for number in range(4)]
         folder = desk.folder(*names, at=batch)
         desk.write(f"{batch}/copy.jpg", picture(names[0]))
         rows = "".join(f"{name},{batch}{name},train\n" for name in [*names, "copy.jpg"])
-        taken = []
-        connection.connection.set_progress_handler(lambda: taken.append(1), 10)
-        done = desk.photographs(folder, sheet=f"file,patient,split\n{rows}")
-        connection.connection.set_progress_handler(None, 0)
+        with counting_steps() as taken:
+            done = desk.photographs(folder, sheet=f"file,patient,split\n{rows}")
         assert "4 added; 1 the same picture" in done.said
         return len(taken)
 
