@@ -13,7 +13,8 @@ import numpy as np
 import safetensors.numpy
 from django.core.files.storage import default_storage
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, IntegerField, OuterRef, Q, QuerySet
+from django.db.models.functions import Coalesce
 
 from annotation import audit, clock
 from annotation.chunks import in_chunks
@@ -46,7 +47,8 @@ class Move:
     """Where the photographs go. It is unsaved until the first of them arrives."""
     is_new: bool
     ids: list[int]
-    """Those that are not there already, in the order in which their vectors are stored."""
+    """Those that are not there already, in the order in which their vectors are stored, so that
+    each chunk makes a new shard or two, and not one for every shard of the camera."""
     origins: list[Camera]
     patients: int
     graded: int
@@ -89,8 +91,10 @@ class Move:
 def preview_move(*, project: Project, ids: Collection[int], to: str) -> Move:
     """What moving these to the camera named `to` would do. Other projects' ids are ignored."""
     camera = camera_to_be(project, to)
-    others = project.photographs.exclude(camera=camera.pk).annotate(graded=GRADED)
-    columns = ("draw", "pk", "camera", "patient__group", "graded", "field_mask")
+    shards = Embedding.objects.filter(photograph=OuterRef("pk")).order_by("shard").values("shard")
+    shard = Coalesce(shards[:1], 0, output_field=IntegerField())
+    others = project.photographs.exclude(camera=camera.pk).annotate(graded=GRADED, shard=shard)
+    columns = ("shard", "draw", "pk", "camera", "patient__group", "graded", "field_mask")
     rows = sorted(
         row
         for chunk in in_chunks(set(ids), CHUNK)

@@ -211,6 +211,13 @@ def test_moving_ungraded_photographs_from_the_gallery_leaves_the_model_standing(
     assert set(names.values_list("photograph", flat=True)) == set(mixture.ungraded)
 
 
+def test_a_move_does_not_scatter_vectors_over_many_small_shards(mixture, maria, monkeypatch):
+    monkeypatch.setattr("learning.sources.moving.CHUNK", 10)
+    ids, shards = mixture.wide + mixture.square, mixture.round.camera.shards.count()
+    maria.post("photographs/move/", {"ids": ids, "to": "kowa"})
+    assert shards <= Camera.objects.get(slug="kowa").shards.count() <= shards + len(ids) // 10
+
+
 @pytest.mark.slow
 def test_vectors_that_were_made_through_another_mask_are_not_carried(mixture, maria):
     other = mixture.study.add(speckles(1), camera="kowa").camera
