@@ -306,10 +306,15 @@ class PhotographFilter(filters.FilterSet):
         return photographs.filter(state=Photograph.State.SET_ASIDE, set_aside_reason__in=reasons)
 
     def _split(self, photographs: Photographs, name: str, split: str) -> Photographs:
-        return photographs.filter(self.disclosure.open_split(), patient__split=split)
+        return self._of_patients(photographs, split=split)
 
     def _cohort(self, photographs: Photographs, name: str, slug: str) -> Photographs:
-        return self._split(photographs.filter(patient__cohort__slug=slug), name, Split.COHORT)
+        return self._of_patients(photographs, split=Split.COHORT, cohort__slug=slug)
+
+    def _of_patients(self, photographs: Photographs, **side: str) -> Photographs:
+        # With a join, SQLite would work out for every photograph whether its split may be told.
+        patients = self.member.project.patients.filter(**side)
+        return photographs.filter(self.disclosure.open_split(), patient__in=patients)
 
     def _says(self, photographs: Photographs, column: str, choice: str) -> Photographs:
         key, value = choice.split(":")
