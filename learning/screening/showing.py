@@ -283,7 +283,6 @@ def _record_view(user: User, screening: Screening) -> None:
         this_sitting(),
         actor=user.username,
         action="screening.viewed",
-        photograph_id=None,
         details__number=screening.pk,
     )
     if not viewed.exists():
