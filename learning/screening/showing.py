@@ -279,8 +279,11 @@ def screened_heatmap(user: User, screening: Screening, image_id: int, size: str)
 
 def _record_view(user: User, screening: Screening) -> None:
     """One entry in the audit trail stands for a sitting with the screening's pictures."""
-    viewed = AuditEntry.objects.filter(
-        this_sitting(),
+    recent = AuditEntry.objects.filter(this_sitting())
+    viewed = recent.filter(
+        # With these two, an index passes over both earlier sittings and a large import's entries.
+        pk__gte=recent.order_by("created_at", "pk").values("pk")[:1],
+        photograph_id=None,
         actor=user.username,
         action="screening.viewed",
         details__number=screening.pk,

@@ -289,6 +289,14 @@ def test_picked_photographs_count_as_held_out_only_once_all_have_been_sent(study
     assert counted(camera).contains(photograph)
 
 
+def test_a_sitting_with_a_screenings_pictures_is_one_entry_in_the_audit_trail(study):
+    first, second = (screen(study.maria, retina()) for _ in range(2))
+    for reply in first, first, second:
+        study.maria.get(f"screenings/{reply['id']}/images/{reply['results'][0]['id']}/picture/")
+    views = study.project.audit_entries.filter(action="screening.viewed").order_by("pk")
+    assert [each.details["number"] for each in views] == [first["id"], second["id"]]
+
+
 def test_deleting_a_screening_removes_its_files_and_keeps_the_viewer_from_grading(
     study, django_capture_on_commit_callbacks
 ):
