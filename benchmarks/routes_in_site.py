@@ -56,6 +56,7 @@ IDLE_PATIENCE = 30
 NOT_RUN = {
     **dict.fromkeys(["serve", "web", "worker", "sweep", "demo"], "runs until it is stopped"),
     **dict.fromkeys(["simulate", "train_starter", "test"], "reads no project"),
+    "screen": "reads no project, and `laptop` times it",
     "restore": "needs an empty server, and `exports_and_backups` times it",
 }
 
