@@ -250,6 +250,7 @@ def test_every_route_has_an_entry():
     assert sorted(name for name, _ in routes()) == sorted(ADMITTED)
 
 
+@pytest.mark.timeout(900)  # Thousands of requests take a minute, or over five on a busy machine.
 @pytest.mark.parametrize("people", [{"alice"}, ANYONE - {"alice"}], ids=["a grader", "the others"])
 def test_each_route_admits_its_people_and_nobody_else(world, people):
     wrong = []
